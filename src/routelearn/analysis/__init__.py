@@ -1,0 +1,1 @@
+"""Stability, the outcome of a run, Lyapunov exponents, sweeps and fitting."""

@@ -1,0 +1,1 @@
+"""User equilibrium, system optimum, gap and maximum-entropy route flows."""

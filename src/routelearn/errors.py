@@ -1,0 +1,28 @@
+"""The two ways in which a call fails on purpose, and the checks that many callers share."""
+
+import importlib.util
+import math
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the remedy (exit status 2)."""
+
+
+class TargetMissed(RuntimeError):
+    """The input was fine, but the accuracy or proof asked for was not reached (exit status 1)."""
+
+
+def require_positive(name: str, value: float) -> float:
+    """Return `value` if it is a finite number above zero, and refuse it otherwise."""
+    if not (math.isfinite(value) and value > 0):
+        raise InputError(f"{name} is {value:g}; give a finite number above 0.")
+    return float(value)
+
+
+def require_extra(module: str, extra: str) -> None:
+    """Say what to install if the optional `module` is missing."""
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f"This needs the package {module}. In your copy of routelearn, run: "
+            f"pip install '.[{extra}]'"
+        )

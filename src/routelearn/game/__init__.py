@@ -1,0 +1,1 @@
+"""What is played: network, link costs, demand and the built-in examples."""

@@ -1,0 +1,1 @@
+"""Rules, schedules, populations, the one day loop and regret."""

@@ -1,0 +1,1 @@
+"""Compiled and threaded helpers that know nothing of games."""

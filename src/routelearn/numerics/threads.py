@@ -1,0 +1,62 @@
+"""Spread independent pieces of compiled work over threads.
+
+Kernels release the GIL, so plain threads do. Unlike Numba's own pool they are safe to use from
+several callers at once, as the explorer and Dask workers do.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import pairwise
+
+import loky
+
+from routelearn.errors import InputError
+
+MAX_THREADS = 1024
+
+_chosen: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """Use `count` cores inside the ``with`` block (None: all). Results do not depend on it."""
+    if count is not None and not 1 <= count <= MAX_THREADS:
+        raise InputError(f"The thread count is {count}; give one from 1 to {MAX_THREADS}.")
+    token = _chosen.set(count)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def thread_count() -> int:
+    """The number of cores that may be used here."""
+    return _chosen.get() or _cores()
+
+
+def split_over_threads(work: Callable[[int, int], object], pieces: int) -> None:
+    """Call ``work(first, stop)`` on ranges that cover ``range(pieces)``, one range a thread."""
+    parts = min(thread_count(), pieces)
+    if parts <= 1:
+        work(0, pieces)
+        return
+    own, *others = pairwise(pieces * part // parts for part in range(parts + 1))
+    futures = [_pool(os.getpid()).submit(work, *bounds) for bounds in others]
+    work(*own)
+    for future in futures:
+        future.result()
+
+
+@cache
+def _cores() -> int:
+    return int(loky.cpu_count())
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    # Keyed by process, since a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="routelearn")

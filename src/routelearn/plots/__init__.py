@@ -1,0 +1,1 @@
+"""Figures and the report. Nothing is computed here."""

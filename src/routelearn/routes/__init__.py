@@ -1,0 +1,1 @@
+"""Shortest paths, and route sets, listed or route-free, behind one interface."""

@@ -1,0 +1,1 @@
+"""The interval map of two parallel links: its orbits, entropy and proofs."""
