@@ -1,0 +1,150 @@
+"""Who travels: trips between pairs of nodes that a route connects."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.errors import InputError, require_positive
+from routelearn.game.checks import Place, non_negative
+from routelearn.game.limits import require_within_limit
+from routelearn.game.network import Graph, Network
+from routelearn.numerics.arrays import Bools, Floats, Ints
+from routelearn.numerics.compiled import kernel
+
+
+class Pairs(NamedTuple):
+    """The demand as kernels read it: origin o has the pairs ``start[o]:start[o + 1]``."""
+
+    origins: Ints
+    start: Ints
+    destination: Ints
+    volume: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """The pairs with trips, sorted by origin, and the trips that load no link."""
+
+    pairs: Pairs
+    within_zones: float
+    unreachable: float
+
+    @classmethod
+    def between(
+        cls,
+        network: Network,
+        origins: Iterable[Hashable],
+        destinations: Iterable[Hashable],
+        trips: ArrayLike,
+        *,
+        drop_unreachable: bool = False,
+        place: Place = lambda row: f"Pair {row + 1}",
+    ) -> "Demand":
+        """Check a list of trips, given by node ids, against `network`. Repeated pairs add up.
+
+        A pair that no route connects is refused, or left out with `drop_unreachable`.
+        `place` names a row by its position, for error messages.
+        """
+        volume = non_negative("number of trips", trips, place)
+        require_within_limit("pairs", len(volume), "Merge zones.")
+        ids = [o.tolist() if hasattr(o, "tolist") else list(o) for o in (origins, destinations)]
+        if not len(ids[0]) == len(ids[1]) == len(volume):
+            raise InputError("Origins, destinations and trips must be lists of one length.")
+        origin, destination = network.find_nodes(ids[0]), network.find_nodes(ids[1])
+        unknown = np.flatnonzero(((origin < 0) | (destination < 0)) & (volume > 0))
+        if unknown.size:
+            row = int(unknown[0])
+            raise InputError(
+                f"{place(row)}: zone {ids[int(origin[row] >= 0)][row]!r} is not an end of any "
+                "link. Check that the demand belongs to this network."
+            )
+        rows = np.flatnonzero((volume > 0) & (origin != destination))
+        rows = rows[np.lexsort((destination[rows], origin[rows]))]
+        work = len(np.unique(origin[rows])) * network.links
+        require_within_limit("origins × links", work, "Merge zones or use a part of the network.")
+        reached = _connected(network.graph, origin[rows], destination[rows])
+        lost = rows[~reached]
+        if lost.size and not drop_unreachable:
+            row = int(lost[0])
+            raise InputError(
+                f"{place(row)}: no route leads from {ids[0][row]} to {ids[1][row]}, which has "
+                f"{volume[row]:g} trips ({lost.size} such pairs in all). Add the missing links, "
+                "or leave these trips out with --drop-unreachable (drop_unreachable=True)."
+            )
+        rows = rows[reached]
+        if not rows.size:
+            raise InputError("The demand has no trips between two different, connected zones.")
+        return cls(
+            _grouped(origin[rows], destination[rows], volume[rows]),
+            within_zones=float(volume[origin == destination].sum()),
+            unreachable=float(volume[lost].sum()),
+        )
+
+    def __len__(self) -> int:
+        return len(self.volume)
+
+    @property
+    def origin(self) -> Ints:
+        """Each pair's origin, as a node position."""
+        return np.repeat(self.pairs.origins, np.diff(self.pairs.start))
+
+    @property
+    def destination(self) -> Ints:
+        """Each pair's destination, as a node position."""
+        return self.pairs.destination
+
+    @property
+    def volume(self) -> Floats:
+        """Each pair's trips."""
+        return self.pairs.volume
+
+    @property
+    def total(self) -> float:
+        """The trips that use the network."""
+        return float(self.volume.sum())
+
+    def scaled(self, factor: float) -> "Demand":
+        """This demand with all trips multiplied by `factor`."""
+        require_positive("The demand scale", factor)
+        return replace(
+            self,
+            pairs=self.pairs._replace(volume=self.volume * factor),
+            within_zones=self.within_zones * factor,
+            unreachable=self.unreachable * factor,
+        )
+
+
+def _grouped(origin: Ints, destination: Ints, volume: Floats) -> Pairs:
+    """Sorted rows as `Pairs`, with the rows of one pair added up."""
+    first = np.flatnonzero(np.r_[True, (np.diff(origin) != 0) | (np.diff(destination) != 0)])
+    origins, start = np.unique(origin[first], return_index=True)
+    return Pairs(
+        origins, np.r_[start, len(first)], destination[first], np.add.reduceat(volume, first)
+    )
+
+
+@kernel
+def _connected(graph: Graph, origin: Ints, destination: Ints) -> Bools:
+    """Whether a route joins each pair. The pairs are sorted by origin."""
+    seen_from = np.full(graph.through.size, -1, np.int32)
+    stack = np.empty(graph.through.size, np.int32)
+    connected = np.empty(origin.size, np.bool_)
+    for pair in range(origin.size):
+        source = origin[pair]
+        size = int(seen_from[source] != source)
+        seen_from[source] = stack[0] = source
+        while size:
+            size -= 1
+            node = stack[size]
+            for slot in range(graph.out_start[node], graph.out_start[node + 1]):
+                head = graph.head[graph.out_link[slot]]
+                if seen_from[head] != source:
+                    seen_from[head] = source
+                    if graph.through[head]:
+                        stack[size] = head
+                        size += 1
+        connected[pair] = seen_from[destination[pair]] == source
+    return connected

@@ -1,0 +1,142 @@
+"""A directed multigraph that keeps the user's own ids."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routelearn.errors import InputError
+from routelearn.game.limits import require_within_limit
+from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
+
+
+class Graph(NamedTuple):
+    """The network as kernels read it, with nodes and links numbered from 0.
+
+    The open links out of node n are ``out_link[out_start[n]:out_start[n + 1]]``, and likewise
+    the links into it. `through` is False for a zone that routes may start or end at only.
+    """
+
+    tail: Ints
+    head: Ints
+    out_start: Ints
+    out_link: Ints
+    in_start: Ints
+    in_link: Ints
+    through: Bools
+
+
+class Network:
+    """Nodes and directed links. Parallel links and self-loops are allowed.
+
+    Parameters
+    ----------
+    from_node, to_node
+        The ids of each link's ends: integers or text.
+    link_ids
+        One id per link. By default the links are numbered from 1.
+    closed_zones
+        Nodes that start and end trips but carry no through traffic.
+    blocked
+        For each link, whether it is closed to all traffic.
+    coordinates
+        ``{node: (x, y)}``, for maps.
+    crs
+        The coordinate reference system, such as "EPSG:4326", where it is known.
+    """
+
+    def __init__(
+        self,
+        from_node: Iterable[Hashable],
+        to_node: Iterable[Hashable],
+        *,
+        link_ids: Iterable[Hashable] | None = None,
+        closed_zones: Iterable[Hashable] = (),
+        blocked: Sequence[bool] | Bools | None = None,
+        coordinates: Mapping[Any, tuple[float, float]] | None = None,
+        crs: str | None = None,
+    ) -> None:
+        tails, heads = _as_ids(from_node), _as_ids(to_node)
+        if not tails or len(tails) != len(heads):
+            raise InputError("A network needs at least one link, and two ends for each link.")
+        require_within_limit("links", len(tails), "Use a part of the network.")
+        self.node_ids = _in_natural_order({*tails, *heads})
+        require_within_limit("nodes", len(self.node_ids), "Use a part of the network.")
+        self.node_index = {node: index for index, node in enumerate(self.node_ids)}
+        self.link_ids = _as_ids(range(1, len(tails) + 1) if link_ids is None else link_ids)
+        self.link_index = _index_links(self.link_ids, len(tails))
+        self.blocked: Bools = frozen(
+            np.zeros(len(tails), bool) if blocked is None else np.array(blocked, bool)
+        )
+        self.crs = crs
+        self.coordinates = self._placed(coordinates or {})
+        tail, head = self.find_nodes(tails), self.find_nodes(heads)
+        closed = self.find_nodes(closed_zones)
+        through = np.ones(self.nodes, bool)
+        through[closed[closed >= 0]] = False
+        usable = np.flatnonzero(~self.blocked & (tail != head))
+        stars = *_star(tail, usable, self.nodes), *_star(head, usable, self.nodes)
+        self.graph = Graph(tail, head, *stars, through)
+
+    @property
+    def nodes(self) -> int:
+        """The number of nodes."""
+        return len(self.node_ids)
+
+    @property
+    def links(self) -> int:
+        """The number of links."""
+        return len(self.link_ids)
+
+    def find_nodes(self, ids: Iterable[Hashable]) -> Ints:
+        """The position of each node, or -1 for an id that no link has."""
+        return np.array([self.node_index.get(node, -1) for node in _as_ids(ids)], np.int32)
+
+    def find_links(self, ids: Iterable[Hashable]) -> Ints:
+        """The position of each link. An unknown id is refused."""
+        try:
+            return np.array([self.link_index[link] for link in ids], np.int32)
+        except KeyError as error:
+            raise InputError(
+                f"The network has no link {error.args[0]!r}; its ids look like "
+                f"{self.link_ids[0]!r}."
+            ) from None
+
+    def ends(self, link: int) -> tuple[Hashable, Hashable]:
+        """The ids of the two nodes of the link at that position."""
+        return self.node_ids[self.graph.tail[link]], self.node_ids[self.graph.head[link]]
+
+    def describe_link(self, link: int) -> str:
+        """The link at that position, in the user's ids."""
+        start, end = self.ends(link)
+        return f"link {self.link_ids[link]} ({start} → {end})"
+
+    def _placed(self, coordinates: Mapping[Any, tuple[float, float]]) -> Floats | None:
+        """One (x, y) row per node, NaN where it is not known; None if none is."""
+        rows = [coordinates.get(node, (np.nan, np.nan)) for node in self.node_ids]
+        placed = np.array(rows, dtype=np.float64)
+        placed[~np.isfinite(placed).all(axis=1)] = np.nan
+        return None if np.isnan(placed).all() else frozen(placed)
+
+
+def _as_ids(ids: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return tuple(ids.tolist() if hasattr(ids, "tolist") else ids)
+
+
+def _in_natural_order(ids: set[Any]) -> tuple[Hashable, ...]:
+    return tuple(sorted(ids, key=lambda id_: (0, id_) if isinstance(id_, int) else (1, str(id_))))
+
+
+def _index_links(ids: Sequence[Hashable], links: int) -> dict[Hashable, int]:
+    if len(ids) != links:
+        raise InputError(f"There are {links} links but {len(ids)} link ids.")
+    index: dict[Hashable, int] = {}
+    for position, link in enumerate(ids):
+        if index.setdefault(link, position) != position:
+            raise InputError(f"Two links have the id {link!r}; give each link its own.")
+    return index
+
+
+def _star(end: Ints, usable: Ints, nodes: int) -> tuple[Ints, Ints]:
+    links = usable[np.argsort(end[usable], kind="stable")].astype(np.int32)
+    return np.searchsorted(end[links], np.arange(nodes + 1)).astype(np.int32), links
