@@ -7,14 +7,18 @@ LIMITS = {
     "links": 10_000_000,
     "pairs": 50_000_000,
     "origins × links": 1_000_000_000,
+    "matrix cells": 2_500_000_000,
+    "counts": 50_000_000,
+    "bytes of text": 2_000_000_000,
     "listed routes": 2_000_000,
     "kept flows": 500_000_000,
 }
 
 
-def require_within_limit(what: str, count: float, remedy: str) -> None:
-    """Refuse `count` of `what` (a key of `LIMITS`) if it is past the limit."""
+def require_within_limit(what: str, count: float, remedy: str, source: object = None) -> None:
+    """Refuse `count` of `what` (a key of `LIMITS`), found in `source`, if it is past the limit."""
     if count > LIMITS[what]:
+        place = "" if source is None else f"{source}: "
         raise InputError(
-            f"{count:,.0f} {what} are more than the limit of {LIMITS[what]:,}. {remedy}"
+            f"{place}{count:,.0f} {what} are more than the limit of {LIMITS[what]:,}. {remedy}"
         )

@@ -1,6 +1,7 @@
 """A directed multigraph that keeps the user's own ids."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,12 +72,9 @@ class Network:
         self.crs = crs
         self.coordinates = self._placed(coordinates or {})
         tail, head = self.find_nodes(tails), self.find_nodes(heads)
-        closed = self.find_nodes(closed_zones)
-        through = np.ones(self.nodes, bool)
-        through[closed[closed >= 0]] = False
         usable = np.flatnonzero(~self.blocked & (tail != head))
         stars = *_star(tail, usable, self.nodes), *_star(head, usable, self.nodes)
-        self.graph = Graph(tail, head, *stars, through)
+        self.graph = Graph(tail, head, *stars, self._open_except(closed_zones))
 
     @property
     def nodes(self) -> int:
@@ -110,6 +108,18 @@ class Network:
         """The link at that position, in the user's ids."""
         start, end = self.ends(link)
         return f"link {self.link_ids[link]} ({start} → {end})"
+
+    def with_closed_zones(self, zones: Iterable[Hashable]) -> "Network":
+        """This network with `zones`, and no other nodes, closed to through traffic."""
+        network = copy(self)
+        network.graph = self.graph._replace(through=self._open_except(zones))
+        return network
+
+    def _open_except(self, zones: Iterable[Hashable]) -> Bools:
+        closed = self.find_nodes(zones)
+        through = np.ones(self.nodes, bool)
+        through[closed[closed >= 0]] = False
+        return through
 
     def _placed(self, coordinates: Mapping[Any, tuple[float, float]]) -> Floats | None:
         """One (x, y) row per node, NaN where it is not known; None if none is."""

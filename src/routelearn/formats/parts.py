@@ -1,0 +1,81 @@
+"""What every reader returns: the roads of a network file, and the trips of a demand file."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.game.checks import Place
+from routelearn.game.costs import LinkCosts, bpr
+from routelearn.game.network import Network
+from routelearn.numerics.arrays import Bools, Floats
+
+Coordinates = dict[Hashable, tuple[float, float]]
+
+LONGITUDE_LATITUDE = "EPSG:4326"
+DEFAULT_B = 0.15
+DEFAULT_POWER = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Roads:
+    """A network as its file gives it, before weights and demand make it a game.
+
+    Attributes
+    ----------
+    costs
+        Travel time alone.
+    length, toll
+        Per link, in the file's own units; NaN for a length that it does not give.
+    toll_weight, distance_weight
+        What a unit of each costs, unless the user says otherwise.
+    zones
+        The node of each zone. None if demand is given between nodes.
+    """
+
+    name: str
+    network: Network
+    costs: LinkCosts
+    cost_unit: str
+    place: Place
+    length: Floats
+    toll: Floats
+    toll_weight: float = 0.0
+    distance_weight: float = 0.0
+    zones: Mapping[Hashable, Hashable] | None = None
+    demand_file: Path | None = None
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Trips:
+    """Rows of demand, in the ids of their file: those of zones, unless `between_nodes`."""
+
+    source: str
+    origins: Sequence[Hashable]
+    destinations: Sequence[Hashable]
+    volume: Floats
+    place: Place
+    between_nodes: bool = False
+    notes: Sequence[str] = ()
+
+
+def bpr_or_blocked(
+    time: Floats, capacity: Floats, b: ArrayLike, power: ArrayLike, place: Place
+) -> tuple[LinkCosts, Bools]:
+    """BPR costs, and the links that files mark as closed: by infinite time or no capacity.
+
+    A link of infinite capacity never congests.
+    """
+    congestible = (np.asarray(b) > 0) & (np.asarray(power) > 0)
+    blocked = np.isposinf(time) | (congestible & (capacity == 0))
+    costs = bpr(
+        np.where(np.isposinf(time), 0.0, time),
+        np.where(np.isposinf(capacity), 1.0, capacity),
+        np.where(congestible & (blocked | np.isposinf(capacity)), 0.0, b),
+        power,
+        place=place,
+    )
+    return costs, blocked
