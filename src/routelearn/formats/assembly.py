@@ -8,7 +8,7 @@ import numpy as np
 from routelearn.errors import InputError
 from routelearn.formats.ids import KnownIds
 from routelearn.formats.parts import Roads, Trips
-from routelearn.formats.text import counted, quoted
+from routelearn.formats.text import counted, listed, quoted
 from routelearn.game.checks import non_negative
 from routelearn.game.demand import Demand
 from routelearn.game.game import RoutingGame
@@ -34,8 +34,8 @@ def assemble(
     node_of = _nodes_of_zones(roads, trips)
     network = roads.network
     if through_zones is not None:
-        zones = chain(node_of.values(), (roads.zones or {}).values())
-        closed = chain(zones, np.array(network.node_ids, object)[~network.graph.through])
+        already = (network.node_ids[node] for node in np.flatnonzero(~network.graph.through))
+        closed = chain(already, node_of.values())
         network = network.with_closed_zones(() if through_zones else closed)
     try:
         demand = Demand.between(
@@ -72,22 +72,31 @@ def _weighted(roads: Roads, column: Floats, name: str, weight: float, option: st
 
 
 def _nodes_of_zones(roads: Roads, trips: Trips) -> dict[Hashable, Hashable]:
-    """The node for each id in `trips`. An unknown zone is refused if it has trips."""
+    """The node for each id in `trips`. A zone with trips must have exactly one."""
     zones = None if trips.between_nodes else roads.zones
     known = KnownIds(roads.network.node_ids if zones is None else zones)
-    found = {zone: known.find(zone) for zone in {*trips.origins, *trips.destinations}}
-    unknown = {zone for zone, id_ in found.items() if id_ is None}
-    for row in np.flatnonzero(trips.volume != 0).tolist() if unknown else ():
+    node_of: dict[Hashable, Hashable] = {}
+    faults: dict[Hashable, str] = {}
+    for zone in {*trips.origins, *trips.destinations}:
+        id_ = known.find(zone)
+        if id_ is None:
+            faults[zone] = (
+                f"is {'not an end of any link' if zones is None else 'the zone_id of no node'}. "
+                "Correct it, and check that the demand belongs to this network."
+            )
+        elif zones is not None and len(zones[id_]) > 1:
+            faults[zone] = (
+                f"has the nodes {listed(zones[id_], 4)}, so it is unclear where its trips start. "
+                "Give one of them the node_type centroid, or give the demand by o_node_id and "
+                "d_node_id."
+            )
+        else:
+            node_of[zone] = id_ if zones is None else zones[id_][0]
+    for row in np.flatnonzero(trips.volume).tolist() if faults else ():
         for zone in (trips.origins[row], trips.destinations[row]):
-            if zone in unknown:
-                cause = "not an end of any link" if zones is None else "no zone_id of any node"
-                raise InputError(
-                    f"{trips.place(row)}: zone {quoted(zone)} is {cause}. Correct it, and check "
-                    "that the demand belongs to this network."
-                )
-    return {
-        zone: id_ if zones is None else zones[id_] for zone, id_ in found.items() if id_ is not None
-    }
+            if zone in faults:
+                raise InputError(f"{trips.place(row)}: zone {quoted(zone)} {faults[zone]}")
+    return node_of
 
 
 def _explained(message: str, trips: Trips, network: Network) -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,11 +53,11 @@ def read_points(path: Path) -> tuple[Coordinates, str | None]:
         ) from None
 
 
-def link_collection(network: Network, properties: Iterable[Mapping[str, Any]]) -> str:
+def link_collection(network: Network, columns: Mapping[str, Sequence[Any]]) -> str:
     """A feature for each link: a straight line, or no geometry where an end has no place."""
     assert network.coordinates is not None
     lines = np.stack([network.coordinates[end] for end in network.graph[:2]], axis=1)
-    placed = np.isfinite(lines).reshape(-1, 4).all(axis=1).tolist()
+    placed = np.isfinite(lines).sum(axis=(1, 2)) == 4
     collection: dict[str, Any] = {"type": "FeatureCollection"}
     if network.crs not in (None, LONGITUDE_LATITUDE):
         # The 2008 form of GeoJSON, which GDAL and so QGIS still honour.
@@ -66,10 +66,10 @@ def link_collection(network: Network, properties: Iterable[Mapping[str, Any]]) -
     collection["features"] = [
         {
             "type": "Feature",
-            "properties": {key: _json_value(value) for key, value in values.items()},
-            "geometry": {"type": "LineString", "coordinates": line} if has_place else None,
+            "properties": {name: _json_value(values[link]) for name, values in columns.items()},
+            "geometry": {"type": "LineString", "coordinates": line} if placed[link] else None,
         }
-        for values, line, has_place in zip(properties, lines.tolist(), placed, strict=True)
+        for link, line in enumerate(lines.tolist())
     ]
     return json.dumps(collection, allow_nan=False) + "\n"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +31,7 @@ class Roads:
     toll_weight, distance_weight
         What a unit of each costs, unless the user says otherwise.
     zones
-        The node of each zone. None if demand is given between nodes.
+        The nodes that stand for each zone. None if demand is given between nodes.
     """
 
     name: str
@@ -44,8 +43,7 @@ class Roads:
     toll: Floats
     toll_weight: float = 0.0
     distance_weight: float = 0.0
-    zones: Mapping[Hashable, Hashable] | None = None
-    demand_file: Path | None = None
+    zones: Mapping[Hashable, Sequence[Hashable]] | None = None
     notes: Sequence[str] = ()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from stat import S_ISREG
 
 from routelearn.errors import InputError
 from routelearn.game.limits import require_within_limit
@@ -9,15 +10,21 @@ from routelearn.game.limits import require_within_limit
 
 def require_file(path: Path) -> None:
     """Refuse a `path` that is not a regular file."""
-    if not path.is_file():
-        cause = "is not a regular file" if path.exists() else "does not exist"
-        raise InputError(f"{path} {cause}. Check the name.")
+    try:
+        mode = path.stat().st_mode
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"Cannot read {path}: {cause}. Check the name.") from None
+    if not S_ISREG(mode):
+        raise InputError(f"{path} is not a regular file. Give the name of a file.")
 
 
 def read_text(path: Path) -> str:
     """The contents of a UTF-8 file, with every kind of line end turned into a line feed."""
+    require_file(path)
+    if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+        raise InputError(f'{path} is a workbook. Save the sheet as "CSV UTF-8" and give that.')
     try:
-        require_file(path)
         require_within_limit("bytes of text", path.stat().st_size, "Use a part of it.", path)
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:

@@ -13,7 +13,7 @@ import numpy as np
 from routelearn.errors import InputError
 from routelearn.formats.catalogue import links_checksum, recognise
 from routelearn.formats.decimals import is_number, to_numbers
-from routelearn.formats.folders import files_named, only_file
+from routelearn.formats.folders import TNTP_ENDING, beside, network_name
 from routelearn.formats.geojson import read_points
 from routelearn.formats.ids import to_ids
 from routelearn.formats.parts import Coordinates, Roads, bpr_or_blocked
@@ -23,9 +23,7 @@ from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats
 
-_ENDING = r"\.(?:tntp|txt|dat)"
-NET_FILE = rf"(.*[-_. ]|)net(?:work)?{_ENDING}"
-END_OF_METADATA = re.compile(r"<\s*END\s+OF\s+METADATA\s*>.*", re.I)
+_END_OF_METADATA = re.compile(r"<\s*END\s+OF\s+METADATA\s*>.*", re.I)
 
 _FIELDS = ("init_node", "term_node", "capacity", "length", "free_flow_time", "b", "power")
 _USUAL_FIELDS = (*_FIELDS, "speed", "toll", "link_type")
@@ -44,7 +42,7 @@ class TntpFile:
     def read(cls, path: Path) -> "TntpFile":
         """Split the file at ``<END OF METADATA>``."""
         text = read_text(path)
-        end = END_OF_METADATA.search(text)
+        end = _END_OF_METADATA.search(text)
         if end is None:
             raise InputError(
                 f"{path} has no <END OF METADATA> line, so it is cut off or is not a TNTP net "
@@ -76,6 +74,14 @@ class TntpFile:
     def cells(self) -> list[str]:
         """Every value after the metadata."""
         return re.split(r"[\s;:]+", re.sub("~.*", "", self.body))
+
+
+def is_tntp(path: Path) -> bool:
+    """Whether `path` ends in .tntp or, without ending like a table, has TNTP's tags."""
+    suffix = path.suffix.lower()
+    if suffix in (".tntp", ".csv", ".tsv"):
+        return suffix == ".tntp"
+    return re.search(r"<\s*(NUMBER|END|TOTAL)\s+O[FD]\s", read_text(path), re.I) is not None
 
 
 def read_net(path: Path, time_unit: str | None) -> Roads:
@@ -112,7 +118,7 @@ def read_net(path: Path, time_unit: str | None) -> Roads:
         crs=crs or public.crs,
     )
     return Roads(
-        name=_prefix(path).strip("-_. ") or path.resolve().parent.name,
+        name=network_name(path),
         network=network,
         costs=costs,
         cost_unit=time_unit or public.cost_unit,
@@ -121,7 +127,6 @@ def read_net(path: Path, time_unit: str | None) -> Roads:
         toll=numbers("toll", 0.0),
         toll_weight=file.number_or("TOLL FACTOR", public.toll_weight),
         distance_weight=file.number_or("DISTANCE FACTOR", public.distance_weight),
-        demand_file=_beside(path, f"trips?{_ENDING}"),
         notes=public.notes(),
     )
 
@@ -243,29 +248,18 @@ def _fields_of(line: str, expected: int) -> list[str]:
     return values
 
 
-def _prefix(net: Path) -> str:
-    name = re.fullmatch(NET_FILE, net.name, re.I)
-    return name[1] if name else f"{net.stem}_"
-
-
-def _beside(net: Path, ending: str) -> Path | None:
-    """The file named like `net` but for its `ending`; any name will do beside a lone net file."""
-    namesakes = files_named(net.parent, re.escape(_prefix(net)) + ending)
-    if namesakes:
-        return min(namesakes, key=lambda path: path.suffix.lower() != net.suffix.lower())
-    alone = all(other.name == net.name for other in files_named(net.parent, NET_FILE))
-    return only_file(net.parent, ending) if alone else None
+def _read_nodes(path: Path) -> Coordinates:
+    (ids, *axes), place = leading_columns(path, read_text(path), ("node", "X", "Y"))
+    x, y = (
+        to_numbers(axis, "coordinate", place, whole_file=lambda: chain(*axes)).tolist()
+        for axis in axes
+    )
+    return dict(zip(node_numbers(ids, "node", place), zip(x, y, strict=True), strict=True))
 
 
 def _coordinates_beside(net: Path) -> tuple[Coordinates, str | None]:
-    if path := _beside(net, f"nodes?{_ENDING}"):
-        (ids, *axes), place = leading_columns(path, read_text(path), ("node", "X", "Y"))
-        x, y = (
-            to_numbers(axis, "coordinate", place, whole_file=lambda: chain(*axes)).tolist()
-            for axis in axes
-        )
-        return dict(
-            zip(node_numbers(ids, "node", place), zip(x, y, strict=True), strict=True)
-        ), None
-    path = _beside(net, r"nodes?\.geojson")
-    return read_points(path) if path else ({}, None)
+    for path in beside(net, f"nodes?{TNTP_ENDING}"):
+        return _read_nodes(path), None
+    for path in beside(net, r"nodes?\.geojson"):
+        return read_points(path)
+    return {}, None

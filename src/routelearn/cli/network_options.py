@@ -1,0 +1,71 @@
+"""The argument and options with which every command names its network."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from routelearn.game.game import RoutingGame
+
+
+def _option(help_: str, *flags: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=help_, metavar=metavar, rich_help_panel="Network")
+
+
+@dataclass(frozen=True)
+class NetworkOptions:
+    """Each field is a parameter of `routelearn.load`, under the same name."""
+
+    network: Annotated[
+        str,
+        typer.Argument(
+            metavar="NETWORK",
+            help="A TNTP net file, a CSV file of links, a GraphML file, a TNTP or GMNS folder, a "
+            "fetched network, or an example: city, braess, pigou, two-links, grid:N.",
+        ),
+    ]
+    demand: Annotated[
+        Path | None,
+        _option("Trips as TNTP, CSV or OMX, if not those beside the network.", metavar="FILE"),
+    ] = None
+    demand_scale: Annotated[float, _option("Multiply all trips by this.", metavar="S")] = 1.0
+    toll_weight: Annotated[
+        float | None, _option("Cost of one unit of toll, if not the network's own.", metavar="W")
+    ] = None
+    distance_weight: Annotated[
+        float | None, _option("Cost of one unit of length, if not the network's own.", metavar="W")
+    ] = None
+    drop_unreachable: Annotated[
+        bool, _option("Leave out the trips that have no route.", "--drop-unreachable")
+    ] = False
+    through_zones: Annotated[
+        bool | None,
+        _option(
+            "Whether routes may pass through zones. By default the files decide.",
+            "--through-zones/--no-through-zones",
+        ),
+    ] = None
+    length_unit: Annotated[
+        str | None, _option("Unit of the lengths: metre, kilometre, foot or mile.", metavar="UNIT")
+    ] = None
+    speed_unit: Annotated[
+        str | None, _option("Unit of the speeds: km/h, mph, m/s or ft/s.", metavar="UNIT")
+    ] = None
+    time_unit: Annotated[
+        str | None,
+        _option("Unit of the times, and so of cost: second, minute or hour.", metavar="UNIT"),
+    ] = None
+    matrix: Annotated[
+        str | None, _option("The matrix to read, if an OMX file has several.", metavar="NAME")
+    ] = None
+    lookup: Annotated[
+        str | None, _option("The zone lookup to use, if an OMX file has several.", metavar="NAME")
+    ] = None
+
+    def load(self) -> "RoutingGame":
+        """Read the game that these options describe."""
+        from routelearn.formats.load import load
+
+        return load(**asdict(self))

@@ -1,0 +1,130 @@
+"""NetworkX graphs: those of OSMnx by their OpenStreetMap tags, others as a table of links."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+
+from routelearn.errors import InputError, require_extra
+from routelearn.formats.folders import network_name
+from routelearn.formats.geojson import crs_named
+from routelearn.formats.ids import to_id
+from routelearn.formats.link_table import roads_of
+from routelearn.formats.node_table import Nodes
+from routelearn.formats.parts import Roads
+from routelearn.formats.table import table_of
+from routelearn.formats.text import read_text
+from routelearn.formats.units import SIZE, Units
+from routelearn.game.limits import require_within_limit
+
+_OSM_TAGS = {"highway", "osmid", "maxspeed", "speed_kph"}
+_NOT_FOR_CARS = frozenset(
+    ("footway", "path", "cycleway", "pedestrian", "steps", "bridleway", "corridor", "busway")
+)
+
+
+def is_graph(source: object) -> bool:
+    """Whether `source` is a NetworkX graph; NetworkX is not imported for those who bring none."""
+    return hasattr(source, "is_directed") and hasattr(source, "edges")
+
+
+def read_graphml(path: Path, chosen: Units) -> Roads:
+    """Read a GraphML file, such as OSMnx saves."""
+    require_extra("networkx", "graphs")
+    import networkx
+
+    text = read_text(path)
+    try:
+        graph = networkx.parse_graphml(text, node_type=to_id)
+    except (
+        ParseError,
+        networkx.NetworkXException,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
+        raise InputError(f"{path} is damaged or is not GraphML ({error}). Save it again.") from None
+    return replace(read_graph(graph, chosen, str(path)), name=network_name(path))
+
+
+def read_graph(graph: Any, chosen: Units, source: str = "The graph") -> Roads:
+    """The roads of a graph. An undirected edge gives a link in each direction."""
+    require_within_limit("links", graph.number_of_edges(), "Use a part of the graph.", source)
+    edges = list(graph.edges(data=True))
+    if not edges:
+        raise InputError(f"{source} has no edges. Add some.")
+    tails, heads, attributes = zip(*edges, strict=True)
+    names = dict.fromkeys(name for edge in attributes for name in edge)
+    from_osm = bool(_OSM_TAGS & names.keys()) or names.keys() == {"length"}
+    if from_osm:
+        attributes = tuple(_as_gmns(edge, graph.is_directed()) for edge in attributes)
+        names = dict.fromkeys(attributes[0])
+        if not any(edge["free_flow_time"] is not None for edge in attributes):
+            del names["free_flow_time"]
+    # GraphML's edge ids are the keys of parallel edges, which repeat from pair to pair.
+    columns = {str(name): [edge.get(name) for edge in attributes] for name in names if name != "id"}
+    if not columns or not (from_osm or graph.is_directed()):
+        columns["directed"] = [graph.is_directed()] * len(edges)
+    table = table_of(source, columns, lambda row: f"{source}, edge {tails[row]} → {heads[row]}")
+    if from_osm:
+        # OSMnx measures the lengths itself, and travel_time is converted to minutes.
+        chosen = Units(length=chosen.length or "metre", speed="km/h")
+    nodes = Nodes(source, _coordinates(graph), crs_named(graph.graph.get("crs")))
+    name = str(graph.graph.get("name") or "network")
+    return roads_of(table, tails, heads, nodes, name, chosen, Units(), gmns=from_osm)
+
+
+def _coordinates(graph: Any) -> dict[Hashable, tuple[float, float]]:
+    places = {}
+    for node, values in graph.nodes(data=True):
+        try:
+            x, y = values["pos"] if "pos" in values else (values["x"], values["y"])
+            places[node] = float(x), float(y)
+        except (KeyError, TypeError, ValueError):
+            continue  # a node may lack a place, which only maps need
+    return places
+
+
+def _as_gmns(edge: Mapping[str, Any], directed: bool) -> dict[str, Any]:
+    """An OSMnx edge as a GMNS row. Where ways were merged, a tag is a list of their values."""
+    kinds = re.findall(r"\w+", str(edge.get("highway", "")))
+    one_way = str(edge.get("oneway", directed)).lower() in ("true", "yes", "1", "-1")
+    lanes = min(map(float, re.findall(r"\d+(?:\.\d+)?", str(edge.get("lanes")))), default=None)
+    if lanes and not one_way:
+        lanes = max(lanes / 2, 1.0)  # OpenStreetMap counts the lanes of both directions
+    seconds = edge.get("travel_time")
+    capacity = edge.get("capacity")
+    return {
+        "directed": directed or one_way,
+        "facility_type": min(kinds, default=None),
+        "allowed_uses": "none" if _NOT_FOR_CARS.intersection(kinds) else None,
+        "length": edge.get("length"),
+        "free_flow_time": edge.get("free_flow_time", _minutes(seconds)),
+        "free_speed": edge.get("speed_kph", _km_per_hour(edge.get("maxspeed"))),
+        "lanes": lanes,
+        "link_capacity": capacity,
+        "b": edge.get("b"),
+        "power": edge.get("power"),
+    }
+
+
+def _minutes(seconds: Any) -> Any:
+    try:
+        return float(seconds) / SIZE["minute"]
+    except (TypeError, ValueError):
+        return seconds  # missing, or for the table to refuse by name
+
+
+def _km_per_hour(maxspeed: Any) -> float | None:
+    """The mean of the limits in a tag such as "50", "30 mph" or ["50", "60"]."""
+    limits = [
+        float(number) * (SIZE["mph"] / SIZE["km/h"] if mph else 1.0)
+        for number, mph in re.findall(r"(\d+(?:\.\d+)?)\s*(mph)?", str(maxspeed), re.I)
+        if float(number) > 0
+    ]
+    return float(np.mean(limits)) if limits else None
