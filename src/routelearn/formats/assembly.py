@@ -122,7 +122,7 @@ def _weight_notes(roads: Roads, toll_weight: float, distance_weight: float) -> l
 def _closure_notes(network: Network) -> list[str]:
     notes = []
     if closed := int(np.count_nonzero(~network.graph.through)):
-        notes.append(f"Closed to through traffic: {counted(closed, 'zone')}.")
+        notes.append(f"Closed to through traffic: {counted(closed, 'zone')} (see --through-zones).")
     if (blocked := np.flatnonzero(network.blocked)).size:
         notes.append(
             "Blocked, for want of capacity, a finite time or access by car: "

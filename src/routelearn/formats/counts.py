@@ -14,7 +14,7 @@ import pandas as pd
 from routelearn.errors import InputError
 from routelearn.formats.atomic import written_whole
 from routelearn.formats.ids import as_spreadsheet_text, to_id
-from routelearn.formats.links import link_positions, names_links
+from routelearn.formats.links import link_positions, names_links, require_not_an_input
 from routelearn.formats.table import Table, has_columns, read_table
 from routelearn.formats.text import quoted
 from routelearn.game.checks import non_negative
@@ -36,6 +36,7 @@ def write_daily_flows(
     """
     if Path(path).suffix.lower() != ".csv":
         raise InputError(f"{path}: daily flows are written as CSV; give a name that ends in .csv.")
+    require_not_an_input(game, path)
     # Formatting a whole day in one operation is several times faster than a row at a time.
     row_ends = ["", *(_row_after_day(link) for link in game.network.link_ids)]
     with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

@@ -44,7 +44,7 @@ def read_demand_table(source: Any, zones: KnownIds) -> Trips:
         return 2 * sum(map(is_zone, header[1:])) >= len(header) - 1
 
     if is_frame(source) and source.shape[1] and is_zone(str(source.columns[0])):
-        source = source.rename_axis(index="origin zone") if source.index.nlevels == 1 else source
+        source = _with_origins_named(source)
     table = read_table(
         source,
         "pairs",
@@ -69,6 +69,17 @@ def read_demand_mapping(demand: Mapping[Any, float]) -> Trips:
     return Trips(
         "The demand", [pair[0] for pair in pairs], [pair[1] for pair in pairs], volume, place
     )
+
+
+def _with_origins_named(matrix: Any) -> Any:
+    """A DataFrame whose index holds the origins, with a name that makes it the first column."""
+    rows = list(matrix.index)
+    if rows == list(range(len(rows))) and not set(rows) <= set(map(to_id, matrix.columns)):
+        raise InputError(
+            "The DataFrame of demand has zones as its columns, but row numbers as its index. "
+            "Set the index to the origin zones."
+        )
+    return matrix.set_axis(list(map(str, rows))).rename_axis(index="origin zone")
 
 
 def _long(table: Table) -> Trips:

@@ -59,22 +59,25 @@ def read_graph(graph: Any, chosen: Units, source: str = "The graph") -> Roads:
     if not edges:
         raise InputError(f"{source} has no edges. Add some.")
     tails, heads, attributes = zip(*edges, strict=True)
-    names = dict.fromkeys(name for edge in attributes for name in edge)
-    from_osm = bool(_OSM_TAGS & names.keys()) or names.keys() == {"length"}
+    names = {name for edge in attributes for name in edge}
+    from_osm = bool(_OSM_TAGS & names) or names == {"length"}
+    notes = []
     if from_osm:
-        attributes = tuple(_as_gmns(edge, graph.is_directed()) for edge in attributes)
-        names = dict.fromkeys(attributes[0])
-        if not any(edge["free_flow_time"] is not None for edge in attributes):
-            del names["free_flow_time"]
+        chosen = Units(chosen.time or "minute", chosen.length or "metre", "km/h")
+        seconds = SIZE[str(chosen.time)]
+        attributes = tuple(_as_gmns(edge, graph.is_directed(), seconds) for edge in attributes)
+        notes.append("Read by its OpenStreetMap tags; travel_time, if given, is taken as seconds.")
+    elif not graph.is_directed():
+        attributes = tuple({**edge, "directed": False} for edge in attributes)
     # GraphML's edge ids are the keys of parallel edges, which repeat from pair to pair.
-    columns = {str(name): [edge.get(name) for edge in attributes] for name in names if name != "id"}
-    if not columns or not (from_osm or graph.is_directed()):
-        columns["directed"] = [graph.is_directed()] * len(edges)
+    used = dict.fromkeys(name for edge in attributes for name in edge if name != "id")
+    if not used:
+        raise InputError(
+            f"{source}: the edges have no attributes. Add free_flow_time and capacity."
+        )
+    columns = {str(name): [edge.get(name) for edge in attributes] for name in used}
     table = table_of(source, columns, lambda row: f"{source}, edge {tails[row]} → {heads[row]}")
-    if from_osm:
-        # OSMnx measures the lengths itself, and travel_time is converted to minutes.
-        chosen = Units(length=chosen.length or "metre", speed="km/h")
-    nodes = Nodes(source, _coordinates(graph), crs_named(graph.graph.get("crs")))
+    nodes = Nodes(source, _coordinates(graph), crs_named(graph.graph.get("crs")), notes=notes)
     name = str(graph.graph.get("name") or "network")
     return roads_of(table, tails, heads, nodes, name, chosen, Units(), gmns=from_osm)
 
@@ -90,34 +93,34 @@ def _coordinates(graph: Any) -> dict[Hashable, tuple[float, float]]:
     return places
 
 
-def _as_gmns(edge: Mapping[str, Any], directed: bool) -> dict[str, Any]:
+def _as_gmns(edge: Mapping[str, Any], directed: bool, unit_seconds: float) -> dict[str, Any]:
     """An OSMnx edge as a GMNS row. Where ways were merged, a tag is a list of their values."""
     kinds = re.findall(r"\w+", str(edge.get("highway", "")))
     one_way = str(edge.get("oneway", directed)).lower() in ("true", "yes", "1", "-1")
     lanes = min(map(float, re.findall(r"\d+(?:\.\d+)?", str(edge.get("lanes")))), default=None)
     if lanes and not one_way:
         lanes = max(lanes / 2, 1.0)  # OpenStreetMap counts the lanes of both directions
-    seconds = edge.get("travel_time")
-    capacity = edge.get("capacity")
     return {
         "directed": directed or one_way,
         "facility_type": min(kinds, default=None),
         "allowed_uses": "none" if _NOT_FOR_CARS.intersection(kinds) else None,
         "length": edge.get("length"),
-        "free_flow_time": edge.get("free_flow_time", _minutes(seconds)),
+        "free_flow_time": edge.get(
+            "free_flow_time", _divided(edge.get("travel_time"), unit_seconds)
+        ),
         "free_speed": edge.get("speed_kph", _km_per_hour(edge.get("maxspeed"))),
         "lanes": lanes,
-        "link_capacity": capacity,
+        "link_capacity": edge.get("capacity"),
         "b": edge.get("b"),
         "power": edge.get("power"),
     }
 
 
-def _minutes(seconds: Any) -> Any:
+def _divided(value: Any, divisor: float) -> Any:
     try:
-        return float(seconds) / SIZE["minute"]
+        return float(value) / divisor
     except (TypeError, ValueError):
-        return seconds  # missing, or for the table to refuse by name
+        return value  # missing, or for the table to refuse by name
 
 
 def _km_per_hour(maxspeed: Any) -> float | None:

@@ -12,7 +12,8 @@ from routelearn.errors import InputError
 from routelearn.formats.text import quoted
 from routelearn.game.checks import Place
 
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,39})(?:[.,]0+)?")
+# Not 1.000, which may be a thousand.
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,39})(?:[.,](?!000$)0+)?")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 # With the apostrophes, so that an id that already starts with one survives the round trip.
 _FORMULA = re.compile(r"'*\s*[-=+@]")

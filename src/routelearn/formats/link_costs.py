@@ -103,7 +103,10 @@ def _heading_unit(table: Table, names: Names, quantity: Quantity) -> str | None:
 
 def _or_default(table: Table, names: Names, name: str, default: float, notes: list[str]) -> Floats:
     values = table.numbers(names, np.nan)
-    if missing := int(np.isnan(values).sum()):
+    missing = int(np.isnan(values).sum())
+    if missing < len(values):
+        notes.append(f"BPR {name} is the column {table.heading(names)}.")
+    if missing:
         notes.append(f"Default BPR {name} on {counted(missing, 'link')}: {default:g}.")
     return np.where(np.isnan(values), default, values)
 
@@ -124,7 +127,7 @@ def _capacities(
                 f"{table.source} has no column 'capacity' (for BPR costs) or 'slope' (for affine "
                 f"costs); its columns are {listed(table.header)}. Add or rename one."
             )
-        return table.numbers(CAPACITY), np.zeros(len(table), bool)
+        return np.where(np.isnan(whole), table.numbers(CAPACITY), whole), np.zeros(len(table), bool)
     blank = np.nan if classes else None
     each = table.numbers((*_LANE_CAPACITY, *CAPACITY), blank)
     lanes = table.numbers(_LANES, blank)

@@ -24,11 +24,20 @@ FROM_NODE = ("from_node", "from_node_id", "from", "init_node", "tail", "a_node",
 TO_NODE = ("to_node", "to_node_id", "to", "term_node", "head", "b_node", "target", "v")
 
 
+def require_not_an_input(game: RoutingGame, path: str | Path) -> None:
+    """Refuse to write over a file that `game` was read from."""
+    if Path(path).resolve() in game.network.sources:
+        raise InputError(
+            f"{path} is one of the files that {game.name} was read from. Choose another name."
+        )
+
+
 def check_links_path(game: RoutingGame, path: str | Path) -> None:
     """Refuse a `path` that `write_links` could not write, before the results are worked out."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".geojson", ".tntp"):
         raise InputError(f"{path}: give a name that ends in .csv, .geojson or .tntp.")
+    require_not_an_input(game, path)
     if suffix == ".geojson" and game.network.coordinates is None:
         raise InputError(
             f"{path}: GeoJSON needs coordinates, and {game.name} has none. Put a node file "
@@ -63,7 +72,7 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
         A ``.csv`` file starts with ``link_id,from_node,to_node``. A ``.geojson`` file has the
         same as properties of lines. A ``.tntp`` flow file holds `flow` and `cost` only.
     **columns
-        One value per link under each name.
+        One value per link under each name. The `cost` of a blocked link is written as infinite.
     """
     check_links_path(game, path)
     network = game.network
@@ -71,19 +80,22 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
     for name, values in results.items():
         if np.shape(values) != (network.links,):
             raise InputError(f"There are {network.links} links; give one {name} for each.")
+    suffix = Path(path).suffix.lower()
+    if suffix == ".tntp":
+        if "flow" not in results:
+            raise InputError(f"{path}: a TNTP flow file holds flows only. Write a .csv file.")
+        results.setdefault("cost", game.costs(np.array(results["flow"], float)).tolist())
+    if "cost" in results:
+        results["cost"] = np.where(network.blocked, np.inf, results["cost"]).tolist()
     tails, heads = ([network.node_ids[n] for n in end.tolist()] for end in network.graph[:2])
     ids = {"link_id": list(network.link_ids), "from_node": tails, "to_node": heads}
-    suffix = Path(path).suffix.lower()
     with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         if suffix == ".csv":
             _write_csv(file, ids, results)
         elif suffix == ".geojson":
             file.write(link_collection(network, ids | results))
-        elif "flow" in results:
-            cost = results.get("cost") or game.costs(np.array(results["flow"], float)).tolist()
-            file.write(flow_file(tails, heads, results["flow"], cost))
         else:
-            raise InputError(f"{path}: a TNTP flow file holds flows only. Write a .csv file.")
+            file.write(flow_file(tails, heads, results["flow"], results["cost"]))
 
 
 def _write_csv(file: Any, ids: Mapping[str, list[Any]], results: Mapping[str, list[Any]]) -> None:

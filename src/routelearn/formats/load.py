@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from routelearn.formats.assembly import assemble
 from routelearn.formats.catalogue import public_network
 from routelearn.formats.demand_table import read_demand_mapping, read_demand_table
 from routelearn.formats.fetch import cache_folder, is_fetched
-from routelearn.formats.folders import demand_beside, network_file_in
+from routelearn.formats.folders import beside, demand_beside, network_file_in
 from routelearn.formats.graphs import is_graph, read_graph, read_graphml
 from routelearn.formats.ids import KnownIds
 from routelearn.formats.link_table import read_link_table
@@ -99,9 +100,14 @@ def load(
         if not isinstance(network, Path):
             raise InputError("A DataFrame or a graph holds no trips. Give them with demand=.")
         demand = demand_beside(network)
+    trips = _read_demand(demand, roads, matrix, lookup)
+    files = [
+        Path(source) for source in (network, demand, nodes) if isinstance(source, str | os.PathLike)
+    ]
+    files += beside(network, r"(nodes?|config)\.\w+") if isinstance(network, Path) else []
     return assemble(
-        roads,
-        _read_demand(demand, roads, matrix, lookup),
+        replace(roads, network=roads.network.with_sources(files)),
+        trips,
         toll_weight=toll_weight,
         distance_weight=distance_weight,
         through_zones=through_zones,

@@ -3,11 +3,13 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from routelearn.formats.ids import require_unique, to_id
-from routelearn.formats.parts import Coordinates
+from routelearn.formats.lengths import looks_geographic
+from routelearn.formats.parts import LONGITUDE_LATITUDE, Coordinates
 from routelearn.formats.table import Table, has_columns, read_table
 
 _NODE_ID = ("node_id", "node", "id", "name")
@@ -36,6 +38,8 @@ def read_nodes(source: Any, crs: str | None) -> Nodes:
     require_unique(ids, "node", table.place)
     x, y = table.numbers(_X, np.nan).tolist(), table.numbers(_Y, np.nan).tolist()
     coordinates = dict(zip(ids, zip(x, y, strict=True), strict=True))
+    if crs is None and looks_geographic(np.c_[x, y]):
+        crs = LONGITUDE_LATITUDE
 
     marked = _marked_as_centroids(table, ids)
     members: dict[Hashable, list[Hashable]] = {}
@@ -59,5 +63,7 @@ def read_nodes(source: Any, crs: str | None) -> Nodes:
 
 def _marked_as_centroids(table: Table, ids: Sequence[Hashable]) -> set[Hashable]:
     kinds, flags = table.cells(["node_type"]), table.flags(["is_centroid", "centroid"])
+    names = {kind: normalize("NFKC", kind).lower() for kind in set(kinds)}
+    marks = {kind for kind, name in names.items() if "centroid" in name and name[:2] != "no"}
     rows = zip(ids, kinds, flags, strict=True)
-    return {node for node, kind, flag in rows if kind.lower() == "centroid" or flag == 1}
+    return {node for node, kind, flag in rows if kind in marks or flag == 1}

@@ -1,7 +1,6 @@
 """A table with named columns, from a CSV file or a DataFrame, that knows where each row is."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -66,13 +65,14 @@ class Table:
 
     def ids(self, names: Names) -> list[Hashable]:
         """A column of ids, none of which may be empty."""
-        return to_ids(self.columns[self._position(names)], self.heading(names), self.place)
+        return to_ids(self.cells(names), f"id in column {quoted(self.heading(names))}", self.place)
 
     def numbers(self, names: Names, blank: float | None = None) -> Floats:
         """A column of numbers. With `blank`, it may have empty cells or be missing."""
         if blank is not None and not self.has(names):
             return np.full(len(self), blank)
-        return self.parse(self.cells(names), self.heading(names), self.place, blank)
+        name = f"value in column {quoted(self.heading(names))}"
+        return self.parse(self.cells(names), name, self.place, blank)
 
     def parse(self, cells: Sequence[str], name: str, place: Place, blank: float | None) -> Floats:
         """Any of this table's `cells` as numbers."""
@@ -206,7 +206,7 @@ def _from_file(
     # Room for the header, titles and a last line end, so that a table at the limit is read.
     at_least = text.count("\n") - _LINES_ABOVE_HEADER - 1
     require_within_limit(what, at_least, "Use a part of the file.", path)
-    lines = io.StringIO(text)
+    lines = (line[0] for line in re.finditer(r".+\n?|\n", text))
     try:
         for above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER)):
             for separator in sorted(_SEPARATORS, key=line.count, reverse=True):

@@ -209,7 +209,10 @@ def _link_columns(file: TntpFile) -> tuple[dict[str, list[str]], Place]:
         return f"{file.path}, line {numbers[row]}"
 
     if not lines or "TOTAL OD FLOW" in file.tags:
-        raise InputError(f"{file.path} holds no links. Give the whole net file as the network.")
+        raise InputError(
+            f"{file.path} holds no links, as lines of numbers between tabs or spaces. "
+            "Give the whole net file as the network."
+        )
     fields = _field_names(file.body)
     rows = [_fields_of(line, len(fields)) for line in lines]
     width = max(Counter(map(len, rows)).most_common(1)[0][0], len(_FIELDS))

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_right
-from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
@@ -81,8 +80,8 @@ def _require_declared_total(file: TntpFile, volume: Floats, between_zones: Bools
     declared = file.number("TOTAL OD FLOW")
     if declared is None:
         return
-    written = Decimal(file.tags["TOTAL OD FLOW"].replace(",", "."))
-    last_digit = 10.0 ** min(int(written.as_tuple().exponent), 300)
+    digits, e, exponent = file.tags["TOTAL OD FLOW"].replace(",", ".").lower().partition("e")
+    last_digit = float(re.sub(r"\d", "0", digits)[:-1] + "1" + e + exponent)
     # Under half of the smallest entry, so that a single lost entry shows.
     entry_rounding = min(1e-3 * declared, volume[volume > 0].min(initial=np.inf) / 2)
     allowed = max(last_digit / 2, entry_rounding, 1e-6 * declared)

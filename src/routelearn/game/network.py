@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import copy
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +71,7 @@ class Network:
             np.zeros(len(tails), bool) if blocked is None else np.array(blocked, bool)
         )
         self.crs = crs
+        self.sources: tuple[Path, ...] = ()
         self.coordinates = self._placed(coordinates or {})
         tail, head = self.find_nodes(tails), self.find_nodes(heads)
         usable = np.flatnonzero(~self.blocked & (tail != head))
@@ -113,6 +115,12 @@ class Network:
         """This network with `zones`, and no other nodes, closed to through traffic."""
         network = copy(self)
         network.graph = self.graph._replace(through=self._open_except(zones))
+        return network
+
+    def with_sources(self, files: Iterable[Path]) -> "Network":
+        """This network, remembering the `files` that it and its demand were read from."""
+        network = copy(self)
+        network.sources = (*self.sources, *(file.resolve() for file in files))
         return network
 
     def _open_except(self, zones: Iterable[Hashable]) -> Bools:
