@@ -24,7 +24,7 @@ def street(folder_of, length, config=None):
 
 def test_summary_states_units(town):
     summary = load(town("gmns")).summary()
-    assert "Unit of length: mile (as the files state). Unit of speed: mph." in summary
+    assert "Unit of length: mile (as the network states). Unit of speed: mph." in summary
     assert "Capacity is per lane" in summary
 
 

@@ -39,6 +39,11 @@ def test_openstreetmap_tags_and_their_defaults(streets):
     assert "Default lanes on 2 links: ramp 1, residential 1." in game.notes
 
 
+def test_one_way_streets_need_a_directed_graph(streets):
+    with pytest.raises(InputError, match="lost their direction"):
+        load(streets.to_undirected(), demand={(2**33, 2): 100})
+
+
 def test_graphml_as_osmnx_saves_it(streets, tmp_path):
     for *_, tags in streets.edges(data=True):
         tags.update({name: str(value) for name, value in tags.items()})

@@ -54,6 +54,12 @@ def test_geojson(town, tmp_path):
     assert written["features"][2]["geometry"] is None
 
 
+def test_geojson_fields_have_one_type(town, tmp_path):
+    write_links(load(town("gmns", ("link.csv", "true", "false"))), tmp_path / "out.geojson")
+    features = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    assert [feature["properties"]["link_id"] for feature in features[:2]] == ["1", "1:reverse"]
+
+
 def test_a_blocked_link_does_not_look_free(town, tmp_path):
     game = load(town("plain", ("links.csv", "1,4,3", "1,4,inf")))
     write_links(game, tmp_path / "out.csv", cost=game.costs(np.zeros(5)))

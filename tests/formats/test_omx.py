@@ -32,10 +32,11 @@ def test_without_lookup_zones_count_from_one(town, assert_is_town, omx):
     assert "numbered from 1" in game.summary()
 
 
-def test_no_data_value_is_no_trips(town, assert_is_town, omx):
-    path = omx({"car": np.where(TRIPS == 0, -1, TRIPS)})
+@pytest.mark.parametrize("marker", [-1, np.nan, 1e20])
+def test_no_data_value_is_no_trips(town, assert_is_town, omx, marker):
+    path = omx({"car": np.where(TRIPS == 0, marker, TRIPS).astype(np.float32)})
     with h5py.File(path, "a") as file:
-        file["data/car"].attrs["NA"] = -1
+        file["data/car"].attrs["NA"] = marker
     assert_is_town(load(town("plain"), demand=path))
 
 

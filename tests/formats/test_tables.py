@@ -46,7 +46,7 @@ def test_affine_costs_and_tolls(folder_of):
 def test_defaults_and_unused_columns_are_stated(folder_of):
     game = from_text(folder_of, "From Node,To Node,Time,Capacity,powr\nA,B,10,1000,2\n")
     assert game.costs(np.array([2000.0])).tolist() == [34]
-    for note in ("B on 1 link: 0.15", "power on 1 link: 4", "not used: 'powr'", "in minutes"):
+    for note in ("B is 0.15 by default", "power is 4 by default", "not used: 'powr'", "in minutes"):
         assert note in game.summary()
 
 
@@ -123,6 +123,7 @@ def test_decimal_mark_is_read_only_where_it_is_certain(folder_of, rows, outcome)
         ("plain", (LINKS, "1.5,", "1,5,"), "line 2: the header has 6 fields, this row 7"),
         ("plain", (LINKS, "900,0.15,4\n", "90"), "line 6: the header has 6 fields, this row 4"),
         ("plain", (LINKS, "0.15,4\n", '0.15,"4\n'), "line 2: a quote is never closed"),
+        ("plain", (LINKS, "3,1,4,", "Total,13,4,"), "line 6: a row of totals is no link"),
         ("plain", (LINKS, "capacity", "kapazitaet"), "has no column 'capacity'"),
         ("plain", (LINKS, ",b,", ",Capacity,"), "'capacity', 'Capacity', which mean the same"),
         ("plain", (LINKS, "from,to", "von,nach"), "no header row with the columns from_node"),

@@ -14,7 +14,8 @@ import pandas as pd
 from routelearn.errors import InputError
 from routelearn.formats.atomic import written_whole
 from routelearn.formats.ids import as_spreadsheet_text, to_id
-from routelearn.formats.links import link_positions, names_links, require_not_an_input
+from routelearn.formats.link_rows import link_positions, names_links
+from routelearn.formats.links import require_not_an_input
 from routelearn.formats.table import Table, has_columns, read_table
 from routelearn.formats.text import quoted
 from routelearn.game.checks import non_negative

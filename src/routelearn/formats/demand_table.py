@@ -10,7 +10,7 @@ from routelearn.errors import InputError
 from routelearn.formats.decimals import is_number
 from routelearn.formats.ids import KnownIds, require_unique, to_id, to_ids
 from routelearn.formats.parts import Trips
-from routelearn.formats.table import Table, has_columns, is_frame, read_table
+from routelearn.formats.table import TOTALS, Table, has_columns, is_frame, read_table
 from routelearn.formats.text import counted, listed, quoted
 from routelearn.game.checks import non_negative
 
@@ -25,7 +25,6 @@ _DESTINATION = (
     *("d_node_id", "destination_node", "to_node_id", "to_node"),
 )
 _TRIPS = ("trips", "volume", "demand", "flow", "total", "value", "count")
-_TOTALS = ("total", "sum", "all", "grand total")
 
 
 def read_demand_table(source: Any, zones: KnownIds) -> Trips:
@@ -96,7 +95,7 @@ def _long(table: Table) -> Trips:
 
 def _matrix(table: Table, zones: KnownIds) -> Trips:
     def without_totals(ids: Sequence[Hashable]) -> list[int]:
-        is_total = [str(id_).lower() in _TOTALS and zones.find(id_) is None for id_ in ids]
+        is_total = [str(id_).lower() in TOTALS and zones.find(id_) is None for id_ in ids]
         return [n for n, total in enumerate(is_total) if not total]
 
     def in_header(column: int) -> str:

@@ -63,6 +63,11 @@ def link_collection(network: Network, columns: Mapping[str, Sequence[Any]]) -> s
         # The 2008 form of GeoJSON, which GDAL and so QGIS still honour.
         name = re.sub(r"^EPSG:(\d+)$", r"urn:ogc:def:crs:EPSG::\1", str(network.crs))
         collection["crs"] = {"type": "name", "properties": {"name": name}}
+    # A GIS gives each field one type, so ids that are partly text are all written as text.
+    columns = {
+        name: list(map(str, values)) if {int, str} <= set(map(type, values)) else values
+        for name, values in columns.items()
+    }
     collection["features"] = [
         {
             "type": "Feature",

@@ -61,12 +61,18 @@ def read_graph(graph: Any, chosen: Units, source: str = "The graph") -> Roads:
     tails, heads, attributes = zip(*edges, strict=True)
     names = {name for edge in attributes for name in edge}
     from_osm = bool(_OSM_TAGS & names) or names == {"length"}
-    notes = []
+    stated, notes = Units(), []
     if from_osm:
-        chosen = Units(chosen.time or "minute", chosen.length or "metre", "km/h")
-        seconds = SIZE[str(chosen.time)]
+        if not graph.is_directed() and any(map(_is_one_way, attributes)):
+            raise InputError(
+                f"{source} is undirected, so its one-way streets have lost their direction. "
+                "Give the directed graph."
+            )
+        stated, chosen = Units(length="metre"), replace(chosen, speed="km/h")
+        seconds = SIZE[chosen.time or "minute"]
         attributes = tuple(_as_gmns(edge, graph.is_directed(), seconds) for edge in attributes)
-        notes.append("Read by its OpenStreetMap tags; travel_time, if given, is taken as seconds.")
+        if "travel_time" in names:
+            notes.append("OSMnx's travel_time, converted from seconds, serves as free_flow_time.")
     elif not graph.is_directed():
         attributes = tuple({**edge, "directed": False} for edge in attributes)
     # GraphML's edge ids are the keys of parallel edges, which repeat from pair to pair.
@@ -79,7 +85,7 @@ def read_graph(graph: Any, chosen: Units, source: str = "The graph") -> Roads:
     table = table_of(source, columns, lambda row: f"{source}, edge {tails[row]} → {heads[row]}")
     nodes = Nodes(source, _coordinates(graph), crs_named(graph.graph.get("crs")), notes=notes)
     name = str(graph.graph.get("name") or "network")
-    return roads_of(table, tails, heads, nodes, name, chosen, Units(), gmns=from_osm)
+    return roads_of(table, tails, heads, nodes, name, chosen, stated, gmns=from_osm)
 
 
 def _coordinates(graph: Any) -> dict[Hashable, tuple[float, float]]:
@@ -96,12 +102,11 @@ def _coordinates(graph: Any) -> dict[Hashable, tuple[float, float]]:
 def _as_gmns(edge: Mapping[str, Any], directed: bool, unit_seconds: float) -> dict[str, Any]:
     """An OSMnx edge as a GMNS row. Where ways were merged, a tag is a list of their values."""
     kinds = re.findall(r"\w+", str(edge.get("highway", "")))
-    one_way = str(edge.get("oneway", directed)).lower() in ("true", "yes", "1", "-1")
     lanes = min(map(float, re.findall(r"\d+(?:\.\d+)?", str(edge.get("lanes")))), default=None)
-    if lanes and not one_way:
+    if lanes and not _is_one_way(edge, directed):
         lanes = max(lanes / 2, 1.0)  # OpenStreetMap counts the lanes of both directions
     return {
-        "directed": directed or one_way,
+        "directed": directed,
         "facility_type": min(kinds, default=None),
         "allowed_uses": "none" if _NOT_FOR_CARS.intersection(kinds) else None,
         "length": edge.get("length"),
@@ -114,6 +119,10 @@ def _as_gmns(edge: Mapping[str, Any], directed: bool, unit_seconds: float) -> di
         "b": edge.get("b"),
         "power": edge.get("power"),
     }
+
+
+def _is_one_way(edge: Mapping[str, Any], default: bool = False) -> bool:
+    return str(edge.get("oneway", default)).lower() in ("true", "yes", "1", "-1")
 
 
 def _divided(value: Any, divisor: float) -> Any:

@@ -1,5 +1,7 @@
 """Settle the units of link lengths and speeds, and check them against the coordinates."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from routelearn.errors import InputError
@@ -29,30 +31,34 @@ def looks_geographic(points: Floats) -> bool:
     )
 
 
-def settle_units(
-    source: str,
-    length: Floats,
-    speed: Floats,
-    ends: Floats,
-    crs: str | None,
-    chosen: Units,
-    stated: Units,
-) -> tuple[str, str, str]:
-    """The unit of length, the unit of speed, and a few words on where the first came from.
+@dataclass(frozen=True, eq=False)
+class UnitClues:
+    """What tells the units of a table of links.
 
-    `ends` has the coordinates of each link's two nodes, with shape (links, 2, 2) and NaN where
-    they are unknown. What the user has `chosen` is taken as it is; what a file has `stated` is
-    checked.
+    What the user has `chosen` is taken as it is; what a file has `stated` is checked. `ends` has
+    the coordinates of each link's two nodes, with shape (links, 2, 2) and NaN where unknown.
     """
+
+    chosen: Units
+    stated: Units
+    ends: Floats
+    crs: str | None
+
+
+def settle_units(
+    source: str, length: Floats, speed: Floats, clues: UnitClues
+) -> tuple[str, str, str]:
+    """The unit of length, the unit of speed, and a few words on where the first came from."""
+    chosen, stated = clues.chosen, clues.stated
     speed_unit = chosen.speed or stated.speed
     typical = float(np.median(length))
-    fit, measured = _fit_to_coordinates(length, ends, crs)
+    fit, is_sharp = _fit_to_coordinates(length, clues.ends, clues.crs)
     if chosen.length:
         unit, origin = chosen.length, "as given"
     elif stated.length:
-        unit, origin = stated.length, "as the files state"
-        _require_plausible(source, unit, typical, fit, measured)
-    elif len(matching := [name for name in fit if 0.9 < fit[name] < 1.35]) == 1:
+        unit, origin = stated.length, "as the network states"
+        _require_plausible(source, unit, typical, fit, is_sharp)
+    elif len(matching := _fitting(fit, is_sharp)) == 1:
         unit, origin = matching[0], "which fits the coordinates"
     elif typical < _LONGEST_TYPICAL_LINK and (speed_unit or not np.isnan(speed).any()):
         unit = _LENGTH_FOR[speed_unit or "km/h"]
@@ -67,10 +73,11 @@ def settle_units(
 
 def _fit_to_coordinates(
     length: Floats, ends: Floats, crs: str | None
-) -> tuple[dict[str, float], int]:
-    """For each unit, the straighter links' length over the distance between their ends.
+) -> tuple[dict[str, float], bool]:
+    """For each unit, the median of length over the distance between a link's ends.
 
-    That is about 1 for the right unit. Also returns how many links could be measured.
+    That is about 1 for the right unit. The fit is sharp if many links agree closely on it, as
+    they do where the coordinates are surveyed and not sketched.
     """
     points = ends.reshape(-1, 2)
     with np.errstate(all="ignore"):
@@ -81,16 +88,26 @@ def _fit_to_coordinates(
         elif (np.abs(points) > 10_000).any():
             coordinate_sizes = [SIZE["metre"], SIZE["foot"]]
         else:
-            return {}, 0
+            return {}, False
         ratios = length / np.hypot(*step.T)
     ratios = ratios[(ratios > 1e-100) & (ratios < 1e100)]
     if not ratios.size:
-        return {}, 0
-    ratio = float(np.quantile(ratios, 0.25))
-    return {
+        return {}, False
+    low, ratio = np.quantile(ratios, [0.1, 0.5]).tolist()
+    fit = {
         unit: min((ratio * SIZE[unit] / size for size in coordinate_sizes), key=_misfit)
         for unit in LENGTH_UNITS
-    }, ratios.size
+    }
+    return fit, ratios.size >= _ENOUGH_LINKS and ratio < 1.15 * low
+
+
+def _fitting(fit: dict[str, float], is_sharp: bool) -> list[str]:
+    """The units that fit. A rough fit tells metres from feet, but not kilometres from miles."""
+    return [
+        unit
+        for unit, ratio in fit.items()
+        if (_misfit(ratio) < 1.15 if is_sharp else _misfit(ratio) < 1.5 and SIZE[unit] <= 1)
+    ]
 
 
 def _misfit(ratio: float) -> float:
@@ -98,13 +115,13 @@ def _misfit(ratio: float) -> float:
 
 
 def _require_plausible(
-    source: str, unit: str, typical: float, fit: dict[str, float], measured: int
+    source: str, unit: str, typical: float, fit: dict[str, float], is_sharp: bool
 ) -> None:
     better = []
     if fit and _misfit(fit[unit]) > 10:
         better = [other for other in fit if _misfit(fit[other]) < 1.5]
-    elif measured >= _ENOUGH_LINKS and _misfit(fit[unit]) > 1.35:
-        better = [other for other in fit if _misfit(fit[other]) < 1.1]
+    elif is_sharp and _misfit(fit[unit]) > 1.35:
+        better = _fitting(fit, is_sharp)
     if better:
         better.sort(key=lambda other: _SPEED_FOR[other] != _SPEED_FOR[unit])
         times = f"{fit[unit]:,.0f}" if fit[unit] > 10 else f"{fit[unit]:.2g}"

@@ -1,12 +1,12 @@
 """The cost columns of a table of links, under their plain and their GMNS names."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from routelearn.errors import InputError
-from routelearn.formats.lengths import settle_units
+from routelearn.formats.lengths import UnitClues, settle_units
 from routelearn.formats.parts import DEFAULT_B, DEFAULT_POWER, bpr_or_blocked
 from routelearn.formats.road_classes import road_class, with_defaults
 from routelearn.formats.table import Names, Table
@@ -54,16 +54,14 @@ class TableCosts:
     notes: list[str]
 
 
-def read_costs(
-    table: Table, ends: Floats, crs: str | None, chosen: Units, stated: Units, *, gmns: bool
-) -> TableCosts:
+def read_costs(table: Table, clues: UnitClues, *, gmns: bool) -> TableCosts:
     """Affine costs if there is a slope column, and BPR costs otherwise.
 
     Under `gmns`, capacity is per lane, and the road class fills in what the format leaves
-    optional. See `settle_units` for the other arguments.
+    optional.
     """
     blocked = np.array([_bars_cars(cell) for cell in table.cells(["allowed_uses"])])
-    time_unit = chosen.time or _heading_unit(table, TIME, "time")
+    time_unit = clues.chosen.time or _heading_unit(table, TIME, "time")
     if table.has(_SLOPE):
         if table.has(CAPACITY):
             raise InputError(f"{table.source} has both a slope and a capacity column. Keep one.")
@@ -82,10 +80,11 @@ def read_costs(
     if not np.isnan(time).all():
         notes.append(f"Free-flow times are the column {table.heading(TIME)}, in {time_unit}s.")
     if (untimed := np.isnan(time) & ~blocked).any():
-        seconds = _driving_seconds(table, untimed, classes, ends, crs, chosen, stated, notes)
+        seconds = _driving_seconds(table, untimed, classes, clues, notes)
         time[untimed] = seconds / SIZE[time_unit]
-    b = _or_default(table, _B, "B", DEFAULT_B, notes)
-    power = _or_default(table, _POWER, "power", DEFAULT_POWER, notes)
+    b, b_origin = _or_default(table, _B, DEFAULT_B)
+    power, power_origin = _or_default(table, _POWER, DEFAULT_POWER)
+    notes.append(f"BPR costs: B is {b_origin}; the power is {power_origin}.")
     costs, blocked = bpr_or_blocked(
         np.where(blocked, np.inf, time), capacity, b, power, table.place
     )
@@ -101,14 +100,14 @@ def _heading_unit(table: Table, names: Names, quantity: Quantity) -> str | None:
     return unit_named(quantity, table.unit(names), f"{table.source}, the header")
 
 
-def _or_default(table: Table, names: Names, name: str, default: float, notes: list[str]) -> Floats:
+def _or_default(table: Table, names: Names, default: float) -> tuple[Floats, str]:
+    """A column with `default` in its gaps, and a few words on where the values came from."""
     values = table.numbers(names, np.nan)
-    missing = int(np.isnan(values).sum())
-    if missing < len(values):
-        notes.append(f"BPR {name} is the column {table.heading(names)}.")
-    if missing:
-        notes.append(f"Default BPR {name} on {counted(missing, 'link')}: {default:g}.")
-    return np.where(np.isnan(values), default, values)
+    missing = np.isnan(values)
+    origin = f"{default:g} by default" if missing.all() else f"the column {table.heading(names)}"
+    if missing.any() and not missing.all():
+        origin += f", and {default:g} by default on {counted(int(missing.sum()), 'link')}"
+    return np.where(missing, default, values), origin
 
 
 def _capacities(
@@ -147,14 +146,7 @@ def _capacities(
 
 
 def _driving_seconds(
-    table: Table,
-    rows: Bools,
-    classes: list[str],
-    ends: Floats,
-    crs: str | None,
-    chosen: Units,
-    stated: Units,
-    notes: list[str],
+    table: Table, rows: Bools, classes: list[str], clues: UnitClues, notes: list[str]
 ) -> Floats:
     """Length over speed, for the `rows` that give no time."""
     length, speed = table.numbers(LENGTH, np.nan), table.numbers(SPEED, np.nan)
@@ -168,11 +160,11 @@ def _driving_seconds(
     length = non_negative("length", np.where(rows, length, 0.0), table.place)[rows]
     non_negative("speed", np.where(rows & ~np.isnan(speed), speed, 0.0), table.place)
     stated = Units(
-        length=_heading_unit(table, LENGTH, "length") or stated.length,
-        speed=_heading_unit(table, SPEED, "speed") or stated.speed,
+        length=_heading_unit(table, LENGTH, "length") or clues.stated.length,
+        speed=_heading_unit(table, SPEED, "speed") or clues.stated.speed,
     )
     length_unit, speed_unit, origin = settle_units(
-        table.source, length, speed[rows], ends[rows], crs, chosen, stated
+        table.source, length, speed[rows], replace(clues, stated=stated, ends=clues.ends[rows])
     )
     notes.append(
         f"Free-flow time is length over speed on {counted(len(length), 'link')}. "

@@ -10,11 +10,12 @@ from routelearn.errors import InputError
 from routelearn.formats.folders import TABLE_ENDING, beside, network_name
 from routelearn.formats.geojson import crs_named
 from routelearn.formats.ids import require_unique
+from routelearn.formats.lengths import UnitClues
 from routelearn.formats.link_costs import CAPACITY, LENGTH, SPEED, TIME, read_costs
-from routelearn.formats.links import FROM_NODE, LINK_ID, TO_NODE
+from routelearn.formats.link_rows import FROM_NODE, LINK_ID, TO_NODE
 from routelearn.formats.node_table import Nodes, read_nodes
 from routelearn.formats.parts import Roads
-from routelearn.formats.table import Table, has_columns, read_table
+from routelearn.formats.table import TOTALS, Table, has_columns, read_table
 from routelearn.formats.text import counted, listed, quoted
 from routelearn.formats.units import Units, unit_named
 from routelearn.game.costs import LinkCosts
@@ -42,6 +43,9 @@ def read_link_table(source: Any, node_source: Any, chosen: Units) -> Roads:
             node_source = next(iter(beside(source, f"nodes?{TABLE_ENDING}")), None)
         if gmns and (settings := beside(source, f"config{TABLE_ENDING}")):
             stated, crs = _read_settings(settings[0])
+    labels = table.columns[0]
+    if labels[-1].lower() in TOTALS and labels.count(labels[-1]) == 1:
+        raise InputError(f"{table.place(len(table) - 1)}: a row of totals is no link. Remove it.")
     if gmns:
         table = table.with_empty("NaN", but=(TIME, LENGTH, SPEED, CAPACITY))
     tails, heads = table.ids(_FROM), table.ids(_TO)
@@ -70,7 +74,7 @@ def roads_of(
     ends = np.array(
         [[nodes.coordinates.get(node, nowhere) for node in end] for end in (tails, heads)]
     ).swapaxes(0, 1)
-    read = read_costs(table, ends, nodes.crs, chosen, stated, gmns=gmns)
+    read = read_costs(table, UnitClues(chosen, stated, ends, nodes.crs), gmns=gmns)
     length, toll = table.numbers(LENGTH, np.nan), table.numbers(["toll", "vdf_toll"], 0.0)
     ids = table.ids(LINK_ID) if table.has(LINK_ID) else range(1, len(table) + 1)
     require_unique(ids, "link id", table.place)

@@ -12,7 +12,7 @@ from routelearn.formats.parts import Trips
 from routelearn.formats.text import listed, quoted, require_file
 from routelearn.game.checks import non_negative
 from routelearn.game.limits import require_within_limit
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Bools, Floats, Ints
 
 _CELLS_AT_ONCE = 4_000_000
 
@@ -101,17 +101,23 @@ def _zones(
     return zones, f"with zones from the lookup {quoted(name)}"
 
 
+def _is_no_data(values: Floats, marker: object) -> Bools:
+    """Where `values` hold the number that the matrix's NA attribute sets aside for "no data"."""
+    markers = np.ravel(np.asarray(marker))
+    if markers.size != 1 or markers.dtype.kind not in "fiu":
+        return np.zeros(values.shape, bool)
+    return np.isnan(values) if np.isnan(markers[0]) else values == markers[0].item()
+
+
 def _filled_cells(path: Path, matrix: h5py.Dataset) -> tuple[Ints, Ints, Floats]:
     """The row, column and value of each cell with trips, read a band of rows at a time."""
     size = len(matrix)
     band = max(_CELLS_AT_ONCE // max(size, 1), 1)
-    # OMX lets a matrix name the value that stands for "no data".
-    no_data = np.ravel(matrix.attrs.get("NA", [])).astype(matrix.dtype)
     parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     pairs = 0
     for first in range(0, size, band):
         values = matrix[first : first + band]
-        row, column = np.nonzero((values != 0) & ~np.isin(values, no_data))
+        row, column = np.nonzero((values != 0) & ~_is_no_data(values, matrix.attrs.get("NA")))
         pairs += len(row)
         require_within_limit("pairs", pairs, "Merge zones.", path)
         parts.append((first + row, column, values[row, column]))

@@ -22,6 +22,9 @@ from routelearn.numerics.arrays import Floats
 Names = Sequence[str]
 """The spellings of one column's name, the preferred one first."""
 
+TOTALS = ("total", "totals", "sum", "all", "grand total")
+"""What spreadsheets call a row or column of sums, in lower case."""
+
 _SEPARATORS = ",;\t"
 _LINES_ABOVE_HEADER = 50
 _UNIT_SUFFIXES = "s|sec|seconds|min|minutes|h|hours|m|km|ft|mi|miles|mph|kph|kmh"

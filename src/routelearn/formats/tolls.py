@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from routelearn.formats.ids import require_unique
-from routelearn.formats.links import link_positions, names_links
+from routelearn.formats.link_rows import link_positions, names_links
 from routelearn.formats.table import has_columns, read_table
 from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
