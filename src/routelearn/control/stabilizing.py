@@ -1,0 +1,104 @@
+"""A toll that damps oscillation and vanishes at rest.
+
+Each link keeps a slow mean of its cost, m += β (c - m), and charges κ (m - c). Travellers then
+feel only the part 1 - κ of a quick change, while a lasting one reaches them in full.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from routelearn.analysis.stability import flip_mode
+from routelearn.errors import InputError, require_positive
+from routelearn.game.game import RoutingGame
+from routelearn.learning.model import Model
+from routelearn.learning.rest import RestPoint, rest_point
+from routelearn.learning.tolls import Feedback, TollScheme
+from routelearn.numerics.arrays import Floats
+
+# The gains put the user's rate at this fraction of the new critical rate.
+_MARGIN = 0.6
+# With β at most 1 - κ the first instability is still a flip; a sixth of that is well clear.
+_MEAN_SPEED = 1 / 6
+
+
+class StabilizingTolls(TollScheme):
+    """The stabilising toll, with gains chosen from the spectrum for the run's rate.
+
+    It can be negative, and is 0 at rest, so it leaves the equilibrium where it is.
+
+    Parameters
+    ----------
+    links
+        Charge only this many links: those that matter most. That may not be enough for the
+        rate, which `stability` will show.
+    cap
+        The most that a link charges or refunds, in the unit of cost.
+    base
+        A scheme to add this to, such as `OptimalTolls`.
+    """
+
+    def __init__(
+        self, links: int | None = None, cap: float | None = None, base: TollScheme | None = None
+    ) -> None:
+        if links is not None and links < 1:
+            raise InputError(f"The toll is limited to {links} links; give 1 or more.")
+        self.links = links
+        self.cap = math.inf if cap is None else require_positive("The toll cap", cap)
+        self.base = base or TollScheme()
+        self.name = "stabilizing" if base is None else f"{base.name}+stabilizing"
+
+    def __repr__(self) -> str:
+        return f"stabilizing(links={self.links}, cap={self.cap!r}, base={self.base!r})"
+
+    def tolled(self, game: RoutingGame) -> RoutingGame:
+        return self.base.tolled(game)
+
+    def feedback(self, model: Model, rate: float | None) -> "SlowMean":
+        if rate is None:
+            raise InputError("A stabilising toll is tuned for a learning rate; give one (--rate).")
+        rest = rest_point(model, rate)
+        felt = _MARGIN / max(rate * flip_mode(rest)[0], _MARGIN)
+        charged = np.ones(len(rest.flow))
+        if self.links is not None and self.links < len(charged):
+            # Undamped links share in each mode, so the few that are charged must do more.
+            felt = felt / 2 if felt < 1 else felt
+            charged = _most_unstable(rest, felt, self.links)
+        return SlowMean((1 - felt) * charged, _MEAN_SPEED * felt, self.cap)
+
+
+@dataclass(frozen=True, eq=False)
+class SlowMean(Feedback):
+    """The toll with `gain` κ on each link and `speed` β, within ± `cap`."""
+
+    gain: Floats
+    speed: float
+    cap: float
+
+    def start(self, cost: Floats) -> Floats:
+        return cost.copy()
+
+    def step(self, state: Floats, cost: Floats) -> tuple[Floats, Floats]:
+        toll = self.gain * (state - cost)
+        return toll.clip(-self.cap, self.cap), state + self.speed * (cost - state)
+
+    def step_change(
+        self, state: Floats, cost: Floats, direction: Floats, cost_change: Floats
+    ) -> tuple[Floats, Floats]:
+        uncapped = np.abs(self.gain * (state - cost)) < self.cap
+        lead = direction - cost_change
+        return uncapped * self.gain * lead, direction - self.speed * lead
+
+    @property
+    def flip_gain(self) -> Floats:
+        return 1 - self.gain * 2 / (2 - self.speed)
+
+
+def _most_unstable(rest: RestPoint, felt: float, count: int) -> Floats:
+    """1 on `count` links, each the heaviest of the mode that is left once the others are damped."""
+    charged = np.zeros(len(rest.flow))
+    while (missing := count - int(charged.sum())) > 0:
+        weights = flip_mode(rest, 1 - (1 - felt) * charged)[1] - 2 * charged
+        charged[np.argsort(-weights, kind="stable")[: min(1 + count // 32, missing)]] = 1
+    return charged

@@ -1,0 +1,23 @@
+"""How far a flow is from equilibrium."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.game.game import RoutingGame
+from routelearn.numerics.arrays import Floats
+from routelearn.routes.shortest import shortest_costs
+
+
+def relative_gap(game: RoutingGame, flow: ArrayLike) -> float:
+    """1 - (demand × shortest cost) / (flow × cost), over the whole network."""
+    flow = np.asarray(flow, dtype=np.float64)
+    cost = game.costs(flow)
+    return gap_against(game, flow, cost, shortest_costs(game, cost))
+
+
+def gap_against(game: RoutingGame, flow: Floats, cost: Floats, cheapest: Floats) -> float:
+    """The relative gap when each pair could travel at its `cheapest` cost."""
+    spent = np.sum(flow * cost)
+    if spent == 0:
+        return 0.0
+    return max(0.0, float(1 - np.sum(game.demand.volume * cheapest) / spent))

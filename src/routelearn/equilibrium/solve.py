@@ -1,0 +1,123 @@
+"""The user equilibrium and the system optimum."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from routelearn.equilibrium.gap import gap_against
+from routelearn.equilibrium.segments import balance, load_trees, shift_detours, tally
+from routelearn.errors import TargetMissed, require_positive
+from routelearn.game.game import RoutingGame
+from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.numerics.progress import report_progress
+from routelearn.routes.order import order_along
+from routelearn.routes.shortest import ShortestTrees
+
+DEFAULT_GAP = 1e-12
+
+_SWEEPS_PER_ROUND = 80
+_ROUNDS_TO_HALVE_THE_GAP = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Equilibrium:
+    """Link flows at which nobody gains by changing route.
+
+    Attributes
+    ----------
+    flow, cost
+        One value per link, in input order. The cost includes the game's fixed tolls.
+    relative_gap
+        1 - (demand × shortest cost) / (flow × cost); in marginal costs for a system optimum.
+    potential, total_cost
+        Beckmann's potential, and Σ flow × travel cost.
+    """
+
+    flow: Floats = field(repr=False)
+    cost: Floats = field(repr=False)
+    relative_gap: float
+    potential: float
+    total_cost: float
+    solve_seconds: float
+    order: Ints = field(repr=False)
+    """For each origin, an order of the nodes in which all its flow goes forward."""
+
+
+def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
+    """The Wardrop equilibrium, to a relative gap of `gap`.
+
+    Raises
+    ------
+    TargetMissed
+        If the gap stops falling first. The message says how far it got.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> rl.user_equilibrium(rl.load("braess")).flow.round(6)
+    array([3000., 1000., 1000., 3000., 2000.])
+    """
+    require_positive("The gap", gap)
+    return game.derived(("equilibrium", gap), lambda: _solve(game, gap))
+
+
+def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
+    """The flow of least total travel cost: the equilibrium under marginal costs.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> rl.system_optimum(rl.load("pigou")).total_cost
+    0.75
+    """
+    optimum = user_equilibrium(game.marginal(), gap)
+    return replace(
+        optimum,
+        cost=frozen(game.costs(optimum.flow)),
+        potential=game.potential(optimum.flow),
+        total_cost=game.total_cost(optimum.flow),
+    )
+
+
+def _solve(game: RoutingGame, target: float) -> Equilibrium:
+    started = time.perf_counter()
+    graph, table, links = game.network.graph, game.costs.table, game.network.links
+    link_keys = np.random.default_rng(0).integers(0, 2**44, links)
+    trees = ShortestTrees(game)
+    trees.update(game.costs(np.zeros(links)))
+    by_origin = load_trees(graph, game.demand.pairs, trees.via)
+    best, stalled = math.inf, 0
+    while True:
+        loads = tally(table, by_origin)
+        gap = gap_against(game, loads.flow, loads.cost, trees.update(loads.cost))
+        # The gap is a difference of rounded sums, so a smaller one could not be vouched for.
+        shown = max(gap, float(np.finfo(float).eps))
+        report_progress("Equilibrium", -math.log(shown), -math.log(target))
+        if shown <= target:
+            break
+        best, stalled = (shown, 0) if shown < best / 2 else (best, stalled + 1)
+        if stalled >= _ROUNDS_TO_HALVE_THE_GAP or gap < shown:
+            raise TargetMissed(
+                f"The relative gap stopped falling at {min(best, shown):.2g}, short of "
+                f"{target:g}. Ask for a larger gap."
+            )
+        mean_cost = float(np.sum(loads.flow * loads.cost)) / game.demand.total
+        segments = shift_detours(graph, table, trees.via, loads, link_keys)
+        balance(table, loads, segments, _SWEEPS_PER_ROUND, 0.01 * gap * mean_cost)
+
+    # Ordering removes flow that goes round in circles, which can only lower the potential.
+    order = order_along(game, loads.cost, trees.via, by_origin)
+    final = tally(table, by_origin)
+    if not np.array_equal(final.cost, loads.cost):
+        gap = gap_against(game, final.flow, final.cost, trees.update(final.cost))
+    return Equilibrium(
+        frozen(final.flow),
+        frozen(final.cost),
+        gap,
+        game.potential(final.flow),
+        game.total_cost(final.flow),
+        time.perf_counter() - started,
+        order,
+    )

@@ -1,0 +1,168 @@
+"""Everything that defines the day-to-day dynamics, but for the rate."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypedDict, Unpack
+
+from routelearn.equilibrium.solve import user_equilibrium
+from routelearn.errors import InputError
+from routelearn.game.game import RoutingGame
+from routelearn.learning.population import Population, Start
+from routelearn.learning.route_sets import RouteSpec, list_routes
+from routelearn.learning.rule import Rule, described
+from routelearn.learning.rules.hedge import Hedge
+from routelearn.learning.schedules import Schedule
+from routelearn.learning.scores import ScoreRule
+from routelearn.learning.tolls import TollScheme
+from routelearn.routes.base import RouteSet
+from routelearn.routes.free import RouteFree
+from routelearn.routes.growing import GrowingRoutes
+from routelearn.routes.listed import ListedRoutes
+from routelearn.routes.order import free_flow_order
+
+Learners = Rule | Sequence[Population] | None
+"""One rule for everybody (None: Hedge), or several populations."""
+
+
+class Options(TypedDict, total=False):
+    """The options that `simulate`, `stability`, `sweep`, `attractors` and `analyze` share."""
+
+    routes: RouteSpec
+    """"route-free", "growing", or what `list_routes` takes. "auto" is route-free if it can be."""
+    start: Start
+    """"free-flow", "uniform", "equilibrium", "random", or a share for each listed route."""
+    schedule: str | Schedule | Callable[[int], float]
+    """"constant", "harmonic", "power:P", or a function of the day that multiplies the rate."""
+    tolls: TollScheme | None
+    """A toll scheme, such as `StabilizingTolls`."""
+    noise: float
+    """The relative standard deviation of the link costs that a population sees."""
+    travellers: int | None
+    """About this many travellers draw their routes. None is a continuum."""
+    seed: int
+    """For all that is random."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A game, and who learns in it how. Build one with `Model.of`."""
+
+    game: RoutingGame
+    populations: tuple[Population, ...]
+    routes: RouteSpec = "auto"
+    schedule: Schedule = field(default_factory=Schedule)
+    tolls: TollScheme = field(default_factory=TollScheme)
+    noise: float = 0.0
+    travellers: int | None = None
+    seed: int = 0
+    memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, game: RoutingGame, rule: Learners = None, **options: Unpack[Options]) -> "Model":
+        """Check the public functions' arguments, and put them in one form."""
+        if not isinstance(rule, Sequence) or isinstance(rule, str):
+            rule = [Population(1.0, Hedge() if rule is None else rule)]
+        given: dict[str, Any] = dict(options)
+        start = given.pop("start", "free-flow")
+        return cls(
+            game,
+            tuple(replace(p, start=start) if p.start is None else p for p in rule),
+            schedule=Schedule.of(given.pop("schedule", "constant")),
+            tolls=given.pop("tolls", None) or TollScheme(),
+            **given,
+        )
+
+    def __post_init__(self) -> None:
+        total = sum(population.share for population in self.populations)
+        if abs(total - 1) > 1e-9:
+            raise InputError(f"The populations' shares add up to {total:.10g}; make that 1.")
+        if not (math.isfinite(self.noise) and 0 <= self.noise <= 100):
+            raise InputError(f"The noise is {self.noise:g}; give a number from 0 to 100.")
+        if self.travellers is not None and not 1 <= self.travellers <= 10**15:
+            raise InputError(f"{self.travellers} travellers are asked for; give 1 to 1e15.")
+        if self.seed < 0:
+            raise InputError(f"The seed is {self.seed}; give a whole number, 0 or more.")
+        if not isinstance(self.tolls, TollScheme):
+            raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
+        if self.routes == "route-free" and (need := self._needs_list()):
+            raise InputError(
+                f"{need} needs listed routes; only Hedge adds up over links. Choose the route "
+                "set auto, all, equilibrium, shortest:K or growing."
+            )
+
+    @cached_property
+    def tolled(self) -> RoutingGame:
+        """The game whose costs travellers feel at rest."""
+        return self.tolls.tolled(self.game)
+
+    @property
+    def route_free(self) -> bool:
+        """Whether scores are kept per link."""
+        return self.routes in ("auto", "route-free") and not self._needs_list()
+
+    @property
+    def forgets(self) -> bool:
+        """Whether any population has memory loss."""
+        return any(isinstance(p.rule, ScoreRule) and p.rule.memory_loss for p in self.populations)
+
+    @property
+    def random(self) -> bool:
+        """Whether chance enters every day."""
+        return bool(self.noise or self.travellers) or any(p.rule.random for p in self.populations)
+
+    def with_demand_scale(self, factor: float) -> "Model":
+        """This model with all trips multiplied by `factor`."""
+        return self if factor == 1 else replace(self, game=self.game.with_demand_scale(factor))
+
+    def new_routes(self, at_rest: bool, by_pair: bool = False) -> RouteSet:
+        """A route set for one population, which begins `at_rest` or on the empty network."""
+        game = self.tolled
+        if self.route_free:
+            # With memory loss no link's weight ever becomes negligible, so none may be turned.
+            settled = at_rest or self.forgets
+            order = user_equilibrium(game).order if settled else free_flow_order(game)
+            return RouteFree(game, order, adapts=not self.forgets, settled=settled, by_pair=by_pair)
+        if self.routes == "growing":
+            first = list_routes(game, "equilibrium" if at_rest else "shortest:1")
+            return GrowingRoutes(game, first.table)
+        return self._listed
+
+    def settings(self) -> dict[str, Any]:
+        """What tells this model from any other, in JSON's types."""
+        routes = self.routes
+        if not isinstance(routes, str):
+            table = b"".join(array.astype("<i8").tobytes() for array in self._listed.table)
+            routes = f"own:{hashlib.sha256(table).hexdigest()[:16]}"
+        return {
+            "populations": [
+                {
+                    "share": population.share,
+                    "rule": repr(population.rule),
+                    "relative_rate": population.relative_rate,
+                    "start": described(population.start).strip("'"),
+                }
+                for population in self.populations
+            ],
+            "routes": routes,
+            "schedule": str(self.schedule),
+            "first_factors": [self.schedule(day) for day in range(3)],
+            "tolls": repr(self.tolls),
+            "noise": self.noise,
+            "travellers": self.travellers,
+            "seed": self.seed,
+        }
+
+    @cached_property
+    def _listed(self) -> ListedRoutes:
+        return list_routes(self.tolled, self.routes)
+
+    def _needs_list(self) -> str | None:
+        for population in self.populations:
+            if not population.rule.route_free:
+                return repr(population.rule)
+            if population.start_shares is not None:
+                return "A start given as shares"
+        return "A finite number of travellers" if self.travellers else None

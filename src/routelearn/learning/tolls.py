@@ -1,0 +1,51 @@
+"""How a toll scheme plugs into the day loop. The schemes themselves are in `routelearn.control`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from routelearn.game.game import RoutingGame
+from routelearn.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    from routelearn.learning.model import Model
+
+
+class Feedback:
+    """A toll that reacts to the costs so far, and is 0 at rest. This one is always 0."""
+
+    def start(self, cost: Floats) -> Floats:
+        """The state before the first day, on which the links cost `cost`."""
+        return np.zeros(0)
+
+    def step(self, state: Floats, cost: Floats) -> tuple[Floats | float, Floats]:
+        """Today's tolls, and tomorrow's state."""
+        return 0.0, state
+
+    def step_change(
+        self, state: Floats, cost: Floats, direction: Floats, cost_change: Floats
+    ) -> tuple[Floats | float, Floats]:
+        """The derivative of `step`."""
+        return 0.0, direction
+
+    @property
+    def flip_gain(self) -> Floats | float:
+        """The part of a cost that alternates by the day which travellers still feel."""
+        return 1.0
+
+
+class TollScheme:
+    """Tolls that are a function of the flow, and tolls with a memory. This one has neither."""
+
+    name = "none"
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def tolled(self, game: RoutingGame) -> RoutingGame:
+        """The game whose costs travellers feel at rest."""
+        return game
+
+    def feedback(self, model: "Model", rate: float | None) -> Feedback:
+        """The part with a memory, tuned for learning at `rate`."""
+        return Feedback()
