@@ -6,20 +6,21 @@ name the piece, with no search and no branch.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import bits_from_float, inlined
+from routelearn.numerics.compiled import bits_from_float, inlined, kernel
 from routelearn.numerics.lanes import muladd
 
 Function = Callable[[Floats], Floats]
 
 SMALLEST = 1e-305  # smaller values of x underflow to 0
 _DEGREE = 7
+_ROW = _DEGREE + 3
 _NODES = chebyshev.chebpts1(_DEGREE + 3)
 _FIRST_LEVEL, _LAST_LEVEL = 5, 16
 _EPSILON = np.finfo(float).eps
@@ -29,29 +30,34 @@ class InverseTable(NamedTuple):
     """What `look_up` needs."""
 
     unit: float
-    limit: float  # from this y on, x is 0
-    octaves: Ints  # by float exponent: (shift, offset), with piece = (bits >> shift) + offset
-    pieces: Floats  # by piece: centre, 1 / half-width, 8 coefficients
+    limit: float  # a y at which x is 0
+    octaves: Ints  # flat, by float exponent: shift, offset; piece = (bits >> shift) + offset
+    pieces: Floats  # flat, by piece: centre, 1 / half-width, 8 coefficients
 
 
-NO_TABLE = InverseTable(1.0, 0.0, np.zeros((0, 2), np.int64), np.zeros((0, _DEGREE + 3)))
+NO_TABLE = InverseTable(1.0, 0.0, np.zeros(0, np.int64), np.zeros(0))
 
 
 @inlined
 def look_up(table: InverseTable, y: float) -> tuple[float, float]:
     """x and dx/dy at `y` ≥ 0. A kernel that ignores the slope does not pay for it."""
-    inside = y < table.limit
-    y = y if inside else 0.0
+    y = y if y < table.limit else table.limit
     bits = bits_from_float(y + table.unit)
-    octave = np.uint64(bits >> 52)
-    piece = np.uint64((bits >> (table.octaves[octave, 0] & 63)) + table.octaves[octave, 1])
-    scale = table.pieces[piece, 1]
-    t = (y - table.pieces[piece, 0]) * scale
-    x, slope = table.pieces[piece, _DEGREE + 2], 0.0
-    for column in range(_DEGREE + 1, 1, -1):
+    octave = 2 * (bits >> 52)
+    shift, offset = _at(table.octaves, octave), _at(table.octaves, octave + 1)
+    row = _ROW * ((bits >> (shift & 63)) + offset)
+    scale = _at(table.pieces, row + 1)
+    t = (y - _at(table.pieces, row)) * scale
+    x, slope = _at(table.pieces, row + _ROW - 1), 0.0
+    for column in range(_ROW - 2, 1, -1):
         slope = muladd(slope, t, x)
-        x = muladd(x, t, table.pieces[piece, column])
-    return (x, slope * scale) if inside else (0.0, 0.0)
+        x = muladd(x, t, _at(table.pieces, row + column))
+    return x, slope * scale
+
+
+@kernel
+def _at(array: Any, index: int) -> Any:
+    return array[np.uint64(index)]  # unsigned, which spares the test for counting from the end
 
 
 def tabulate_inverse(psi: Function, log_slope: Function, top: float) -> InverseTable:
@@ -60,16 +66,18 @@ def tabulate_inverse(psi: Function, log_slope: Function, top: float) -> InverseT
     Pieces are halved until the fit is as good as the rounding of ψ allows.
     """
     solve, largest = _solver(psi, log_slope, top)
-    unit = 2.0 ** np.floor(np.log2(psi(np.array(top / 2))))
+    unit = 2.0 ** float(np.floor(np.log2(psi(np.array(top / 2)))))
     starts = np.ldexp(unit, np.arange(int(np.log2(largest + unit) - np.log2(unit)) + 1))
     octaves = np.zeros((2048, 2), np.int64)
     last_error = np.full(starts.size, np.inf)
-    blocks: list[Floats] = []
+    # Every y past the last octave is sent to piece 0, where x is 0.
+    limit, blocks = 4 * float(starts[-1]), [np.zeros((1, _ROW))]
+    octaves[:, 0] = 63
     for level in range(_FIRST_LEVEL, _LAST_LEVEL + 1):
         half_width = np.repeat(starts / 2 ** (level + 1), 2**level)
         odd = np.tile(2 * np.arange(2**level) + 1, starts.size)
         centre = np.repeat(starts - unit, 2**level) + half_width * odd
-        rows = np.zeros((centre.size, _DEGREE + 3))
+        rows = np.zeros((centre.size, _ROW))
         errors = np.zeros(centre.size)
         # The piece that crosses `largest` is fitted too; the solver reaches a little beyond it.
         used = centre - half_width <= largest
@@ -83,7 +91,7 @@ def tabulate_inverse(psi: Function, log_slope: Function, top: float) -> InverseT
         blocks.append(rows[np.repeat(done, 2**level)])
         starts, last_error = starts[~done], error[~done]
         if not starts.size:
-            return InverseTable(float(unit), largest, octaves, np.concatenate(blocks))
+            return InverseTable(unit, limit, octaves.ravel(), np.concatenate(blocks).ravel())
         if starts.size * 2**level > 2**17:
             break
     point = solve(starts[:1] - unit)[0]

@@ -1,1 +1,8 @@
-"""The interval map of two parallel links: its orbits, entropy and proofs."""
+"""The interval map of two parallel links: its orbits, its entropy and proofs about it.
+
+The public names are listed in ``__init__.pyi`` and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,243 @@
+"""The route to chaos as a grows: period doubling, its limit, and the birth of period 3."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq, minimize_scalar
+
+from routelearn.errors import InputError, TargetMissed
+from routelearn.regularizers import Regularizer
+from routelearn.twolink.cycles import Cycle, cycle_through, periodic_scores
+from routelearn.twolink.limits import MAX_A
+from routelearn.twolink.map import TwoLinkMap
+from routelearn.twolink.orbits import Estimate
+from routelearn.twolink.scalar import ScoreMap, bisect_excess, excess, for_kernels, trace
+from routelearn.twolink.shape import monotone_limit
+
+_DEEPEST_PERIOD = 1024
+_MAX_CONTINUATION_STEPS = 20_000
+_TIGHT = {"xtol": 1e-300, "rtol": 1e-15}
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """The first period-doubling cascade.
+
+    Attributes
+    ----------
+    flips : dict
+        For each period 1, 2, 4, …, the a at which that cycle's multiplier passes -1.
+    accumulation : Estimate
+        Their limit, where chaos begins.
+    fold : float or None
+        Where the 2-cycle of the cascade is born, if it does not branch off the equilibrium.
+        The equilibrium may then outlast the whole cascade.
+    """
+
+    flips: dict[int, float]
+    accumulation: Estimate
+    fold: float | None
+
+
+class _Point(NamedTuple):
+    """A periodic point at one value of a."""
+
+    a: float
+    score: float
+    period: int
+    multiplier: float
+
+
+def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
+    """Follow the stable cycle through its doublings as a grows, and extrapolate to their limit.
+
+    Raises
+    ------
+    TargetMissed
+        If the cycle is lost before the cascade has shown Feigenbaum's ratio.
+
+    Examples
+    --------
+    >>> cascade = period_doubling("shannon", b=0.3)
+    >>> round(cascade.flips[2], 6), round(cascade.accumulation.value, 6)
+    (12.906015, 14.219727)
+    """
+    f = _asymmetric(regularizer, b)
+    point, fold = _first_flip_of_period_two(f)
+    flips = {1: f.threshold, 2: point.a}
+    while point.period < _DEEPEST_PERIOD:
+        point = _next_flip(for_kernels(f), point)
+        flips = {p: a for p, a in flips.items() if p < point.period} | {point.period: point.a}
+        if point.period > 16 and point.a - flips.get(point.period // 2, 0) < 1e-9 * point.a:
+            break
+    last = np.array(list(flips.values())[-4:])
+    gaps = np.diff(last)
+    if not np.all(np.abs(gaps[:-1] / gaps[1:] - 4.669) < 0.5):
+        raise _lost(point)
+    before, limit = last[2:] + gaps[1:] ** 2 / (gaps[:-1] - gaps[1:])  # Aitken's extrapolation
+    return Cascade(flips, Estimate(float(limit), float(abs(limit - before) + 1e-13 * limit)), fold)
+
+
+def first_period_three(regularizer: str | Regularizer, b: float) -> tuple[float, Cycle]:
+    """The first a with an orbit of period 3 (Theorem 7.1), and that orbit.
+
+    Values of a are scanned in steps of 1%, so a shorter spell of period 3 could be missed.
+
+    Examples
+    --------
+    >>> a, cycle = first_period_three("shannon", b=0.61)
+    >>> round(a, 6), round(cycle.multiplier, 6)
+    (24.728285, 1.0)
+    """
+    f = _asymmetric(regularizer, b)
+
+    def points(a: float) -> np.ndarray:
+        return periodic_scores(TwoLinkMap(f.regularizer, a, b), 3)
+
+    low = high = monotone_limit(f.regularizer)
+    while points(high).size == 1:
+        low, high = high, 1.01 * high
+        if high > MAX_A:
+            raise TargetMissed(f"Period 3 does not appear up to a = {MAX_A:g}.")
+    while high - low > 1e-7 * high:
+        middle = (low + high) / 2
+        low, high = (middle, high) if points(middle).size == 1 else (low, middle)
+
+    # Just past the fold its two orbits enclose the point where the excess has its extremum.
+    twins = points(high * (1 + 1e-7))
+    closest = np.diff(twins).argmin()
+    compiled = for_kernels(f)
+
+    def extremum(a: float) -> float:
+        at = compiled._replace(a=a)
+        return brentq(lambda y: excess(at, y, 3)[1] - 1, *twins[closest : closest + 2], **_TIGHT)
+
+    bracket = low * (1 - 1e-7), high * (1 + 1e-7)
+    try:
+        a = brentq(lambda a: excess(compiled._replace(a=a), extremum(a), 3)[0], *bracket, **_TIGHT)
+    except ValueError:
+        raise TargetMissed(
+            f"Period 3 appears near a = {high:.7g}, but float64 does not resolve its orbit."
+        ) from None
+    scores = trace(compiled._replace(a=a), extremum(a), 2)
+    return a, cycle_through(TwoLinkMap(f.regularizer, a, b), scores)
+
+
+def _asymmetric(regularizer: str | Regularizer, b: float) -> TwoLinkMap:
+    if b == 0.5:
+        raise InputError("At b = 0.5 no period exceeds 2 (Theorem 7.3). Give another b.")
+    return TwoLinkMap(regularizer, 1.0, b)
+
+
+def _first_flip_of_period_two(f: TwoLinkMap) -> tuple[_Point, float | None]:
+    """The first flip of a 2-cycle, and its fold if it has one before the equilibrium flips.
+
+    A 2-cycle is {b - d, b + d}, so all of them lie on one explicit curve a(d).
+    """
+    r, side = f.regularizer, 1 if f.b < 0.5 else -1
+    b = min(f.b, 1 - f.b)  # Lemma 3.2: the other case is the mirror image
+
+    def a_at(y: np.ndarray | float) -> np.ndarray:
+        x = r.share(y)
+        return (y - r.psi(2 * b - x)) / (b - x)
+
+    def multiplier(y: np.ndarray | float) -> np.ndarray:
+        return (1 + a_at(y) * r.share_slope(y)) * (1 + a_at(y) / r.psi(2 * b - r.share(y), 1))
+
+    y = r.psi(b) + np.geomspace(1e-3 * f.threshold * b, MAX_A, 8000)
+    with np.errstate(all="ignore"):
+        stable = multiplier(y) > -1
+        crossings = np.flatnonzero(stable[1:] != stable[:-1])
+        if not crossings.size:
+            raise TargetMissed(f"The 2-cycle stays stable up to a = {MAX_A:g}.")
+        cell = crossings[np.argmin(a_at(y[crossings]))]
+        flip = brentq(lambda y: multiplier(y) + 1, y[cell], y[cell + 1], **_TIGHT)
+        lowest, fold = int(np.argmin(a_at(y[: cell + 2]))), None
+    if lowest and a_at(y[lowest]) < f.threshold * (1 - 1e-9):
+        bounds = y[lowest - 1], y[lowest + 1]
+        fold = float(minimize_scalar(a_at, bounds=bounds, options={"xatol": 1e-12}).fun)
+    return _Point(float(a_at(flip)), side * flip, 2, -1.0), fold
+
+
+def _next_flip(f: ScoreMap, flipped: _Point) -> _Point:
+    """Continue the cycle that takes over from the one that has just `flipped`, to its own flip."""
+    stride = 0.01 * flipped.a / flipped.period**2.3
+    point = _take_over(f, flipped, stride)
+    for _ in range(_MAX_CONTINUATION_STEPS):
+        ahead = _solve(f, point, point.a + stride)
+        if ahead is None or abs(ahead.multiplier - point.multiplier) > 0.2 or ahead.multiplier > 1:
+            stride /= 2
+            if stride < 1e-13 * point.a:  # the cycle has ended in a fold
+                stride = 1e-4 * point.a / point.period**2.3
+                point = _take_over(f, point, stride)
+        elif ahead.multiplier < -1:
+            return _locate_flip(f, point, ahead.a)
+        elif ahead.a > MAX_A:
+            break
+        else:
+            point, stride = _reduced(f, ahead), min(1.5 * stride, 0.002 * point.a)
+    raise _lost(point)
+
+
+def _locate_flip(f: ScoreMap, stable: _Point, beyond: float) -> _Point:
+    def at(a: float) -> _Point:
+        if (point := _solve(f, stable, a)) is None:
+            raise _lost(stable)
+        return point
+
+    return at(brentq(lambda a: at(a).multiplier + 1, stable.a, beyond, **_TIGHT))
+
+
+def _take_over(f: ScoreMap, old: _Point, stride: float) -> _Point:
+    """The stable cycle that orbits near `old` reach once it has lost its stability."""
+    for shift in stride / 4.0 ** np.arange(8):
+        at = f._replace(a=old.a + shift)
+        y = trace(at, old.score + 1e-9 * f.scale, 200 * old.period)[-1]
+        for period in (2 * old.period, old.period):
+            # Near a flip that takes very long, so walk to the root that the orbit drifts to.
+            start = _solve(f, old, at.a) if period > old.period else None
+            near = y if start is None else start.score + 1e-7 * f.scale / old.period
+            drift, reach = excess(at, near, period)[0], 1e-8 * f.scale / old.period
+            while reach < at.a and excess(at, near + np.sign(drift) * reach, period)[0] * drift > 0:
+                reach *= 1.5
+            root = bisect_excess(at, near, near + np.sign(drift) * reach, period)
+            point = _solve(f, _Point(at.a, root, period, 0.0), at.a)
+            if point is not None and abs(point.multiplier) < 1:
+                return _reduced(f, point)
+    raise _lost(old)
+
+
+def _solve(f: ScoreMap, near: _Point, a: float) -> _Point | None:
+    """Newton's method for the periodic point at `a` that continues `near`."""
+    at, y, last = f._replace(a=a), near.score, np.inf
+    for _ in range(30):
+        value, multiplier, _ = excess(at, y, near.period)
+        step = a * value / (1 - multiplier) if multiplier != 1 else np.inf
+        if not abs(step) < last / 1.5:
+            converged = last < 1e-9 * (abs(y) + f.scale)
+            return _Point(a, y, near.period, multiplier) if converged else None
+        y, last = y + step, abs(step)
+    return None
+
+
+def _reduced(f: ScoreMap, point: _Point) -> _Point:
+    """`point` with its least period, at the place on its cycle where the flattest step begins.
+
+    The cycle's points are furthest apart there, so Newton's method has the most room.
+    """
+    at = f._replace(a=point.a)
+    scores = trace(at, point.score, point.period - 1)
+    y = min(scores, key=lambda y: abs(excess(at, y, 1)[1])) if point.period < 64 else point.score
+    half = point.period // 2
+    value, multiplier, _ = excess(at, y, half)
+    if half > 1 and abs(point.a * value) < 1e-11 * (abs(y) + f.scale):
+        return _Point(point.a, y, half, multiplier)
+    return point._replace(score=y)
+
+
+def _lost(point: _Point) -> TargetMissed:
+    return TargetMissed(
+        f"The cascade is undecided: its cycle of period {point.period} could not be followed "
+        f"past a = {point.a:.9g}. A bifurcation diagram shows what happens there."
+    )

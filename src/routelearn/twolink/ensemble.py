@@ -1,0 +1,87 @@
+"""A set of orbits that are advanced together, in vector lanes and on threads."""
+
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.progress import report_progress
+from routelearn.numerics.threads import split_over_threads, thread_count
+from routelearn.regularizers import Regularizer
+from routelearn.twolink import lanes
+
+_LARGEST_CHUNK = 32 * lanes.LANES
+_STEPS_PER_REPORT = 500_000_000
+_NO_GROWTH = np.empty(0)
+
+
+class Ensemble:
+    """Orbits with their own a, b and present score, in flat arrays."""
+
+    def __init__(
+        self, regularizer: Regularizer, a: ArrayLike, b: ArrayLike, scores: ArrayLike
+    ) -> None:
+        self._inverse = regularizer.inverse
+        self._a, self._b, self.scores = (
+            np.array(values, dtype=float).ravel() for values in np.broadcast_arrays(a, b, scores)
+        )
+        self.growth = np.zeros(self.scores.size)  # Σ log|F'| over the measured steps
+        self.computed_steps = 0
+
+    def advance(self, steps: int, *, measure: bool = False) -> None:
+        """Take `steps` steps, and add them to `growth` if they are to be measured."""
+        computed = []
+
+        def work(part: slice) -> None:
+            growth = self.growth[part] if measure else _NO_GROWTH
+            computed.append(lanes.advance(*self._arguments(part), steps, growth))
+
+        self._share_out(work, steps)
+        self.computed_steps += sum(computed)
+
+    def record(self, steps: int) -> Floats:
+        """Take `steps` measured steps, and return the share before each, by step and orbit."""
+        shares = np.empty((steps, self.scores.size))
+        self._share_out(
+            lambda part: lanes.record(
+                *self._arguments(part), shares, part.start, self.growth[part]
+            ),
+            steps,
+        )
+        self.computed_steps += shares.size
+        return shares
+
+    def first_returns(self, longest: int, tolerance: float, scale: float) -> Ints:
+        """When each orbit first comes back within `tolerance` · (|score| + `scale`), or 0."""
+        returns = np.empty(self.scores.size, np.int64)
+        within = tolerance * (np.abs(self.scores) + scale)
+
+        def work(part: slice) -> None:
+            returns[part] = lanes.first_returns(*self._arguments(part), longest, within[part])
+
+        self._share_out(work, longest)
+        return returns
+
+    def _arguments(self, part: slice) -> tuple:
+        return self._inverse, self._a[part], self._b[part], self.scores[part]
+
+    def _share_out(self, work: Callable[[slice], None], steps: int) -> None:
+        """Call `work` on chunks of orbits. Periodic ones cost less, so threads take the next."""
+        size, threads = self.scores.size, thread_count()
+        if not (size and steps):
+            return
+        even_share = size if threads == 1 else size // (4 * threads)
+        chunk = min(_LARGEST_CHUNK, even_share, _STEPS_PER_REPORT // steps)
+        chunk = max(1, -(-chunk // lanes.LANES)) * lanes.LANES
+        slab = chunk * max(threads, _STEPS_PER_REPORT // (chunk * steps))
+
+        def take_chunks(firsts: count, stop: int) -> None:
+            while (first := next(firsts)) < stop:
+                work(slice(first, min(first + chunk, stop)))
+
+        for start in range(0, size, slab):
+            queue = count(start, chunk), min(start + slab, size)
+            split_over_threads(lambda *_, queue=queue: take_chunks(*queue), -(-size // chunk))  # type: ignore[misc]
+            report_progress("Following orbits", queue[1], size)

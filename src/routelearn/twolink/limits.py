@@ -1,0 +1,46 @@
+"""The ranges of the map's parameters, and the sizes past which a request is refused."""
+
+from numbers import Integral
+
+from routelearn.errors import InputError
+
+# A score is as large as a, so its rounding error reaches 1e-4 here.
+MAX_A = 1e12
+MAX_STEPS = 10**8
+MAX_STORED_VALUES = 250_000_000
+MAX_MAP_STEPS = 10**13
+
+
+def require_a(a: float) -> float:
+    """Return `a` if it is a valid step size, and refuse it otherwise."""
+    if not 0 < a <= MAX_A:
+        raise InputError(f"a is {a:g}; give a number above 0 and at most {MAX_A:g}.")
+    return float(a)
+
+
+def require_share(name: str, value: float) -> float:
+    """Return `value` if it lies strictly between 0 and 1, and refuse it otherwise."""
+    if not 0 < value < 1:
+        raise InputError(f"{name} is {value:g}; give a share strictly between 0 and 1.")
+    return float(value)
+
+
+def require_count(name: str, value: int, least: int, most: int = MAX_STEPS) -> int:
+    """Return `value` if it is a whole number from `least` to `most`, and refuse it otherwise."""
+    if not (isinstance(value, Integral) and least <= value <= most):
+        raise InputError(f"{name} is {value}; give a whole number from {least} to {most:,}.")
+    return int(value)
+
+
+def require_feasible(stored_values: int, map_steps: int) -> None:
+    """Refuse a sweep that would not fit in memory, or would run for many hours."""
+    if stored_values > MAX_STORED_VALUES:
+        raise InputError(
+            f"This needs {stored_values * 8e-9:,.1f} GB of memory, and the limit is "
+            f"{MAX_STORED_VALUES * 8e-9:g} GB. Take fewer parameter values or keep fewer steps."
+        )
+    if map_steps > MAX_MAP_STEPS:
+        raise InputError(
+            f"This needs {map_steps:.1e} steps of the map, and the limit is {MAX_MAP_STEPS:.0e}. "
+            "Take fewer parameter values or a shorter transient."
+        )

@@ -1,0 +1,115 @@
+"""One orbit: its shares, its running mean and its Lyapunov exponent."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from routelearn.errors import InputError
+from routelearn.numerics.arrays import Floats
+from routelearn.twolink.limits import require_count, require_share
+from routelearn.twolink.map import TwoLinkMap
+from routelearn.twolink.scalar import for_kernels, trace
+
+MAX_ORBIT_STEPS = 20_000_000
+_BATCHES = 32
+
+
+class Estimate(NamedTuple):
+    """A numerical value with an estimate of its error. It is not a proof."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Orbit:
+    """The days 0 to n of one orbit of `map`, as `scores`."""
+
+    map: TwoLinkMap
+    scores: Floats
+
+    @property
+    def shares(self) -> Floats:
+        """The first link's share on each day."""
+        return self.map.regularizer.share(self.scores)
+
+    @property
+    def complements(self) -> Floats:
+        """The second link's share, which keeps its digits where the first rounds to 1."""
+        return self.map.regularizer.share(-self.scores)
+
+    @property
+    def means(self) -> Floats:
+        """The Cesàro means: entry k is the mean share of days 0 to k."""
+        return self.map.b + np.cumsum(self.shares - self.map.b) / self._days
+
+    @property
+    def mean_bounds(self) -> Floats:
+        """Bounds on the distance of each of the `means` from b, from the proof of Theorem 4.2.
+
+        The mean of n days is b + (yₙ - y₀)/(an), and yₙ stays between y₀ and the absorbing scores.
+        """
+        reach = np.abs(np.subtract(self.map.absorbing_scores, self.scores[0])).max()
+        return reach / (self.map.a * self._days)
+
+    @property
+    def cobweb(self) -> tuple[Floats, Floats]:
+        """The corners (x₀, x₀), (x₀, x₁), (x₁, x₁), … of the cobweb diagram, as two arrays."""
+        doubled = np.repeat(self.shares, 2)
+        return doubled[:-1], doubled[1:]
+
+    @property
+    def _days(self) -> Floats:
+        return np.arange(1.0, self.scores.size + 1)
+
+
+def orbit(f: TwoLinkMap, start: float, steps: int) -> Orbit:
+    """Follow `f` for `steps` steps from the share `start`.
+
+    Examples
+    --------
+    >>> run = orbit(TwoLinkMap("shannon", a=2000, b=0.61), start=0.3, steps=10_000)
+    >>> round(float(run.means[-1]), 3), bool(abs(run.means[-1] - 0.61) <= run.mean_bounds[-1])
+    (0.61, True)
+    """
+    steps = require_count("The number of steps", steps, 0, MAX_ORBIT_STEPS)
+    return Orbit(f, trace(for_kernels(f), _start_score(f, start), steps))
+
+
+def lyapunov_exponent(
+    f: TwoLinkMap, start: float, steps: int = 2**21, transient: int = 10_000
+) -> Estimate:
+    """The mean of log|F'| along the orbit of the share `start`, in nats per step.
+
+    The error is the standard error of 32 consecutive batches.
+
+    Examples
+    --------
+    >>> exponent = lyapunov_exponent(TwoLinkMap("shannon", a=6, b=0.5), start=0.3, steps=1000)
+    >>> round(exponent.value, 6)  # log ½
+    -0.693147
+    """
+    steps = require_count("The number of steps", steps, 1, MAX_ORBIT_STEPS)
+    return exponent_along(f, orbit(f, start, require_count("The transient", transient, 0)), steps)
+
+
+def exponent_along(f: TwoLinkMap, before: Orbit, steps: int) -> Estimate:
+    """The Lyapunov exponent over the `steps` steps that follow the orbit `before`."""
+    y, means, sizes = before.scores[-1], [], []
+    for size in np.diff(np.linspace(0, steps, min(steps, _BATCHES) + 1).astype(int)):
+        scores = trace(for_kernels(f), y, size)
+        with np.errstate(divide="ignore"):
+            means.append(np.log(np.abs(f.slope(scores[:-1]))).mean())
+        y = scores[-1]
+        sizes.append(size)
+    with np.errstate(invalid="ignore"):
+        error = np.std(means) / np.sqrt(len(means) - 1)
+    return Estimate(float(np.average(means, weights=sizes)), float(error))
+
+
+def _start_score(f: TwoLinkMap, start: float) -> float:
+    score = float(f.regularizer.psi(require_share("The start", start)))
+    if not np.isfinite(score):
+        raise InputError(f"The start {start:g} has a score too large for floats; move it inwards.")
+    return score
