@@ -51,7 +51,9 @@ def find_period(trace: Floats) -> int | None:
         if _mismatch(tail, period) > _REPEATS_WITHIN * swing:
             continue
         # What sets this period apart from its divisors must not be dying away, or growing.
-        divisor = min((d for d in range(1, period) if period % d == 0), key=lambda d: _mismatch(tail, d))
+        divisor = min(
+            (d for d in range(1, period) if period % d == 0), key=lambda d: _mismatch(tail, d)
+        )
         whole = len(tail) // 2 // period * period - period + divisor
         early, late = _mismatch(tail[:whole], divisor), _mismatch(tail[-whole:], divisor)
         return period if abs(late - early) <= min(0.01, 10 * swing) * late else None
@@ -87,7 +89,9 @@ def judge(
         steady = max(first, second, third) < 3 * min(first, second, third)
         return Outcome.CHAOTIC if steady else Outcome.UNDECIDED
     # The way down to a cycle shrinks too, but ever more slowly.
-    shrinks = 0 < third < 0.95 * second and third / second < (second / max(first, second)) ** 0.6 < 1
+    shrinks = (
+        0 < third < 0.95 * second and third / second < (second / max(first, second)) ** 0.6 < 1
+    )
     descends = smooth and potential[-1] < potential[0] - 1e-14 * abs(potential[0])
     return Outcome.SETTLING if shrinks or descends else Outcome.UNDECIDED
 

@@ -52,7 +52,7 @@ class Run:
     route_set
         The kind of route set, in words.
     flow, routes, shares
-        On the last day: the link flows and, if they are listed, each population's routes and shares.
+        On the last day: the link flows, and each population's listed routes and shares.
     flows, links
         The kept flows, with a row for each of the last days, and the position of each column.
     mean_flow, discounted_mean_flow
@@ -84,8 +84,6 @@ class Run:
     regrets: Regret | None
     peak_toll: float
     revenue: float
-    trace: Floats
-    """A few random projections of the second half's flows, in units of their size."""
 
     def __repr__(self) -> str:
         return f"<Run on {self.game.name} at rate {self.rate:.4g}: {self.verdict()}>"

@@ -1,6 +1,6 @@
 """Run the days, and say what they came to."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Literal, Unpack
 
 import numpy as np
@@ -17,7 +17,7 @@ from routelearn.game.game import RoutingGame
 from routelearn.learning.days import Day, Days
 from routelearn.learning.learner import Learner
 from routelearn.learning.model import Learners, Model, Options
-from routelearn.numerics.arrays import Ints
+from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.progress import report_progress
 from routelearn.numerics.snapshot import Resumable
 from routelearn.routes.listed import ListedRoutes
@@ -38,6 +38,7 @@ def simulate(
     links: Sequence[Hashable] | None = None,
     regret_by_pair: bool | None = None,
     checkpoint: Keeper | None = None,
+    on_day: Callable[[int, Floats], object] | None = None,
     **options: Unpack[Options],
 ) -> Run:
     """Let the travellers learn, day after day.
@@ -55,6 +56,8 @@ def simulate(
         kept with listed routes, and up to 100,000 origins × links.
     checkpoint
         A `Checkpoint`, to store the state as the run goes and to resume from.
+    on_day
+        Called with each day's number and link flows.
     **options
         The route set, start (by default "free-flow"), schedule, tolls and chance: see `Options`.
 
@@ -67,7 +70,16 @@ def simulate(
     model = Model.of(game, rule, **options)
     chosen = None if links is None else game.network.find_links(links)
     by_pair = is_small(game) if regret_by_pair is None else regret_by_pair
-    return play(model, rate, days, keep=keep, links=chosen, regret=by_pair, checkpoint=checkpoint)
+    return play(
+        model,
+        rate,
+        days,
+        keep=keep,
+        links=chosen,
+        regret=by_pair,
+        checkpoint=checkpoint,
+        on_day=on_day,
+    )
 
 
 def is_small(game: RoutingGame) -> bool:
@@ -92,6 +104,7 @@ def play(
     checks: int | None = None,
     start_seed: int | None = None,
     checkpoint: Keeper | None = None,
+    on_day: Callable[[int, Floats], object] | None = None,
 ) -> Run:
     """`simulate`, for a model that is already built. `regret` is as for `Days`."""
     require_days(days)
@@ -109,12 +122,13 @@ def play(
     record = Record(model, days, keep, links, checks)
     session = _Session(Days(model, rate, regret, start_seed), record, days)
     settings = model.settings() | {"rate": float(rate), "days": int(days), "keep": keep}
-    if checkpoint:
-        settings |= {"links": links if len(links) < game.network.links else "all", "regret": regret}
-        if stored := checkpoint.begin(provenance(game, settings)):
-            session.restore(stored)
+    settings |= {"links": links if len(links) < game.network.links else "all", "regret": regret}
+    if checkpoint and (stored := checkpoint.begin(provenance(game, settings))):
+        session.restore(stored)
     while True:
         last = session.advance()
+        if on_day:
+            on_day(last.number, last.flow)
         report_progress("Days", last.number + 1, days)
         if last.number + 1 == days:
             return _conclude(session, last, settings, links)
@@ -188,5 +202,4 @@ def _conclude(session: _Session, last: Day, settings: dict, links: Ints) -> Run:
         regrets=record.regret,
         peak_toll=float(record.tolls[0]),
         revenue=float(record.tolls[1]),
-        trace=trace,
     )

@@ -66,6 +66,29 @@ class Stability:
     stable: bool | None = None
     critical_demand_scale: float | None = None
 
+    def sentences(self, cost_unit: str) -> list[str]:
+        """The findings in plain words."""
+        if self.critical_rate is None:
+            lines = [f"There is no critical rate. {self.reason}"]
+        else:
+            links = [
+                f"{x.from_node} → {x.to_node} ({x.weight:.0%})"
+                for x in self.links[:4]
+                if x.weight >= 0.005
+            ]
+            lines = [
+                f"The critical learning rate is {self.critical_rate:.6g} per {cost_unit}. "
+                "Below it, traffic that starts near rest returns there; above it, it does not. "
+                "Starts far away may end elsewhere.",
+                f"The oscillation starts on {', '.join(links) or 'many links at once'}.",
+            ]
+        if self.stable is not None:
+            line = f"The rate {self.rate:.6g} is {'stable' if self.stable else 'unstable'}."
+            if self.critical_demand_scale:
+                line += f" It is critical at {self.critical_demand_scale:.6g} times the demand."
+            lines.append(line)
+        return lines
+
 
 def stability(
     game: RoutingGame,
@@ -101,7 +124,7 @@ def judge_rate(model: Model, rate: float | None) -> Stability:
     found = replace(find_threshold(model, require_positive("The learning rate", rate)), rate=rate)
     if found.critical_rate is None and found.reason != NO_CHOICE:
         return found
-    gain = model.tolls.feedback(model, rate).flip_gain
+    gain = model.tolls.for_rate(rate).feedback(model).flip_gain
 
     def excess(scale: float) -> float:
         if scale == 1:
@@ -123,7 +146,11 @@ def find_threshold(model: Model, design_rate: float | None = None) -> Stability:
     reason = _why_none(model)
     if reason:
         return Stability(None, reason)
-    return _threshold(model, model.tolls.feedback(model, design_rate).flip_gain)
+    tolls = model.tolls.for_rate(design_rate)
+    key = f"threshold under {tolls!r}"
+    if key not in model.memo:
+        model.memo[key] = _threshold(model, tolls.feedback(model).flip_gain)
+    return model.memo[key]
 
 
 def flip_mode(rest: RestPoint, gain: Floats | float = 1.0) -> tuple[float, Floats]:

@@ -3,6 +3,13 @@
 import typer
 
 from routelearn.cli import twolink
+from routelearn.cli.analyze import analyze, equilibrium, stability
+from routelearn.cli.control import fit, tolls
+from routelearn.cli.explore import explore
+from routelearn.cli.fetch import fetch
+from routelearn.cli.groups import command
+from routelearn.cli.simulate import simulate
+from routelearn.cli.sweep import attractors, sweep
 
 app = typer.Typer(
     help="Learning in routing games: will traffic settle, oscillate or turn chaotic?",
@@ -10,4 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for body in (analyze, equilibrium, stability, simulate, sweep, attractors, tolls, fit, explore):
+    app.command()(command(body))
+app.command()(fetch)
 app.add_typer(twolink.app, name="twolink")

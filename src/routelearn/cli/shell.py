@@ -36,7 +36,7 @@ def running(threads: int | None) -> Iterator[None]:
 
 def show(fields: Mapping[str, Any], text: str, as_json: bool) -> None:
     """Print a command's result: `fields` as JSON, or else `text`."""
-    print(json.dumps(_plain(fields), allow_nan=False) if as_json else text)
+    print(json.dumps(_plain(fields), allow_nan=False) if as_json else text, flush=True)
 
 
 def _plain(value: Any) -> Any:

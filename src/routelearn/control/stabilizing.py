@@ -4,8 +4,9 @@ Each link keeps a slow mean of its cost, m += β (c - m), and charges κ (m - c)
 feel only the part 1 - κ of a quick change, while a lasting one reaches them in full.
 """
 
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,25 +38,39 @@ class StabilizingTolls(TollScheme):
         The most that a link charges or refunds, in the unit of cost.
     base
         A scheme to add this to, such as `OptimalTolls`.
+    rate
+        The learning rate to tune for, if not the run's own.
     """
 
     def __init__(
-        self, links: int | None = None, cap: float | None = None, base: TollScheme | None = None
+        self,
+        links: int | None = None,
+        cap: float | None = None,
+        base: TollScheme | None = None,
+        rate: float | None = None,
     ) -> None:
         if links is not None and links < 1:
             raise InputError(f"The toll is limited to {links} links; give 1 or more.")
         self.links = links
+        self.rate = None if rate is None else require_positive("The toll's learning rate", rate)
         self.cap = math.inf if cap is None else require_positive("The toll cap", cap)
         self.base = base or TollScheme()
         self.name = "stabilizing" if base is None else f"{base.name}+stabilizing"
 
     def __repr__(self) -> str:
-        return f"stabilizing(links={self.links}, cap={self.cap!r}, base={self.base!r})"
+        own = f"stabilizing(links={self.links}, cap={self.cap}, rate={self.rate})"
+        return f"{self.base!r}+{own}".removeprefix("none+")
 
     def tolled(self, game: RoutingGame) -> RoutingGame:
         return self.base.tolled(game)
 
-    def feedback(self, model: Model, rate: float | None) -> "SlowMean":
+    def for_rate(self, rate: float | None) -> "StabilizingTolls":
+        tuned = copy.copy(self)
+        tuned.rate = self.rate or rate
+        return tuned
+
+    def feedback(self, model: Model) -> "SlowMean":
+        rate = self.rate
         if rate is None:
             raise InputError("A stabilising toll is tuned for a learning rate; give one (--rate).")
         rest = rest_point(model, rate)
@@ -65,19 +80,26 @@ class StabilizingTolls(TollScheme):
             # Undamped links share in each mode, so the few that are charged must do more.
             felt = felt / 2 if felt < 1 else felt
             charged = _most_unstable(rest, felt, self.links)
-        return SlowMean((1 - felt) * charged, _MEAN_SPEED * felt, self.cap)
+        return SlowMean(
+            (1 - felt) * charged, _MEAN_SPEED * felt, self.cap, model.tolled.costs(rest.flow)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class SlowMean(Feedback):
-    """The toll with `gain` κ on each link and `speed` β, within ± `cap`."""
+    """The toll with `gain` κ on each link and `speed` β, within ± `cap`.
 
-    gain: Floats
+    The mean begins at the costs at rest. Begun at the first day's, it would keep that day's
+    jams in the scores for tens of thousands of days.
+    """
+
+    gain: Floats = field()
     speed: float
     cap: float
+    first_mean: Floats
 
-    def start(self, cost: Floats) -> Floats:
-        return cost.copy()
+    def start(self) -> Floats:
+        return self.first_mean
 
     def step(self, state: Floats, cost: Floats) -> tuple[Floats, Floats]:
         toll = self.gain * (state - cost)

@@ -77,9 +77,13 @@ def shift_detours(
                 continue
             for _ in range(_SHIFTS_PER_DETOUR):
                 visit += 2
-                middle, end = _trace_detour(graph, table, loads, own, tree, link, mark, visit, found)
+                middle, end = _trace_detour(
+                    graph, table, loads, own, tree, link, mark, visit, found
+                )
                 if end > 0:
-                    key = abs(_total(link_keys, found, 0, middle) - _total(link_keys, found, middle, end))
+                    key = abs(
+                        _total(link_keys, found, 0, middle) - _total(link_keys, found, middle, end)
+                    )
                     if key not in known:
                         known[key] = len(cuts) // 2
                         cuts.append(len(links) + middle)
@@ -117,7 +121,9 @@ def balance(
         for pair in busy[:count]:
             dear, middle, end = cuts[2 * pair], cuts[2 * pair + 1], cuts[2 * pair + 2]
             dear_end, cheap, cheap_end = middle, middle, end
-            excess = _total(loads.cost, links, dear, middle) - _total(loads.cost, links, middle, end)
+            excess = _total(loads.cost, links, dear, middle) - _total(
+                loads.cost, links, middle, end
+            )
             if excess < 0:
                 dear, dear_end, cheap, cheap_end, excess = middle, end, dear, middle, -excess
             moved = 0.0

@@ -41,14 +41,14 @@ class Days(Resumable):
         self.model, self._rate = model, require_positive("The learning rate", rate)
         if rate > _LARGEST_RATE:
             raise InputError(f"The learning rate is {rate:g}; give one up to {_LARGEST_RATE:g}.")
-        self._feedback = model.tolls.feedback(model, rate)
+        self._feedback = model.tolls.for_rate(rate).feedback(model)
         seed = model.seed if start_seed is None else start_seed
         self.learners = [
             Learner(model, index, routes, state, regret is not None)
             for index, (routes, state) in enumerate(first_states(model, rate, bool(regret), seed))
         ]
         self.number = 0
-        self.toll_state: Floats | None = None
+        self.toll_state = self._feedback.start()
         self.toll_direction: Floats | None = None
 
     def advance(self, kick: Floats | None = None) -> Day:
@@ -57,8 +57,6 @@ class Days(Resumable):
         first, *others = (learner.travel(self.number) for learner in learners)
         flow = sum(others, first)
         untolled, slope = costs.with_slope(flow)
-        if self.toll_state is None:
-            self.toll_state = self._feedback.start(untolled)
 
         change = cost_change = None
         if kick is not None:

@@ -61,12 +61,18 @@ class Model:
     memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, game: RoutingGame, rule: Learners = None, **options: Unpack[Options]) -> "Model":
+    def of(
+        cls,
+        game: RoutingGame,
+        rule: Learners = None,
+        default_start: str = "free-flow",
+        **options: Unpack[Options],
+    ) -> "Model":
         """Check the public functions' arguments, and put them in one form."""
         if not isinstance(rule, Sequence) or isinstance(rule, str):
             rule = [Population(1.0, Hedge() if rule is None else rule)]
         given: dict[str, Any] = dict(options)
-        start = given.pop("start", "free-flow")
+        start = given.pop("start", default_start)
         return cls(
             game,
             tuple(replace(p, start=start) if p.start is None else p for p in rule),
@@ -116,6 +122,15 @@ class Model:
     def with_demand_scale(self, factor: float) -> "Model":
         """This model with all trips multiplied by `factor`."""
         return self if factor == 1 else replace(self, game=self.game.with_demand_scale(factor))
+
+    def as_hedge(self) -> "Model":
+        """Plain Hedge on the tolled game: this very model, and its rest point, if it is that."""
+        plain = Model.of(self.tolled)
+        same = [(p.share, repr(p.rule), p.relative_rate) for p in self.populations] == [
+            (1, repr(Hedge()), 1)
+        ]
+        unchanged = self.route_free and self.schedule.constant and not self.noise
+        return self if same and unchanged and self.tolls.name == "none" else plain
 
     def new_routes(self, at_rest: bool, by_pair: bool = False) -> RouteSet:
         """A route set for one population, which begins `at_rest` or on the empty network."""

@@ -54,13 +54,19 @@ def restricted_equilibria(
     [False, False, True]
     """
     listed = list_routes(game, routes)
-    if np.log2(2.0 ** np.minimum(np.diff(listed.offsets), 64) - 1).sum() > math.log2(_MOST_SUPPORTS):
+    if np.log2(2.0 ** np.minimum(np.diff(listed.offsets), 64) - 1).sum() > math.log2(
+        _MOST_SUPPORTS
+    ):
         raise InputError(
             f"The {listed.size:,} routes can be used in over {_MOST_SUPPORTS:,} combinations. "
             "Give fewer routes."
         )
     by_pair = [
-        [used for size in range(1, stop - first + 1) for used in combinations(range(first, stop), size)]
+        [
+            used
+            for size in range(1, stop - first + 1)
+            for used in combinations(range(first, stop), size)
+        ]
         for first, stop in pairwise(listed.offsets)
     ]
     supports = list(product(*by_pair))

@@ -9,13 +9,11 @@ from routelearn.equilibrium.entropy import equilibrium_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import LIMITS
-from routelearn.routes.free import RouteFree
 from routelearn.routes.k_shortest import k_shortest_routes
-from routelearn.routes.listed import ListedRoutes, RouteTable
+from routelearn.routes.listed import ListedRoutes
 from routelearn.routes.listing import (
     FEWER_ROUTES,
     OwnRoutes,
-    bush_routes,
     own_routes,
     simple_routes,
 )

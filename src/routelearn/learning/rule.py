@@ -107,7 +107,9 @@ class Rule(ABC):
 
         return _derivative(stepped, direction, today.rate * cost_change)
 
-    def admit(self, before: ListedRoutes, state: Floats, routes: ListedRoutes, places: Ints) -> Floats:
+    def admit(
+        self, before: ListedRoutes, state: Floats, routes: ListedRoutes, places: Ints
+    ) -> Floats:
         """The state on grown `routes`, in which those from `before` lie at `places`."""
         weights = np.full(routes.size, NEWCOMER_SHARE / (1 - NEWCOMER_SHARE))
         weights[places] = np.maximum(self.shares(before, state), np.finfo(float).tiny)

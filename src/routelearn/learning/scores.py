@@ -52,7 +52,9 @@ class ScoreRule(Rule):
     def load(self, routes: RouteSet, state: Floats, direction: Floats | None) -> Loading:
         return self.choose(routes, state[0], None if direction is None else direction[0])
 
-    def admit(self, before: ListedRoutes, state: Floats, routes: ListedRoutes, places: Ints) -> Floats:
+    def admit(
+        self, before: ListedRoutes, state: Floats, routes: ListedRoutes, places: Ints
+    ) -> Floats:
         two = np.array([NEWCOMER_SHARE, 1 - NEWCOMER_SHARE])
         behind, ahead = self._form.scores(two, np.array([0, 2]))
         grown = np.full((len(state), routes.size), np.inf)

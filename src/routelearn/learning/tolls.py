@@ -14,8 +14,11 @@ if TYPE_CHECKING:
 class Feedback:
     """A toll that reacts to the costs so far, and is 0 at rest. This one is always 0."""
 
-    def start(self, cost: Floats) -> Floats:
-        """The state before the first day, on which the links cost `cost`."""
+    gain: Floats | float = 0.0
+    """The part of a sudden change of each link's cost that the toll makes up for."""
+
+    def start(self) -> Floats:
+        """The state before the first day."""
         return np.zeros(0)
 
     def step(self, state: Floats, cost: Floats) -> tuple[Floats | float, Floats]:
@@ -46,6 +49,10 @@ class TollScheme:
         """The game whose costs travellers feel at rest."""
         return game
 
-    def feedback(self, model: "Model", rate: float | None) -> Feedback:
-        """The part with a memory, tuned for learning at `rate`."""
+    def for_rate(self, rate: float | None) -> "TollScheme":
+        """This scheme with its tuning fixed, for `rate` unless it was fixed before."""
+        return self
+
+    def feedback(self, model: "Model") -> Feedback:
+        """The part with a memory."""
         return Feedback()

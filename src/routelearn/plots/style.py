@@ -26,9 +26,14 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def save_figure(figure: Figure, path: str | Path) -> None:
-    """Write `figure`, whole or not at all, in the format that the file's ending names."""
+def require_figure_name(path: str | Path) -> None:
+    """Refuse a name whose ending is no format of figure."""
     if Path(path).suffix.lower() not in FIGURE_SUFFIXES:
         raise InputError(f"{path}: a figure's name must end in {', '.join(FIGURE_SUFFIXES)}.")
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    """Write `figure`, whole or not at all, in the format that the file's ending names."""
+    require_figure_name(path)
     with written_whole(path) as scratch:
         figure.savefig(scratch, dpi=200)

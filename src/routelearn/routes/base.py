@@ -70,7 +70,9 @@ class RouteSet(Resumable, ABC):
         """Equivalent scores of smaller size, where such can be had without changing the set."""
         return scores
 
-    def keep_up(self, state: Floats, link_cost: Floats, rate: float) -> "tuple[RouteSet, Ints] | None":
+    def keep_up(
+        self, state: Floats, link_cost: Floats, rate: float
+    ) -> "tuple[RouteSet, Ints] | None":
         """Adapt the set before a day, perhaps replacing the scores in `state` by equivalent ones.
 
         If routes were added, returns the set as it was and where its routes now lie.

@@ -11,9 +11,17 @@ from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import kernel
 from routelearn.numerics.threads import split_over_threads
-from routelearn.routes.logit import LN2, Weights, add_covariance, link_weights, load, load_with_change, summarise
 from routelearn.routes.base import Loading, RouteSet
 from routelearn.routes.bush import Bushes, joined, lay_out
+from routelearn.routes.logit import (
+    LN2,
+    Weights,
+    link_weights,
+    load,
+    load_changes,
+    load_with_change,
+    summarise,
+)
 from routelearn.routes.order import component_ranks, reorder
 from routelearn.routes.shortest import THREADED_WORK, shortest_costs
 
@@ -93,12 +101,9 @@ class RouteFree(RouteSet):
         )
         return Loading(_added(flow), _added(change))
 
-    def covariance(self, scores: Floats) -> Floats:
-        """The matrix Σ, minus the derivative of the link flows by the scores."""
-        weights = link_weights(self._halvings, scores)
-        matrix = np.zeros((self.size, self.size))
-        add_covariance(self.bushes, weights, matrix)
-        return matrix
+    def changes(self, scores: Floats, directions: Floats) -> Floats:
+        """The derivative of the link flows along each column of `directions`."""
+        return load_changes(self.bushes, link_weights(self._halvings, scores), directions)
 
     def cheapest(self, link_cost: Floats) -> Floats:
         return shortest_costs(self.game, link_cost)

@@ -25,7 +25,9 @@ class GrowingRoutes(ListedRoutes):
         super().__init__(game, table, "routes found as the run goes")
         self._day = -1
 
-    def keep_up(self, state: Floats, link_cost: Floats, rate: float) -> tuple[ListedRoutes, Ints] | None:
+    def keep_up(
+        self, state: Floats, link_cost: Floats, rate: float
+    ) -> tuple[ListedRoutes, Ints] | None:
         self._day += 1
         if self._day == 0 or self._day % _DAYS_BETWEEN_SEARCHES:
             return None

@@ -36,7 +36,13 @@ class ListedRoutes(RouteSet):
     A value per route is one flat array, in which pair k has ``offsets[k]:offsets[k + 1]``.
     """
 
-    def __init__(self, game: RoutingGame, table: RouteTable, description: str, holds_equilibrium: bool = False) -> None:
+    def __init__(
+        self,
+        game: RoutingGame,
+        table: RouteTable,
+        description: str,
+        holds_equilibrium: bool = False,
+    ) -> None:
         self.game, self.holds_equilibrium = game, holds_equilibrium
         self._kind = description
         self._adopt(table)

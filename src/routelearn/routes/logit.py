@@ -62,7 +62,13 @@ def load(bushes: Bushes, weights: Weights, first: int, stop: int, flow: Floats) 
 
 @kernel
 def load_with_change(
-    bushes: Bushes, weights: Weights, direction: Floats, first: int, stop: int, flow: Floats, change: Floats
+    bushes: Bushes,
+    weights: Weights,
+    direction: Floats,
+    first: int,
+    stop: int,
+    flow: Floats,
+    change: Floats,
 ) -> None:
     """As `load`, and add to `change` the flows' derivative along a `direction` of scores."""
     scratch = _new_scratch(bushes)
@@ -88,33 +94,36 @@ def load_with_change(
 
 
 @kernel
-def add_covariance(bushes: Bushes, weights: Weights, matrix: Floats) -> None:
-    """Add Σ to `matrix`: `load_with_change` for all unit directions at once, in vector lanes."""
+def load_changes(bushes: Bushes, weights: Weights, directions: Floats) -> Floats:
+    """The derivative as in `load_with_change`, along each column of `directions` at once."""
     scratch = _new_scratch(bushes)
     total, weight = scratch.total, scratch.weight
-    links = matrix.shape[0]
+    columns, changes = directions.shape[1], np.zeros_like(directions)
     onward = np.empty(total.size)
-    before, after = np.empty((total.size, links)), np.empty((total.size, links))
+    d_total, d_onward = np.empty((total.size, columns)), np.empty((total.size, columns))
     for origin in range(bushes.entry_start.size - 1):
         tail, head, link, volume = _one_origin(bushes, origin)
         _weigh(tail, head, link, volume.size, weights, scratch)
-        before[: volume.size] = 0.0
+        d_total[: volume.size] = 0.0
         for entry in range(tail.size):
-            _add_scaled(before[head[entry]], weight[entry], before[tail[entry]])
-            before[head[entry], link[entry]] += weight[entry] * total[tail[entry]]
-        after[: volume.size] = 0.0
+            start, end, own = tail[entry], head[entry], link[entry]
+            factor, before = weight[entry], total[start]
+            for n in range(columns):
+                d_total[end, n] += factor * (d_total[start, n] + before * directions[own, n])
         for node in range(volume.size):
             onward[node] = volume[node] / total[node]
-            _add_scaled(after[node], -onward[node] / total[node], before[node])
+            factor = onward[node] / total[node]
+            for n in range(columns):
+                d_onward[node, n] = factor * d_total[node, n]
         for entry in range(tail.size - 1, -1, -1):
             start, end, own = tail[entry], head[entry], link[entry]
-            passed = weight[entry] * onward[end]
+            factor, before, passed = weight[entry], total[start], weight[entry] * onward[end]
             onward[start] += passed
-            _add_scaled(after[start], weight[entry], after[end])
-            after[start, own] += passed
-            _add_scaled(matrix[own], passed, before[start])
-            _add_scaled(matrix[own], weight[entry] * total[start], after[end])
-            matrix[own, own] += passed * total[start]
+            for n in range(columns):
+                d_passed = factor * d_onward[end, n] - directions[own, n] * passed
+                d_onward[start, n] += d_passed
+                changes[own, n] += before * d_passed - d_total[start, n] * passed
+    return changes
 
 
 @kernel
@@ -199,9 +208,3 @@ def _new_scratch(bushes: Bushes) -> _Scratch:
         nodes = max(nodes, bushes.node_start[origin + 1] - bushes.node_start[origin])
         entries = max(entries, bushes.entry_start[origin + 1] - bushes.entry_start[origin])
     return _Scratch(np.empty(nodes), np.empty(nodes), np.empty(entries))
-
-
-@inlined
-def _add_scaled(target: Floats, factor: float, source: Floats) -> None:
-    for index in range(target.size):
-        target[index] += factor * source[index]

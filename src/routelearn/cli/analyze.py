@@ -1,0 +1,96 @@
+"""The ``analyze``, ``equilibrium`` and ``stability`` commands."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import routelearn as rl
+from routelearn.cli.fields import equilibrium_fields, game_fields, run_fields, stability_fields
+from routelearn.cli.network_options import NetworkOptions
+from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollOptions
+from routelearn.cli.shell import AsJson, show
+from routelearn.errors import InputError
+
+
+def analyze(
+    source: NetworkOptions,
+    learning: RuleOptions,
+    tolling: TollOptions,
+    rate: KnownRate = None,
+    days: DayCount = 1000,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The report's folder.", show_default="NETWORK-report"),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Will this network settle? Print a verdict and write a report."""
+    from routelearn.formats.links import check_links_path
+
+    game = source.load()
+    folder = out or Path(re.sub(r"[^\w.-]+", "-", game.name).strip(".-") + "-report")
+    table, report = folder / "link-results.csv", folder / "report.html"
+    arguments = learning.arguments() | {"tolls": tolling.scheme(game)}
+    check_links_path(game, table)
+    analysis = rl.analyze(game, rate=rate, days=days, **arguments)
+    rl.write_report(analysis, report)
+    found, weights = analysis.equilibrium, analysis.stability.weights
+    weight = 0 * found.flow if weights is None else weights
+    rl.write_links(game, table, flow=found.flow, cost=found.cost, weight=weight)
+    fields = game_fields(game) | {
+        "equilibrium": equilibrium_fields(found),
+        "stability": stability_fields(analysis.stability),
+        "runs": [run_fields(run) for run in analysis.runs],
+        "report": report,
+    }
+    show(fields, f"{game.summary()}\n\n{analysis.verdict()}\n\nReport: {report}", as_json)
+
+
+def equilibrium(
+    source: NetworkOptions,
+    gap: Annotated[float, typer.Option(metavar="G", help="The relative gap to reach.")] = 1e-12,
+    objective: Annotated[
+        str, typer.Option(metavar="user|system", help="The equilibrium, or the optimum.")
+    ] = "user",
+    flows: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the link flows as .csv, .geojson or .tntp."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve for the user equilibrium or the system optimum."""
+    from routelearn.formats.links import check_links_path
+
+    if objective not in ("user", "system"):
+        raise InputError(f"The objective is {objective!r}; give user or system.")
+    game = source.load()
+    if flows:
+        check_links_path(game, flows)
+    found = (rl.user_equilibrium if objective == "user" else rl.system_optimum)(game, gap)
+    if flows:
+        rl.write_links(game, flows, flow=found.flow, cost=found.cost)
+    text = (
+        f"{game.summary()}\n\n{'User equilibrium' if objective == 'user' else 'System optimum'} "
+        f"at relative gap {found.relative_gap:.1e}, in {found.solve_seconds:.2g} s.\n"
+        f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s. "
+        f"Potential: {found.potential:,.12g}."
+    )
+    show(game_fields(game) | equilibrium_fields(found), text, as_json)
+
+
+def stability(
+    source: NetworkOptions,
+    learning: RuleOptions,
+    tolling: TollOptions,
+    rate: KnownRate = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the critical learning rate, and the links that oscillate first."""
+    game = source.load()
+    found = rl.stability(game, rate=rate, tolls=tolling.scheme(game), **learning.arguments())
+    lines = [game.summary(), "", *found.sentences(game.cost_unit)]
+    if found.route_set:
+        lines.append(f"Route set: {found.route_set}.")
+    show(game_fields(game) | stability_fields(found), "\n".join(lines), as_json)

@@ -1,0 +1,108 @@
+"""The ``tolls`` and ``fit`` commands."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import routelearn as rl
+from routelearn.cli.fields import game_fields, picked, run_fields
+from routelearn.cli.network_options import NetworkOptions
+from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollCap, TollLinks
+from routelearn.cli.shell import AsJson, show
+from routelearn.cli.simulate import FigurePath, check_figure
+
+
+def tolls(
+    source: NetworkOptions,
+    learning: RuleOptions,
+    rate: KnownRate = None,
+    days: DayCount = 2000,
+    fixed: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Your own tolls, as link_id,toll.")
+    ] = None,
+    toll_links: TollLinks = None,
+    toll_cap: TollCap = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write the tolls per link.")
+    ] = None,
+    figure: FigurePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare toll schemes: total travel cost, critical rate and revenue."""
+    from routelearn.formats.links import check_links_path
+
+    game = source.load()
+    check_figure(figure)
+    if out:
+        check_links_path(game, out)
+    own = rl.read_tolls(game, fixed) if fixed else None
+    found = rl.compare_tolls(
+        game,
+        rate=rate,
+        days=days,
+        fixed=own,
+        links=toll_links,
+        cap=toll_cap,
+        **learning.arguments(),
+    )
+    if out:
+        stabilizing = found.schemes["stabilizing"].gain
+        rl.write_links(game, out, toll=found.schemes["optimal"].tolls, stabilizing_gain=stabilizing)
+    if figure:
+        rl.plots.save_figure(rl.plots.tolls_figure(found), figure)
+    schemes = {
+        name: picked(scheme, "critical_rate total_cost price_of_anarchy revenue")
+        | {"max_toll": abs(scheme.tolls).max(), "run": scheme.run and run_fields(scheme.run)}
+        for name, scheme in found.schemes.items()
+    }
+    fields = {"price_of_anarchy": found.price_of_anarchy, "rate": found.rate, "schemes": schemes}
+    show(game_fields(game) | fields, f"{game.summary()}\n\n{_table(found, schemes)}", as_json)
+
+
+def fit(
+    source: NetworkOptions,
+    observed: Annotated[
+        Path, typer.Argument(metavar="OBSERVED.csv", help="Daily counts as day,link_id,flow.")
+    ],
+    memory_loss: Annotated[
+        bool, typer.Option("--memory-loss", help="Estimate the memory loss too.")
+    ] = False,
+    figure: FigurePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate Hedge's learning rate from daily link counts."""
+    game = source.load()
+    check_figure(figure)
+    found = rl.fit(game, rl.read_counts(game, observed), memory_loss=memory_loss)
+    if figure:
+        rl.plots.save_figure(rl.plots.fit_figure(found), figure)
+    names = "rate interval memory_loss memory_loss_interval critical_rate noise reason"
+    show(
+        game_fields(game) | picked(found, names), f"{game.summary()}\n\n{found.verdict()}", as_json
+    )
+
+
+def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> str:
+    import pandas as pd
+
+    unit, rows = found.game.cost_unit, {}
+    for name, scheme in schemes.items():
+        critical, run = scheme["critical_rate"], scheme["run"]
+        rows[name] = {
+            "total cost": f"{scheme['total_cost']:,.7g}",
+            "× optimum": f"{scheme['price_of_anarchy']:.4f}",
+            "critical rate": f"{critical:.4g}" if critical else "none",
+            "revenue/day": f"{scheme['revenue']:,.7g}",
+        }
+        if run:
+            rows[name] |= {"outcome": run["outcome"], "peak toll": f"{run['peak_toll']:.3g}"}
+            rows[name]["run's revenue"] = f"{run['revenue']:.4g}"
+    lines = [
+        f"Price of anarchy: {found.price_of_anarchy:.5g}.",
+        pd.DataFrame.from_dict(rows, orient="index").to_string(),
+        f"Costs and revenue are in {unit}s at each equilibrium; total cost leaves out tolls.",
+    ]
+    if found.rate:
+        lines.append(f"The stabilising tolls are tuned for the rate {found.rate:.4g} per {unit}.")
+    return "\n".join(lines)

@@ -1,0 +1,44 @@
+"""Results as the JSON objects that several commands print."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from routelearn.analysis.run import Run
+    from routelearn.analysis.stability import Stability
+    from routelearn.equilibrium.solve import Equilibrium
+    from routelearn.game.game import RoutingGame
+
+
+def picked(result: object, names: str) -> dict[str, Any]:
+    """The attributes of `result` with these space-separated `names`."""
+    return {name: getattr(result, name) for name in names.split()}
+
+
+def game_fields(game: "RoutingGame") -> dict[str, Any]:
+    return {
+        "network": game.name,
+        "cost_unit": game.cost_unit,
+        "trips_within_zones": game.demand.within_zones,
+        "trips_unreachable": game.demand.unreachable,
+        "notes": game.notes,
+    }
+
+
+def equilibrium_fields(equilibrium: "Equilibrium") -> dict[str, Any]:
+    return picked(equilibrium, "relative_gap potential total_cost solve_seconds")
+
+
+def stability_fields(stability: "Stability") -> dict[str, Any]:
+    fields = picked(stability, "critical_rate reason route_set")
+    fields["links"] = [link._asdict() for link in stability.links]
+    if stability.rate is not None:
+        fields |= picked(stability, "rate stable critical_demand_scale")
+    return fields
+
+
+def run_fields(run: "Run") -> dict[str, Any]:
+    return picked(
+        run,
+        "rate days outcome period relative_gap gap_within_routes lyapunov lyapunov_error regret "
+        "regret_bound max_toll peak_toll revenue route_set",
+    ) | {"total_cost": run.late_total_cost, "potential": run.history.potential[-1]}

@@ -1,0 +1,132 @@
+"""The ``simulate`` command."""
+
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import routelearn as rl
+from routelearn.cli.fields import game_fields, run_fields
+from routelearn.cli.network_options import NetworkOptions
+from routelearn.cli.rule_options import DayCount, Rate, RuleOptions, TollOptions
+from routelearn.cli.shell import AsJson, show
+from routelearn.errors import InputError
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="F.nc", help="Store the result as NetCDF, with checkpoints on the way."),
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Finish an interrupted --out.")]
+FigurePath = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the result as .png, .svg or .pdf.")
+]
+
+_NEAR = 1e-4
+
+
+def simulate(
+    source: NetworkOptions,
+    learning: RuleOptions,
+    tolling: TollOptions,
+    rate: Rate,
+    days: DayCount = 1000,
+    flows: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write day,link_id,flow for every day.")
+    ] = None,
+    keep: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Last days whose flows go in --out.", show_default="200"),
+    ] = None,
+    details: Annotated[
+        bool,
+        typer.Option(
+            "--details",
+            help="On a large network too: keep regret per pair, and compare with the equilibrium "
+            "and the optimum.",
+        ),
+    ] = False,
+    out: Out = None,
+    resume: Resume = False,
+    figure: FigurePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let the travellers learn, and say what it comes to."""
+    from routelearn.analysis.simulate import is_small
+    from routelearn.formats.counts import write_daily_flows
+
+    game = source.load()
+    details = details or is_small(game)
+    arguments = learning.arguments() | {"tolls": tolling.scheme(game), "regret_by_pair": details}
+    check_figure(figure)
+    with ExitStack() as outputs:
+        checkpoint = outputs.enter_context(checkpoint_for(out, resume))
+        write = outputs.enter_context(write_daily_flows(game, flows)) if flows else None
+        # A stream of days would be lost with the process, so a run that can resume keeps them.
+        streams = write is not None and out is None
+        arguments |= {"keep": "all"} if flows and out else {"keep": keep}
+        run = rl.simulate(
+            game,
+            rate=rate,
+            days=days,
+            checkpoint=checkpoint,
+            on_day=write if streams else None,
+            **arguments,
+        )
+        if out:
+            rl.save(run, out)
+        if write and not streams:
+            for day, flow in enumerate(run.flows):
+                write(day, flow)
+    if figure:
+        rl.plots.save_figure(rl.plots.run_figure(run), figure)
+    fields = game_fields(game) | run_fields(run) | _comparisons(run, details)
+    show(fields, f"{game.summary()}\n\n{_text(run, fields)}", as_json)
+
+
+def checkpoint_for(out: Path | None, resume: bool) -> AbstractContextManager[Any]:
+    """The checkpoint that goes with --out, if that is given."""
+    if resume and not out:
+        raise InputError("--resume finishes the file named by --out; give that too.")
+    return rl.Checkpoint(out, resume) if out else nullcontext()
+
+
+def check_figure(path: Path | None) -> None:
+    """Refuse a figure that could not be saved, before the work is done."""
+    if path:
+        from routelearn.plots.style import require_figure_name
+
+        require_figure_name(path)
+
+
+def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:
+    return {
+        "potential_gap": run.potential_gap()[-1] if wanted else None,
+        "density_near_equilibrium": run.density_within(_NEAR) if wanted else None,
+        "cost_against_optimum": run.cost_against_optimum() if wanted else None,
+    }
+
+
+def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
+    unit = run.game.cost_unit
+    lines = [
+        f"After {run.days:,} days at rate {run.rate:.4g} per {unit}: {run.verdict()}.",
+        f"Route set: {run.route_set}.",
+        f"Relative gap on the last day: {run.relative_gap:.2e}"
+        + (f" ({run.gap_within_routes:.2e} within the listed routes)." if run.routes else "."),
+        f"Discounted regret: {run.regret:.3g} {unit}s a day"
+        + ("." if run.regret_bound is None else f" (bound {run.regret_bound:.3g})."),
+    ]
+    if fields["cost_against_optimum"] is not None:
+        lines += [
+            f"Total travel cost in the second half: {fields['cost_against_optimum']:.5g} times "
+            "the optimum's.",
+            f"Days with the potential within {_NEAR:g} of its minimum: "
+            f"{fields['density_near_equilibrium']:.1%}, weighted by rate.",
+        ]
+    if run.peak_toll:
+        lines.append(
+            f"Largest toll: {run.peak_toll:.3g} {unit}s, and {run.max_toll:.3g} on the last day. "
+            f"Net revenue: {run.revenue:,.6g} {unit}s."
+        )
+    return "\n".join(lines)

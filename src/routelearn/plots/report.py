@@ -1,0 +1,61 @@
+"""The report of `analyze`: one HTML file that needs nothing else."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from routelearn.analysis.analyze import Analysis
+from routelearn.formats.atomic import written_whole
+from routelearn.plots.layout import is_placed
+from routelearn.plots.network import map_figure
+from routelearn.plots.runs import flows_and_gap_figure
+from routelearn.plots.sweeps import sweep_figure
+
+_MOST_ROWS = 1000
+
+
+def write_report(analysis: Analysis, path: str | Path) -> None:
+    """Write the verdict, a map, the runs, the sweep and the table of links as one page."""
+    game = analysis.game
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("routelearn.plots", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template("report.html").render(
+        analysis=analysis,
+        game=game,
+        critical=analysis.stability.critical_rate,
+        placed=is_placed(game.network),
+        map=_embedded(map_figure(game, analysis.equilibrium.flow, analysis.stability)),
+        runs=[(run, _embedded(flows_and_gap_figure(run))) for run in analysis.runs],
+        sweep=None if analysis.sweep is None else _embedded(sweep_figure(analysis.sweep)),
+        rows=_rows(analysis),
+    )
+    with written_whole(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _embedded(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=150, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
+
+
+def _rows(analysis: Analysis) -> list[tuple[Any, ...]]:
+    network, flow, cost = (
+        analysis.game.network,
+        analysis.equilibrium.flow,
+        analysis.equilibrium.cost,
+    )
+    weights = 0 * flow if analysis.stability.weights is None else analysis.stability.weights
+    return [
+        (network.link_ids[link], *network.ends(link), flow[link], cost[link], weights[link])
+        for link in np.lexsort((-flow, -weights.round(4)))[:_MOST_ROWS]
+    ]

@@ -1,0 +1,90 @@
+"""A sweep as a bifurcation diagram or as a phase map."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from routelearn.plots.style import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure
+
+_PHASES = {
+    "converged": GREEN,
+    "stationary": "#7fbfa0",
+    "settling": "#c2e3d2",
+    "period 2": BLUE,
+    "period 4": "#7ba7d9",
+    "longer period": ORANGE,
+    "chaotic": RED,
+    "undecided": "#d5d8dc",
+    "failed": "black",
+}
+
+
+def sweep_figure(sweep: xr.Dataset) -> Figure:
+    """The bifurcation diagram of a sweep along one axis, or the phase map of one along both."""
+    both = sweep.sizes["rate"] > 1 and sweep.sizes["demand_scale"] > 1
+    return _phase_map(sweep) if both else _bifurcation_diagram(sweep)
+
+
+def _bifurcation_diagram(sweep: xr.Dataset) -> Figure:
+    over_demand = sweep.sizes["demand_scale"] > 1
+    line = sweep.isel(rate=0) if over_demand else sweep.isel(demand_scale=0)
+    along = line["demand_scale" if over_demand else "rate"].values
+    link, figure = line.isel(link=0), new_figure(8, 5.2)
+    flows, exponents = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
+    size = np.clip(40 / np.sqrt(len(along)), 1, 5)
+    flows.plot(
+        along,
+        link.flow.values,
+        ".",
+        color=BLUE,
+        markersize=size,
+        markeredgewidth=0,
+        alpha=0.6,
+        rasterized=True,
+    )
+    name = literal(f"{link.from_node.item()} → {link.to_node.item()}")[:48]
+    flows.set(ylabel=f"flow on {name} (trips)", title=literal(sweep.attrs["network"]))
+    exponents.axhline(0, color=GREY, linewidth=0.8)
+    error = np.nan_to_num(line.lyapunov_error.values, posinf=0.0)
+    chaotic = line.outcome.values == "chaotic"
+    for chosen, colour in ((~chaotic, GREY), (chaotic, RED)):
+        values = along[chosen], line.lyapunov.values[chosen], error[chosen]
+        exponents.errorbar(*values, fmt=".", color=colour, markersize=size + 1, elinewidth=0.6)
+    exponents.set(xlabel=_axis_label(sweep, over_demand), ylabel="Lyapunov exponent\n(per day)")
+    excess = np.log(line.rate.values / line.critical_rate.values)
+    for index in np.flatnonzero(excess[:-1] * excess[1:] <= 0)[:1]:
+        part = excess[index] / (excess[index] - excess[index + 1])
+        threshold = along[index] * (along[index + 1] / along[index]) ** part
+        for axes in (flows, exponents):
+            label = f"predicted threshold, {threshold:.3g}"
+            axes.axvline(threshold, color=RED, linestyle="--", linewidth=1, label=label)
+        flows.legend(loc="upper left", framealpha=0.9, edgecolor="none")
+    return figure
+
+
+def _phase_map(sweep: xr.Dataset) -> Figure:
+    figure, names = new_figure(8, 5.2), list(_PHASES)
+    axes, period, phase = (
+        figure.subplots(),
+        sweep.period.values,
+        sweep.outcome.values.astype(object),
+    )
+    phase[period > 0] = "longer period"
+    phase[period == 2], phase[period == 4] = "period 2", "period 4"
+    code, colours = np.vectorize(names.index)(phase), ListedColormap(list(_PHASES.values()))
+    rates, scales = sweep.rate.values, sweep.demand_scale.values
+    axes.pcolormesh(rates, scales, code, cmap=colours, vmin=-0.5, vmax=len(names) - 0.5)
+    axes.autoscale(False)
+    critical = sweep.critical_rate.values[:, 0]
+    handles = [Patch(color=_PHASES[name], label=name) for name in names if (phase == name).any()]
+    line = axes.plot(critical, scales, "--", color="black", label="predicted threshold")
+    figure.legend(handles=[*handles, *line], loc="outside right upper", frameon=False)
+    axes.set(xlabel=_axis_label(sweep, False), ylabel=_axis_label(sweep, True))
+    axes.set_title(literal(sweep.attrs["network"]))
+    return figure
+
+
+def _axis_label(sweep: xr.Dataset, demand: bool) -> str:
+    return "demand scale" if demand else f"learning rate (per {literal(sweep.attrs['cost_unit'])})"
