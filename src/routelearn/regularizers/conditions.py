@@ -36,6 +36,7 @@ def require_regularizer(definition: Definition) -> None:
             f"{float_function(derivative(r, 2))(point):.3g}. It must be above 0 on all of (0, 1)."
         )
     if definition.family in _TYPED:
+        _require_convex_between_samples(r, name)
         _require_steep(r, name)
 
 
@@ -55,6 +56,23 @@ def _where_not_convex(function: Expression, top: float) -> float | None:
     overflowed = np.maximum.accumulate(curvature > 1e200) & (x < 0.01)
     failing = ~(np.isfinite(curvature) & (curvature > 0)) & ~overflowed
     return float(x[failing.argmax()]) if failing.any() else None
+
+
+def _require_convex_between_samples(r: Expression, name: str) -> None:
+    from flint import arb
+
+    from routelearn.regularizers.balls import ball_function, precision
+    from routelearn.regularizers.signs import doubtful_piece
+
+    with precision(128):
+        curvature = ball_function(derivative(r, 2))
+        piece = doubtful_piece(lambda u, v: curvature(u.union(v)) > 0, arb(0.001), arb(0.5), 3000)
+        # A wide piece only means that the search ran out of time, which is no fault of r.
+        if piece is not None and piece.rad() < 1e-9:
+            raise InputError(
+                f"{name} is not smooth and strictly convex next to x = {float(piece):.6g}. "
+                "r'' must be finite and above 0 on all of (0, 1)."
+            )
 
 
 def _require_steep(r: Expression, name: str) -> None:

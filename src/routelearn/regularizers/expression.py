@@ -115,7 +115,10 @@ def _derivative_of_atom(name: str, argument: Expression) -> Expression:
 def _mirror_atom(name: str, argument: Expression) -> Expression:
     if name == "x":
         return add(constant(1), negate(X))
-    return mirror(argument) if name == "bracket" else call(name, mirror(argument))
+    mirrored = mirror(argument)
+    if name in ("sin", "cos") and add(argument, mirrored) == call("pi"):
+        return call(name, argument) if name == "sin" else negate(call(name, argument))
+    return mirrored if name == "bracket" else call(name, mirrored)
 
 
 def _multiply_two(left: Expression, right: Expression) -> Expression:

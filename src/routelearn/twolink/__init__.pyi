@@ -18,5 +18,6 @@ from .orbits import orbit as orbit
 from .proofs.certificate import Certificate as Certificate
 from .proofs.checker import verify as verify
 from .proofs.search import prove as prove
+from .proofs.theorem import Theorem as Theorem
 from .sweeps import bifurcation_diagram as bifurcation_diagram
 from .sweeps import parameter_plane as parameter_plane

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from routelearn.numerics.arrays import Bools, Floats
-from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle
+from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle, two_cycles
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.limits import require_count
 from routelearn.twolink.map import TwoLinkMap
@@ -15,7 +15,7 @@ from routelearn.twolink.scalar import drift_limits, excess, for_kernels, trace
 
 _STEPS_PER_ROUND = 12_000
 _LONGEST_PERIOD = 1024
-_ROUNDS = 24
+_ROUNDS = 16
 _SAMPLE = 2**17
 _EXPONENT_STEPS = 2**21
 
@@ -38,7 +38,9 @@ class Attractor:
     basin : float
         The fraction of evenly spread starts in (0, 1) that reach it.
     shares : ndarray
-        The cycle, or else a long stretch of one orbit.
+        The cycle's points, or else a long stretch of one orbit.
+    cycle : Cycle or None
+        The cycle, with its scores and multiplier.
     """
 
     kind: Literal["periodic", "chaotic", "undecided"]
@@ -48,6 +50,7 @@ class Attractor:
     mean: float
     basin: float
     shares: Floats
+    cycle: Cycle | None = None
 
 
 def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
@@ -62,6 +65,8 @@ def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
     [('chaotic', None, 0.8), ('periodic', 1, 0.2)]
     """
     starts = require_count("The number of starts", starts, 1, 10**6)
+    if f.a <= f.threshold and two_cycles(f) == []:
+        return [replace(_periodic(equilibrium_cycle(f)), basin=1.0)]
     grid = f.regularizer.psi((np.arange(starts) + 0.5) / starts)
     near = f.regularizer.psi(f.b) + f.score_scale * np.array([-1e-7, 1e-7])
     # The nudge keeps symmetric and critical starts from landing exactly on a repelling cycle.
@@ -94,11 +99,14 @@ def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
             else:
                 claim(index, _visits(f, scores, points))
         if scores.size and round_ and (new := _aperiodic(f, scores[scores.size // 2], found)):
+            if new[0].kind == "undecided" and any(one.kind == "undecided" for one, _ in found):
+                break  # these orbits move too slowly for more rounds to help
             add(*new)
             claim(len(found) - 1, _visits(f, scores, found[-1][1]))
         if not scores.size:
             break
     results = [replace(one, basin=float(b)) for (one, _), b in zip(found, basins, strict=True)]
+    results = [one for one in results if one.basin or one.kind != "undecided"]
     return sorted(results, key=lambda one: -one.basin)
 
 
@@ -118,7 +126,8 @@ def _distinct_cycles(
     f: TwoLinkMap, limits: Floats, periods: np.ndarray
 ) -> list[tuple[Cycle, Bools]]:
     """The attracting cycles through these points, each with the mask of the points on it."""
-    cycles, left = [], ~np.isnan(limits)
+    cycles: list[tuple[Cycle, Bools]] = []
+    left = ~np.isnan(limits)
     while left.any() and len(cycles) < 256:
         first = int(left.argmax())
         y, steps = limits[first], int(periods[first])
@@ -139,7 +148,7 @@ def _distinct_cycles(
 
 def _periodic(cycle: Cycle) -> Attractor:
     exponent, mean = cycle.log_multiplier / cycle.period, float(cycle.shares.mean())
-    return Attractor("periodic", cycle.period, exponent, 0.0, mean, 0.0, cycle.shares)
+    return Attractor("periodic", cycle.period, exponent, 0.0, mean, 0.0, cycle.shares, cycle)
 
 
 def _aperiodic(

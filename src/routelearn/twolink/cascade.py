@@ -1,5 +1,6 @@
 """The route to chaos as a grows: period doubling, its limit, and the birth of period 3."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,24 +13,25 @@ from routelearn.twolink.cycles import Cycle, cycle_through, periodic_scores
 from routelearn.twolink.limits import MAX_A
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Estimate
-from routelearn.twolink.scalar import ScoreMap, bisect_excess, excess, for_kernels, trace
+from routelearn.twolink.scalar import ScoreMap, bisect_excess, excess, for_kernels, slopes, trace
 from routelearn.twolink.shape import monotone_limit
 
 _DEEPEST_PERIOD = 1024
+_FEIGENBAUM = 4.6692
 _MAX_CONTINUATION_STEPS = 20_000
 _TIGHT = {"xtol": 1e-300, "rtol": 1e-15}
 
 
 @dataclass(frozen=True)
 class Cascade:
-    """The first period-doubling cascade.
+    """The period-doubling cascade of the first 2-cycle to lose its stability.
 
     Attributes
     ----------
     flips : dict
         For each period 1, 2, 4, …, the a at which that cycle's multiplier passes -1.
     accumulation : Estimate
-        Their limit, where chaos begins.
+        Their limit, past which the map is chaotic. A second attractor may get there earlier.
     fold : float or None
         Where the 2-cycle of the cascade is born, if it does not branch off the equilibrium.
         The equilibrium may then outlast the whole cascade.
@@ -66,17 +68,23 @@ def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
     f = _asymmetric(regularizer, b)
     point, fold = _first_flip_of_period_two(f)
     flips = {1: f.threshold, 2: point.a}
-    while point.period < _DEEPEST_PERIOD:
-        point = _next_flip(for_kernels(f), point)
-        flips = {p: a for p, a in flips.items() if p < point.period} | {point.period: point.a}
-        if point.period > 16 and point.a - flips.get(point.period // 2, 0) < 1e-9 * point.a:
-            break
-    last = np.array(list(flips.values())[-4:])
-    gaps = np.diff(last)
-    if not np.all(np.abs(gaps[:-1] / gaps[1:] - 4.669) < 0.5):
+    # The deepest cycles are often beyond float64, and the limit is known well before them.
+    with suppress(TargetMissed):
+        while point.period < _DEEPEST_PERIOD:
+            point = _next_flip(for_kernels(f), point)
+            flips = {p: a for p, a in flips.items() if p < point.period} | {point.period: point.a}
+    values = np.array(list(flips.values()))
+    gaps = np.diff(values)
+    with np.errstate(all="ignore"):
+        regular = np.abs(gaps[:-1] / gaps[1:] - _FEIGENBAUM) < 0.3
+        limits = values[2:] + gaps[1:] ** 2 / (gaps[:-1] - gaps[1:])  # Aitken's extrapolation
+        errors = np.where(regular[1:] & regular[:-1], np.abs(np.diff(limits)), np.inf)
+    if not np.isfinite(errors).any():
         raise _lost(point)
-    before, limit = last[2:] + gaps[1:] ** 2 / (gaps[:-1] - gaps[1:])  # Aitken's extrapolation
-    return Cascade(flips, Estimate(float(limit), float(abs(limit - before) + 1e-13 * limit)), fold)
+    best = int(errors.argmin())
+    limit = float(limits[best + 1])
+    trusted = dict(list(flips.items())[: best + 4])
+    return Cascade(trusted, Estimate(limit, float(errors[best]) + 1e-13 * limit), fold)
 
 
 def first_period_three(regularizer: str | Regularizer, b: float) -> tuple[float, Cycle]:
@@ -191,14 +199,15 @@ def _locate_flip(f: ScoreMap, stable: _Point, beyond: float) -> _Point:
 
 def _take_over(f: ScoreMap, old: _Point, stride: float) -> _Point:
     """The stable cycle that orbits near `old` reach once it has lost its stability."""
-    for shift in stride / 4.0 ** np.arange(8):
+    scale = abs(old.score) + f.scale
+    for shift in stride / 4.0 ** np.arange(12):
         at = f._replace(a=old.a + shift)
-        y = trace(at, old.score + 1e-9 * f.scale, 200 * old.period)[-1]
+        y = trace(at, old.score + 1e-9 * scale, 200 * old.period)[-1]
         for period in (2 * old.period, old.period):
             # Near a flip that takes very long, so walk to the root that the orbit drifts to.
             start = _solve(f, old, at.a) if period > old.period else None
-            near = y if start is None else start.score + 1e-7 * f.scale / old.period
-            drift, reach = excess(at, near, period)[0], 1e-8 * f.scale / old.period
+            near = y if start is None else start.score + 1e-7 * scale / old.period
+            drift, reach = excess(at, near, period)[0], 1e-8 * scale / old.period
             while reach < at.a and excess(at, near + np.sign(drift) * reach, period)[0] * drift > 0:
                 reach *= 1.5
             root = bisect_excess(at, near, near + np.sign(drift) * reach, period)
@@ -222,13 +231,15 @@ def _solve(f: ScoreMap, near: _Point, a: float) -> _Point | None:
 
 
 def _reduced(f: ScoreMap, point: _Point) -> _Point:
-    """`point` with its least period, at the place on its cycle where the flattest step begins.
+    """`point` with its least period, at the place on its cycle where a small error is largest.
 
-    The cycle's points are furthest apart there, so Newton's method has the most room.
+    The neighbouring cycles are furthest away there, so Newton's method has the most room.
     """
     at = f._replace(a=point.a)
     scores = trace(at, point.score, point.period - 1)
-    y = min(scores, key=lambda y: abs(excess(at, y, 1)[1])) if point.period < 64 else point.score
+    with np.errstate(divide="ignore"):
+        stretch = np.cumsum(np.log(np.abs(slopes(at, scores[:-1]))))
+    y = scores[np.argmax(np.append(0.0, stretch))]
     half = point.period // 2
     value, multiplier, _ = excess(at, y, half)
     if half > 1 and abs(point.a * value) < 1e-11 * (abs(y) + f.scale):

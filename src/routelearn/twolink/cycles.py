@@ -13,7 +13,7 @@ from routelearn.twolink.scalar import excess, excess_roots, for_kernels
 from routelearn.twolink.shape import inflections
 
 MAX_PERIOD = 64
-_MAX_WORK = 40_000_000  # boxes times period: a few seconds
+_MAX_WORK = 20_000_000  # boxes times period: a few seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +122,14 @@ def periodic_scores(f: TwoLinkMap, steps: int) -> Floats:
     apart = np.array([True, *(abs(value) > noise for value, _, noise in middles)])
     firsts = np.flatnonzero(apart)
     return (roots[firsts] + roots[np.append(firsts[1:], roots.size) - 1]) / 2
+
+
+def two_cycles(f: TwoLinkMap) -> list[Cycle] | None:
+    """All 2-cycles, or None if that is undecided. With none, every orbit converges to b."""
+    try:
+        return symmetric_cycles(f) if f.b == 0.5 else periodic_orbits(f, 2)
+    except TargetMissed:
+        return None
 
 
 def symmetric_cycles(f: TwoLinkMap) -> list[Cycle]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from routelearn.errors import TargetMissed
 from routelearn.twolink.attractor import Attractor, attractors
-from routelearn.twolink.cycles import Cycle, periodic_orbits, symmetric_cycles
+from routelearn.twolink.cycles import Cycle, two_cycles
 from routelearn.twolink.entropy import topological_entropy
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Estimate
@@ -71,10 +70,7 @@ def describe(f: TwoLinkMap) -> Description:
     >>> found.converges_globally, [one.period for one in found.attractors]
     (True, [1])
     """
-    try:
-        cycles = symmetric_cycles(f) if f.b == 0.5 else periodic_orbits(f, 2)
-    except TargetMissed:
-        cycles = None
+    cycles = two_cycles(f)
     converges = False if f.a > f.threshold else None if cycles is None else not cycles
     return Description(
         map=f,

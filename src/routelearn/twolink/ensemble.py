@@ -1,7 +1,7 @@
 """A set of orbits that are advanced together, in vector lanes and on threads."""
 
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.progress import report_progress
 from routelearn.numerics.threads import split_over_threads, thread_count
 from routelearn.regularizers import Regularizer
+from routelearn.regularizers.inverse import Inverse
 from routelearn.twolink import lanes
 
 _LARGEST_CHUNK = 32 * lanes.LANES
@@ -64,7 +65,7 @@ class Ensemble:
         self._share_out(work, longest)
         return returns
 
-    def _arguments(self, part: slice) -> tuple:
+    def _arguments(self, part: slice) -> tuple[Inverse, Floats, Floats, Floats]:
         return self._inverse, self._a[part], self._b[part], self.scores[part]
 
     def _share_out(self, work: Callable[[slice], None], steps: int) -> None:
@@ -77,11 +78,12 @@ class Ensemble:
         chunk = max(1, -(-chunk // lanes.LANES)) * lanes.LANES
         slab = chunk * max(threads, _STEPS_PER_REPORT // (chunk * steps))
 
-        def take_chunks(firsts: count, stop: int) -> None:
-            while (first := next(firsts)) < stop:
-                work(slice(first, min(first + chunk, stop)))
+        def take_chunks(firsts: Iterator[int], *_: int) -> None:
+            for first in firsts:
+                work(slice(first, first + chunk))
 
         for start in range(0, size, slab):
-            queue = count(start, chunk), min(start + slab, size)
-            split_over_threads(lambda *_, queue=queue: take_chunks(*queue), -(-size // chunk))  # type: ignore[misc]
-            report_progress("Following orbits", queue[1], size)
+            stop = min(start + slab, size)
+            firsts = list(range(start, stop, chunk))
+            split_over_threads(partial(take_chunks, iter(firsts)), len(firsts))
+            report_progress("Following orbits", stop, size)

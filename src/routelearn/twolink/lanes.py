@@ -6,6 +6,7 @@ does the same arithmetic, so results do not depend on how orbits are grouped.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,8 @@ _Y, _A, _B, _X, _FIRST, _SECOND, _MANTISSA, _EXPONENT, _TILE = range(0, 9 * LANE
 _STEPS_PER_RESCALING = 16
 # A multiple of the common periods: an orbit that is back after a round will be after every round.
 _ROUND = 120
+# Not a plain 1, for which Numba would compile the whole step a second time.
+_ONE_STEP: Any = np.int64(1)
 
 
 @inlined
@@ -141,7 +144,7 @@ def record(
         count = min(LANES, y.size - first)
         _load(tile, a, b, y, np.arange(first, first + count))
         for step in range(shares.shape[0]):
-            _step_and_measure(inverse, tile, np.int64(1))
+            _step_and_measure(inverse, tile, _ONE_STEP)
             row = shares[step, column + first :]
             for lane in range(count):
                 row[lane] = tile[_X + lane]
@@ -161,7 +164,7 @@ def first_returns(
         _load(tile, a, b, y, np.arange(first, first + count))
         start, within, found = y[first:], tolerance[first:], returns[first:]
         for step in range(1, longest + 1):
-            _step(inverse, tile, np.int64(1))
+            _step(inverse, tile, _ONE_STEP)
             waiting = 0
             for lane in range(count):
                 back = abs(tile[_Y + lane] - start[lane]) <= within[lane]

@@ -9,7 +9,7 @@ from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats
 from routelearn.twolink.limits import require_count, require_share
 from routelearn.twolink.map import TwoLinkMap
-from routelearn.twolink.scalar import for_kernels, trace
+from routelearn.twolink.scalar import for_kernels, slopes, trace
 
 MAX_ORBIT_STEPS = 20_000_000
 _BATCHES = 32
@@ -100,7 +100,7 @@ def exponent_along(f: TwoLinkMap, before: Orbit, steps: int) -> Estimate:
     for size in np.diff(np.linspace(0, steps, min(steps, _BATCHES) + 1).astype(int)):
         scores = trace(for_kernels(f), y, size)
         with np.errstate(divide="ignore"):
-            means.append(np.log(np.abs(f.slope(scores[:-1]))).mean())
+            means.append(np.log(np.abs(slopes(for_kernels(f), scores[:-1]))).mean())
         y = scores[-1]
         sizes.append(size)
     with np.errstate(invalid="ignore"):

@@ -15,6 +15,7 @@ from routelearn.regularizers.inverse import Inverse, share_and_slope
 from routelearn.twolink.map import TwoLinkMap
 
 _EPSILON = 2.0**-52
+_TINY = 2.0**-1022
 # Periodic points closer than this, relative to their scores, are not told apart.
 _RESOLUTION = 1e-8
 
@@ -44,20 +45,29 @@ def trace(f: ScoreMap, y: float, steps: int) -> Floats:
 
 
 @kernel
+def slopes(f: ScoreMap, scores: Floats) -> Floats:
+    """F' at each of the `scores`, to an absolute accuracy of about 1e-12."""
+    return np.array([muladd(f.a, share_and_slope(f.inverse, y)[1], 1.0) for y in scores])
+
+
+@kernel
 def excess(f: ScoreMap, y: float, steps: int) -> tuple[float, float, float]:
     """Σ(xₖ - b) over `steps` steps from `y`, the derivative of Fⁿ, and the sum's rounding error.
 
     Shares near 1 count as 1 less the other link's share. When the whole parts cancel, as at
     b = ½, the sum so keeps its sign and digits even at 1e-200.
     """
-    whole, parts, size, multiplier = 0, 0.0, 0.0, 1.0
+    whole, parts, size, multiplier, nearest = 0, 0.0, 0.0, 1.0, y
     for _ in range(steps):
+        nearest = y if abs(y) < abs(nearest) else nearest
         small, slope = share_and_slope(f.inverse, abs(y))
         whole += y < 0
         parts += -small if y < 0 else small
         size += small - slope * (abs(y) + f.a)
         multiplier *= muladd(f.a, slope, 1.0)
         y = muladd(f.a, (1 - small if y < 0 else small) - f.b, y)
+    if size == 0:  # all parts have underflowed, and the score nearest 0 has by far the largest
+        parts = math.copysign(_TINY, nearest)
     return (whole - steps * f.b) + parts, multiplier, 4 * _EPSILON * size
 
 

@@ -146,7 +146,7 @@ def parameter_plane(
 
 
 def _default_starts(regularizer: Regularizer, b: float, a: Floats) -> dict[str, Floats]:
-    scores = {}
+    scores: dict[str, Floats] = {}
     for rank, shares in enumerate(turning_shares(regularizer, a)):
         if not np.isnan(shares).all():
             suffix, score = f" {rank + 1}" if rank else "", regularizer.psi(shares)

@@ -1,0 +1,99 @@
+"""The commands ``twolink prove`` and ``twolink verify``."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from routelearn.cli.shell import AsJson, Threads, running, show
+from routelearn.cli.twolink_options import B_HELP, Spec
+from routelearn.errors import InputError, TargetMissed
+
+if TYPE_CHECKING:
+    from routelearn.twolink import Theorem
+
+_CLAIM_HELP = (
+    "Prove only this, or else exit 1: chaos, entropy, equilibrium-attracts, equilibrium-repels, "
+    "global-convergence, periodic-orbit or attracting-orbit."
+)
+
+
+def prove(
+    b: Annotated[str, typer.Option("-b", metavar="NUMBER", help=B_HELP)],
+    regularizer: Spec = "shannon",
+    a: Annotated[
+        str | None, typer.Option("-a", metavar="NUMBER", help="Demand times learning rate.")
+    ] = None,
+    a_range: Annotated[
+        tuple[str, str] | None,
+        typer.Option("--range", metavar="LO HI", help="Every a in this range, in place of -a."),
+    ] = None,
+    claim: Annotated[
+        str | None, typer.Option(help=_CLAIM_HELP, show_default="all; chaos for a range")
+    ] = None,
+    period: Annotated[int | None, typer.Option(help="Prove an orbit of this period.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the certificate here (JSON).")] = None,
+    as_json: AsJson = False,
+    threads: Threads = None,
+) -> None:
+    """Prove chaos, convergence, cycles and entropy bounds, in ball arithmetic."""
+    with running(threads):
+        from routelearn import twolink
+        from routelearn.formats.certificate import save_certificate
+
+        values = a_range if a is None else a
+        if values is None or (a is not None and a_range is not None):
+            raise InputError("Give either -a A or --range LO HI.")
+        with _no_claims_on_failure(as_json):
+            certificate = twolink.prove(regularizer, values, b, claim=claim, period=period)
+            theorem = twolink.verify(certificate)
+        if out is not None:
+            save_certificate(certificate, out)
+        settled = claim or period or a_range or {"chaos", "global-convergence"} & {*theorem.claims}
+        _show(theorem, "" if settled else "\nNot proved: chaos, global convergence.", as_json)
+        if certificate.open:
+            raise TargetMissed("Not proved for the whole range. That does not show it to be false.")
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(help="A certificate from twolink prove.")],
+    as_json: AsJson = False,
+    threads: Threads = None,
+) -> None:
+    """Check a certificate from its exact contents alone, and state its theorem."""
+    with running(threads), _no_claims_on_failure(as_json):
+        from routelearn import twolink
+        from routelearn.formats.certificate import load_certificate
+
+        _show(twolink.verify(load_certificate(file)), "", as_json)
+
+
+@contextmanager
+def _no_claims_on_failure(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except TargetMissed as failure:
+        if as_json:
+            show({"claims": [], "reason": str(failure)}, "", as_json)
+        raise
+
+
+def _show(theorem: "Theorem", remark: str, as_json: bool) -> None:
+    certificate = theorem.certificate
+
+    def periods(*names: str) -> list[int]:
+        return sorted({claim.period for claim in certificate.claims if claim.name in names})
+
+    bounds = [float(claim.bound) for claim in certificate.claims if claim.name == "entropy"]
+    fields = {
+        "claims": theorem.claims,
+        "periods": periods("periodic-orbit", "attracting-orbit"),
+        "attracting_periods": periods("attracting-orbit"),
+        "entropy_bound": max(bounds, default=None),
+        "proved": [list(map(float, part)) for part in theorem.proved],
+        "open": [list(map(float, part)) for part in certificate.open],
+        "theorem": str(theorem),
+    }
+    show(fields, f"{theorem}{remark}", as_json)
