@@ -5,10 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from routelearn.cli.fetch import fetch
 from routelearn.errors import InputError
 from routelearn.formats import catalogue
 from routelearn.formats.load import load
@@ -58,44 +55,36 @@ def mirror(tmp_path, monkeypatch):
     return tmp_path / "mirror"
 
 
-def run(*arguments, status=0):
-    app = typer.Typer()
-    app.command()(fetch)
-    result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def test_fetch_once_then_load_by_name(serve, mirror):
+def test_fetch_once_then_load_by_name(cli, serve, mirror):
     asked = serve(mirror)
     with pytest.raises(InputError, match="routelearn fetch Town"):
         load("town")
-    assert "academic research only" in run("town").stdout
+    assert "academic research only" in cli("fetch", "town").stdout
     assert load("Town").demand.total == 5
-    assert json.loads(run("Town", "--json").stdout)["cost_unit"] == "minute"
+    assert json.loads(cli("fetch", "Town", "--json").stdout)["cost_unit"] == "minute"
     assert asked == ["/Town/Town_net.tntp", "/Town/Town_trips.tntp"]
-    assert "Town (fetched)" in run().stdout
+    assert "Town (fetched)" in cli("fetch").stdout
 
 
-def test_altered_file_is_not_kept(serve, mirror, tmp_path):
+def test_altered_file_is_not_kept(cli, serve, mirror, tmp_path):
     serve(mirror)
     (mirror / "Town" / "Town_trips.tntp").write_text("altered")
-    assert "Town_trips.tntp does not match its checksum" in run("Town", status=2).stderr
+    assert "Town_trips.tntp does not match its checksum" in cli("fetch", "Town", status=2).stderr
     assert [file.name for file in (tmp_path / "cache" / "Town").iterdir()] == ["Town_net.tntp"]
     with pytest.raises(InputError, match="routelearn fetch Town"):
         load("Town")
 
 
-def test_missing_file_and_unknown_name(serve, mirror):
+def test_missing_file_and_unknown_name(cli, serve, mirror):
     serve(mirror)
-    assert "answered 404" in run("SiouxFalls", status=2).stderr
-    assert "Choose one of Anaheim" in run("Atlantis", status=2).stderr
-    assert "--mirror" in run("Town", "--mirror", "no address", status=2).stderr
+    assert "answered 404" in cli("fetch", "SiouxFalls", status=2).stderr
+    assert "Choose one of Anaheim" in cli("fetch", "Atlantis", status=2).stderr
+    assert "--mirror" in cli("fetch", "Town", "--mirror", "no address", status=2).stderr
 
 
-def test_catalogue_matches_the_public_files(serve, data):
+def test_catalogue_matches_the_public_files(cli, serve, data):
     serve(data / "tntp")
     for entry in catalogue.CATALOGUE:
-        run(entry.name)
+        cli("fetch", entry.name)
     assert "0.02 × toll + 0.04 × length" in load("chicago sketch").summary()
     assert load("Eastern-Massachusetts").cost_unit == "hour"
