@@ -1,12 +1,15 @@
 """Branch-free arithmetic that the compiler can spread over vector lanes."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from routelearn.numerics.compiled import bits_from_float, float_from_bits, kernel
+from routelearn.numerics.compiled import bits_from_float, float_from_bits
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _LN2 = 0.6931471805599453
 # Adding this rounds to a whole k and leaves the biased exponent of 2^k in the low bits.
@@ -15,8 +18,14 @@ _ROUNDER = 1.5 * 2.0**52 + 1023
 # Its error is 2e-19 on |r| ≤ ln(2)/2. A power of two scales its integers exactly.
 _E0, _E1, _E2, _E3 = (n / 2**20 for n in (665280, 75600, 840, 1))
 _O0, _O1, _O2 = (n / 2**20 for n in (332640, 10080, 42))
-# Halving a float's bits and subtracting them from this gives 1/√w to 3.5%.
-_RECIPROCAL_ROOT_BITS = 0x5FE6EB50C7B537A9
+# Subtracting a float's bits from this gives its reciprocal to 5%.
+_RECIPROCAL_BITS = 0x7FDE623822FC16E6
+
+
+def lane_step(function: _Function) -> _Function:
+    """Like `inlined`, but pasted in by LLVM, which compiles nested steps twice as fast."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+    return cast(_Function, compiler(function))
 
 
 @intrinsic
@@ -32,7 +41,7 @@ def muladd(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
     return numba.float64(numba.float64, numba.float64, numba.float64), generate
 
 
-@kernel
+@lane_step
 def split_exponential(y: float) -> tuple[float, float]:
     """(r, s) with e^y = s·e^r, a power of two s and |r| ≤ ln(2)/2. From 710 on, s is ∞."""
     y = y if y > -700.0 else -700.0
@@ -41,7 +50,7 @@ def split_exponential(y: float) -> tuple[float, float]:
     return muladd(rounded - _ROUNDER, -_LN2, y), float_from_bits(bits_from_float(rounded) << 52)
 
 
-@kernel
+@lane_step
 def logistic(r: float, s: float) -> float:
     """1 / (1 + s·e^r) with one division, accurate relative to its value until that underflows."""
     square = r * r
@@ -51,17 +60,11 @@ def logistic(r: float, s: float) -> float:
     return below / muladd(s, above, below)
 
 
-@kernel
-def rough_reciprocal_root(w: float) -> float:
-    """1/√w to 7e-6, by multiplications alone: the divider is what limits a sweep."""
-    guess = float_from_bits(_RECIPROCAL_ROOT_BITS - (bits_from_float(w) >> 1))
-    return refined_roots(w, guess)[1]
-
-
-@kernel
-def refined_roots(w: float, guess: float) -> tuple[float, float]:
-    """√w and 1/√w, with four times the digits of a `guess` at the latter."""
-    root = w * guess
-    error = muladd(-root, guess, 1.0)
-    correction = error * muladd(error, muladd(error, 5 / 16, 3 / 8), 1 / 2)  # (1 - error)^-½ - 1
-    return muladd(root, correction, root), muladd(guess, correction, guess)
+@lane_step
+def reciprocal(d: float) -> float:
+    """1/d for 0 < d < 1e307, without the divider, which is then free for a square root."""
+    guess = float_from_bits(_RECIPROCAL_BITS - bits_from_float(d))
+    error = muladd(-d, guess, 1.0)
+    for _ in range(3):
+        guess, error = muladd(guess, error, guess), error * error
+    return muladd(guess, muladd(-d, guess, 1.0), guess)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -21,6 +21,7 @@ from routelearn.twolink.sweeps import NEAR_EQUILIBRIUM
 
 _COLOURS = (RED, BLUE, ORANGE, "#2aa7b8", "#8a5a2b", "#c457a0")
 _SHARE = "share $x$ of the first link"
+_LEGEND: dict[str, Any] = {"ncols": 4, "frameon": False, "fontsize": 9, "columnspacing": 1.2}
 _COLUMNS, _ROWS = 1400, 760
 _LONGEST_COLOURED_PERIOD = 12
 
@@ -66,7 +67,7 @@ def draw_cobweb(axes: Axes, f: TwoLinkMap, orbits: Sequence[Orbit]) -> None:
     axes.plot(x, f(x), color="black", linewidth=1.4)
     axes.plot(f.b, f.b, "o", color=GREEN, label="equilibrium $b$")
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=_SHARE, ylabel="next share $f(x)$", aspect="equal")
-    axes.legend(loc="lower left", frameon=False, fontsize="small")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), **_LEGEND)
 
 
 def bifurcation_figure(diagram: xr.Dataset, shares: tuple[float, float] = (0, 1)) -> Figure:
@@ -109,14 +110,12 @@ def bifurcation_figure(diagram: xr.Dataset, shares: tuple[float, float] = (0, 1)
     finite = diagram.lyapunov.values[np.isfinite(diagram.lyapunov.values)]
     low, high = np.quantile(np.append(finite, 0), [0.02, 1])
     bottom.axhline(0, color="black", linewidth=0.6)
-    bottom.set(xlim=span, xlabel="$a$ = demand × rate", ylabel="Lyapunov exponent")
+    bottom.set(xlim=span, xlabel="$a$ = demand × rate", ylabel="Lyapunov\nexponent")
     bottom.set_ylim(1.1 * min(low, -0.01), max(1.15 * high, -0.15 * low, 0.01))
     bottom.ticklabel_format(axis="x", useOffset=False)
     top.set(ylim=shares, ylabel=_SHARE)
     top.set_title(f"{_name(diagram.attrs['regularizer'])},  $b$ = {b:g}")
-    figure.legend(
-        handles=legend[:8], loc="outside lower center", ncols=4, frameon=False, fontsize=9
-    )
+    figure.legend(handles=legend[:8], loc="outside lower center", **_LEGEND)
     return figure
 
 
@@ -151,7 +150,7 @@ def plane_figure(plane: xr.Dataset, colour: Literal["period", "lyapunov"] = "per
             plane.a, plane.b, values, cmap="RdBu_r", norm=diverging, rasterized=True
         )
         figure.colorbar(mesh, label="Lyapunov exponent", extend="min")
-    axes.autoscale(False)
+    axes.set_xlim(axes.get_xlim())
     axes.plot(plane.threshold, plane.b, color="black", linewidth=0.8, linestyle="--")
     axes.set(xlabel="$a$ = demand × rate", ylabel="equilibrium share $b$")
     axes.set_title(_name(plane.attrs["regularizer"]))
@@ -183,7 +182,7 @@ def _opacity(
     counts = np.bincount(pixel, minlength=_ROWS * columns).reshape(_ROWS, columns).astype(float)
     # A cycle's points fill single pixels. Spilling a little over makes them lines that print.
     counts[1:-1] += 0.06 * (counts[2:] + counts[:-2])
-    return -np.expm1(-counts * (_ROWS * columns) / (2.2 * shares.size))
+    return -np.expm1(-counts * (_ROWS * columns) / (2.2 * max(pixel.size, 1)))
 
 
 def _blend(layers: list[tuple[Floats, str]]) -> Floats:

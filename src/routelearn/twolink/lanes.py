@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import bits_from_float, float_from_bits, inlined, kernel
+from routelearn.numerics.compiled import bits_from_float, float_from_bits, kernel
 from routelearn.numerics.inverse_table import InverseTable
-from routelearn.numerics.lanes import muladd
+from routelearn.numerics.lanes import lane_step, muladd
 from routelearn.regularizers.inverse import (
     LOG_BARRIER,
     SHANNON,
@@ -24,6 +24,7 @@ from routelearn.regularizers.inverse import (
 )
 
 LANES = 128
+_HALF = LANES // 2
 # A tile is one flat array of these rows. Constant offsets show the compiler that they are apart.
 _Y, _A, _B, _X, _FIRST, _SECOND, _MANTISSA, _EXPONENT, _TILE = range(0, 9 * LANES, LANES)
 # A product of this many slopes, each between 1e-17 and 1e17, stays within the range of floats.
@@ -34,32 +35,56 @@ _ROUND = 120
 _ONE_STEP: Any = np.int64(1)
 
 
-@inlined
-def _step_lanes(kind: int, table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
+@lane_step
+def _begin_step(kind: int, table: InverseTable, tile: Floats, i: int, measure: bool) -> None:
+    first, second = begin_inverse(kind, table, tile[_Y + i])
+    tile[_FIRST + i] = first
+    if measure or kind == SHANNON:
+        tile[_SECOND + i] = second
+
+
+@lane_step
+def _finish_step(kind: int, tile: Floats, i: int, measure: bool) -> None:
+    y, a = tile[_Y + i], tile[_A + i]
+    x, slope = finish_inverse(kind, y, tile[_FIRST + i], tile[_SECOND + i])
+    tile[_Y + i] = muladd(a, x - tile[_B + i], y)
+    if measure:
+        tile[_X + i] = x
+        tile[_MANTISSA + i] *= muladd(a, slope, 1.0)
+
+
+@lane_step
+def _step_in_turn(kind: int, table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
     for _ in range(steps):
         for i in range(LANES):
-            first, second = begin_inverse(kind, table, tile[_Y + i])
-            tile[_FIRST + i] = first
-            if measure or kind != TABULATED:
-                tile[_SECOND + i] = second
+            _begin_step(kind, table, tile, i, measure)
         for i in range(LANES):
-            y, a = tile[_Y + i], tile[_A + i]
-            x, slope = finish_inverse(kind, y, tile[_FIRST + i], tile[_SECOND + i])
-            tile[_Y + i] = muladd(a, x - tile[_B + i], y)
-            if measure:
-                tile[_X + i] = x
-                tile[_MANTISSA + i] *= muladd(a, slope, 1.0)
+            _finish_step(kind, tile, i, measure)
 
 
-@inlined
+@lane_step
+def _step_staggered(table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
+    """For the log-barrier: half of the lanes wait on square roots while the others multiply."""
+    for i in range(_HALF):
+        _begin_step(LOG_BARRIER, table, tile, i, measure)
+    for _ in range(steps):
+        for i in range(_HALF):
+            _begin_step(LOG_BARRIER, table, tile, _HALF + i, measure)
+            _finish_step(LOG_BARRIER, tile, i, measure)
+        for i in range(_HALF):
+            _begin_step(LOG_BARRIER, table, tile, i, measure)
+            _finish_step(LOG_BARRIER, tile, _HALF + i, measure)
+
+
+@lane_step
 def _step_by_kind(inverse: Inverse, tile: Floats, steps: int, measure: bool) -> None:
     # Each call is pasted in with a constant kind, so no lane branches on it.
     if inverse.kind == SHANNON:
-        _step_lanes(SHANNON, inverse.table, tile, steps, measure)
+        _step_in_turn(SHANNON, inverse.table, tile, steps, measure)
     elif inverse.kind == LOG_BARRIER:
-        _step_lanes(LOG_BARRIER, inverse.table, tile, steps, measure)
+        _step_staggered(inverse.table, tile, steps, measure)
     else:
-        _step_lanes(TABULATED, inverse.table, tile, steps, measure)
+        _step_in_turn(TABULATED, inverse.table, tile, steps, measure)
 
 
 @kernel
@@ -94,7 +119,7 @@ def _load(tile: Floats, a: Floats, b: Floats, y: Floats, orbits: Ints) -> None:
         tile[_MANTISSA + i], tile[_EXPONENT + i] = 1.0, 0.0
 
 
-@inlined
+@lane_step
 def _log_growth(tile: Floats, lane: int) -> float:
     return math.log(abs(tile[_MANTISSA + lane])) + math.log(2) * tile[_EXPONENT + lane]
 

@@ -47,6 +47,8 @@ class TwoLinkMap:
         object.__setattr__(self, "a", require_a(a))
         object.__setattr__(self, "b", require_share("b", b))
         object.__setattr__(self, "regularizer", parse_regularizer(regularizer))
+        if not np.isfinite(self.threshold):
+            raise InputError(f"b is {b:g}, too close to 0 for this regularizer; give a larger one.")
 
     @classmethod
     def from_game(

@@ -7,6 +7,8 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats
+from routelearn.regularizers import Regularizer
+from routelearn.regularizers.inverse import LARGEST_SCORE
 from routelearn.twolink.limits import require_count, require_share
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.scalar import for_kernels, slopes, trace
@@ -74,7 +76,7 @@ def orbit(f: TwoLinkMap, start: float, steps: int) -> Orbit:
     (0.61, True)
     """
     steps = require_count("The number of steps", steps, 0, MAX_ORBIT_STEPS)
-    return Orbit(f, trace(for_kernels(f), _start_score(f, start), steps))
+    return Orbit(f, trace(for_kernels(f), start_score(f.regularizer, start), steps))
 
 
 def lyapunov_exponent(
@@ -108,8 +110,9 @@ def exponent_along(f: TwoLinkMap, before: Orbit, steps: int) -> Estimate:
     return Estimate(float(np.average(means, weights=sizes)), float(error))
 
 
-def _start_score(f: TwoLinkMap, start: float) -> float:
-    score = float(f.regularizer.psi(require_share("The start", start)))
-    if not np.isfinite(score):
+def start_score(regularizer: Regularizer, start: float) -> float:
+    """The score of the share `start`, which is refused unless an orbit can begin there."""
+    score = float(regularizer.psi(require_share("The start", start)))
+    if not abs(score) < LARGEST_SCORE:
         raise InputError(f"The start {start:g} has a score too large for floats; move it inwards.")
     return score

@@ -12,6 +12,7 @@ from routelearn.numerics.arrays import Floats
 from routelearn.regularizers import Regularizer, parse_regularizer
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.limits import require_a, require_count, require_feasible, require_share
+from routelearn.twolink.orbits import start_score
 from routelearn.twolink.shape import inflections, turning_shares
 
 NEAR_EQUILIBRIUM = "near b"
@@ -72,7 +73,7 @@ def bifurcation_diagram(
     if starts is None:
         scores = _default_starts(regularizer, b, a)
     else:
-        shares = _values("The start", starts, lambda x: require_share("The start", x))
+        shares = _values("The start", starts, lambda x: start_score(regularizer, x))
         scores = {str(x): np.full(a.size, regularizer.psi(x)) for x in shares}
     exists = ~np.isnan(list(scores.values()))
     # An orbit that does not exist rests at the equilibrium, where it costs next to nothing.
