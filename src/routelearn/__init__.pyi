@@ -31,6 +31,7 @@ from .formats.links import write_links as write_links
 from .formats.load import load as load
 from .formats.netcdf import open_dataset as open_dataset
 from .formats.results import save as save
+from .formats.tntp_flows import read_flows as read_flows
 from .formats.tolls import read_tolls as read_tolls
 from .game.costs import bpr as bpr
 from .game.costs import polynomial as polynomial

@@ -1,12 +1,12 @@
 """Estimate Hedge's learning rate from daily link counts."""
 
-import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
+from routelearn.analysis.fit_search import FIRST_LENGTH, search
 from routelearn.analysis.shooting import Segment
 from routelearn.analysis.stability import find_threshold
 from routelearn.equilibrium.solve import user_equilibrium
@@ -16,9 +16,6 @@ from routelearn.learning.model import Model
 from routelearn.learning.rest import rest_point
 from routelearn.learning.rules.hedge import Hedge
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.progress import report_progress
-from routelearn.routes.free import EVERY_ROUTE, RouteFree
-from routelearn.routes.order import free_flow_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,9 +23,7 @@ if TYPE_CHECKING:
 FEWEST_DAYS = 6
 MOST_LINKS = 1500
 
-_HORIZONS = (3, 4, 6, 8, 10)
-_FIRST_MULTIPLES = (0.1, 0.35, 0.7, 1.2, 2.0, 3.5)
-_WIDEST_INTERVAL = 4.0
+_WIDEST_INTERVAL = 2.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,36 +97,25 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     critical = find_threshold(Model.of(game)).critical_rate
     cost = user_equilibrium(game).total_cost / game.demand.total
     scale = critical or 1 / (cost or 1.0)
-    segments, spans = _segments(game, scale, days, links, table)
-    segments, parameters = _first_guess(segments, scale, 1 + memory_loss)
-    for done, horizon in enumerate(_HORIZONS, start=1):
-        if horizon in _HORIZONS[1::3]:
-            parameters = _settle(segments, parameters, horizon, 2)
-            _try_other_starts(segments, parameters, horizon)
-        parameters = _settle(segments, parameters, horizon, 12 if done == len(_HORIZONS) else 2)
-        report_progress("Fit", done, len(_HORIZONS))
+    # Counts are compared as logarithms, so that errors are relative except on empty links.
+    floor = 0.05 * float(np.nanmean(table)) or 1.0
+    logs = np.log(table + floor)
+    if not _moves(logs):
+        level = np.broadcast_to(np.nanmean(table, axis=0), table.shape)
+        noise = float(np.nanstd(logs - np.nanmean(logs, axis=0)))
+        reason = "The flows are at rest, or move no more than their noise."
+        return Fit(game, days, links, table, level, noise, critical, reason=reason)
 
-    tracks = [own.track(parameters, _HORIZONS[-1], own.scores, False) for own in segments]
-    fitted = np.concatenate([track.flows[span] for track, span in zip(tracks, spans, strict=True)])
-    parts = [own.reduced(parameters, _HORIZONS[-1], damped=False) for own in segments]
-    misfits = np.array([track.residuals @ track.residuals for track in tracks])
-    left = np.array([len(t.residuals) - p.freedom for t, p in zip(tracks, parts, strict=True)])
-    freedom = left.sum() - len(parameters)
-    variance = max(misfits.sum() / max(freedom, 1.0), 1e-12)
+    segments = _segments(game, scale, floor, days, links, table)
+    parameters, covariance, variance, freedom, segments = search(segments, scale, 1 + memory_loss)
+    rows = np.concatenate([own.first_day + np.arange(len(own.counts)) for own in segments])
+    fitted = np.vstack([own.track(parameters).flows for own in segments])[np.isin(rows, days)]
     found = Fit(game, days, links, table, fitted, float(np.sqrt(variance)), critical)
     if freedom < 3:
         return replace(found, reason="There are too few counts for the unknown first state.")
-    logs = np.log(table + segments[0].floor)
-    explained = np.nansum((logs - np.nanmean(logs, axis=0)) ** 2) - misfits.sum()
-    spent = max(np.isfinite(table).sum() - freedom - len(links), 1.0)
-    if explained < variance * (spent + 6 * np.sqrt(2 * spent)) * (1 + 6 / freedom):
-        return replace(found, reason="The flows are at rest, or move no more than their noise.")
-
-    weights = _weights(misfits, left)
-    information = sum(w * part.information for w, part in zip(weights, parts, strict=True))
-    errors = ndtri(0.975) * _standard_errors(information, weights, parts)
+    errors = stdtrit(freedom, 0.975) * np.sqrt(np.diag(covariance))
     if not errors[0] < np.log(_WIDEST_INTERVAL) / 2:
-        return replace(found, reason="Rates that differ by a factor of 4 fit about equally well.")
+        return replace(found, reason="Rates that differ by a factor of 2 fit about equally well.")
     rate, low, high = np.exp(parameters[0] + np.array([0, -1, 1]) * errors[0]).tolist()
     found = replace(found, rate=rate, interval=(low, high))
     if not memory_loss:
@@ -160,100 +144,33 @@ def _tabulated(game: RoutingGame, counts: "pd.DataFrame") -> tuple[Ints, Ints, F
     return days, links, table
 
 
+def _moves(logs: Floats) -> bool:
+    """Whether a count's deviation from its link's mean says anything about the next two."""
+    counted = np.isfinite(logs)
+    deviation = np.nan_to_num(logs - np.nanmean(logs, axis=0))
+    # Taking off the mean alone makes any two deviations slightly opposed.
+    number = counted.sum(axis=0)
+    opposed = np.sum(deviation**2, axis=0) / np.maximum(number * (number - 1), 1)
+    for lag in (1, 2):
+        products = (deviation[lag:] * deviation[:-lag] + opposed)[counted[lag:] & counted[:-lag]]
+        if abs(products.sum()) > 4 * np.sqrt(np.sum(products**2)) + 1e-9:
+            return True
+    return False
+
+
 def _segments(
-    game: RoutingGame, scale: float, days: Ints, links: Ints, table: Floats
-) -> tuple[list[Segment], list[Ints]]:
-    """The segments, and for each which of its days have counts."""
+    game: RoutingGame, scale: float, floor: float, days: Ints, links: Ints, table: Floats
+) -> list[Segment]:
+    """Segments of the first length, each of which begins on a day with counts."""
     # A blunt choice leaves every route some flow, so that the counts can pull on all scores.
     blunt = rest_point(Model.of(game, Hedge(memory_loss=1)), 10 * scale)
     scores = blunt.choosers[0].routes.absolute(blunt.scores[0])
-    routes = _fixed_routes(game, user_equilibrium(game).order)
-    floor = 0.05 * np.nanmean(table) or 1e-3 * game.demand.total
-    segments, spans, first = [], [], 0
+    segments, first = [], 0
     while first < len(days):
-        stop = np.searchsorted(days, days[first] + _HORIZONS[-1])
-        spans.append(days[first:stop] - days[first])
-        counts = np.full((spans[-1][-1] + 1, len(links)), np.nan)
-        counts[spans[-1]] = table[first:stop]
-        segments.append(Segment(routes, scores, links, counts, floor))
-        first = int(stop)
-    return segments, spans
-
-
-def _fixed_routes(game: RoutingGame, order: Ints) -> RouteFree:
-    routes = RouteFree(game, order, adapts=False)
-    routes.anchored(np.zeros(game.network.links), EVERY_ROUTE)
-    return routes
-
-
-def _first_guess(segments: list[Segment], scale: float, count: int) -> tuple[list[Segment], Floats]:
-    """The best of a few rates on the shortest horizon."""
-    for segment in segments:
-        segment.improve(np.zeros(count), 1, 6)
-    trials = []
-    for multiple in _FIRST_MULTIPLES:
-        parameters = np.r_[np.log(multiple * scale), np.zeros(count - 1)]
-        own = [copy.copy(segment) for segment in segments]
-        misfit = sum(np.log(s.improve(parameters, _HORIZONS[0], 5) + 1e-12) for s in own)
-        trials.append((misfit, own, parameters))
-    return min(trials, key=lambda trial: trial[0])[1:]
-
-
-def _settle(segments: list[Segment], parameters: Floats, horizon: int, rounds: int) -> Floats:
-    """Gauss-Newton steps on the parameters, with each segment's scores following them."""
-    for _ in range(rounds):
-        misfits = np.array([segment.improve(parameters, horizon, 4) for segment in segments])
-        sizes = np.array([np.isfinite(segment.counts[:horizon]).sum() for segment in segments])
-        weights = _weights(misfits, sizes)
-        parts = [segment.reduced(parameters, horizon, damped=True) for segment in segments]
-        information = sum(w * part.information for w, part in zip(weights, parts, strict=True))
-        gradient = sum(w * part.gradient for w, part in zip(weights, parts, strict=True))
-        step = np.linalg.lstsq(information, gradient)[0]
-        step /= max(np.abs(step).max() / 0.2, 1.0)
-        if len(step) > 1 and not 0 <= parameters[1] + step[1] <= 1:
-            step[1] = np.clip(parameters[1] + step[1], 0, 1) - parameters[1]
-            step[0] = np.clip(
-                (gradient[0] - information[0, 1] * step[1]) / information[0, 0], -0.2, 0.2
-            )
-        parameters = parameters + step
-        for segment, part in zip(segments, parts, strict=True):
-            segment.scores = segment.scores + part.adjustment @ step
-        if step @ information @ step < 0.01:
-            break
-    for segment in segments:
-        segment.improve(parameters, horizon, 2)
-    return parameters
-
-
-def _try_other_starts(segments: list[Segment], parameters: Floats, horizon: int) -> None:
-    """Let each segment begin where the last one ended, or on the empty network's routes."""
-    game = segments[0].routes.game
-    early = _fixed_routes(game, free_flow_order(game))
-    for index, segment in enumerate(segments):
-        others = [replace(segment, routes=early, damping=1e-2)]
-        if index:
-            before = segments[index - 1]
-            scores = before.track(parameters, _HORIZONS[-1], before.scores, False).last_scores
-            others.append(replace(segment, routes=before.routes, scores=scores, damping=1e-2))
-        else:
-            empty = np.exp(parameters[0]) * game.costs(np.zeros(game.network.links))
-            others.append(replace(segment, routes=early, scores=empty, damping=1e-2))
-        for other in others:
-            other.improve(parameters, 1, 3)
-            other.improve(parameters, min(horizon, 3), 3)
-        segments[index] = min([segment, *others], key=lambda s: s.improve(parameters, horizon, 6))
-
-
-def _weights(misfits: Floats, sizes: Floats) -> Floats:
-    """One over each segment's variance, so that one which the model cannot follow counts less."""
-    typical = np.median(misfits / np.maximum(sizes, 1.0))
-    return 1 / np.maximum((misfits + 10 * typical) / (sizes + 10), max(typical, 1e-12))
-
-
-def _standard_errors(information: Floats, weights: Floats, parts: list) -> Floats:
-    """From the curvature, or from the segments' disagreement if that gives more."""
-    if np.linalg.eigvalsh(information)[0] <= 0:
-        return np.full(len(information), np.inf)
-    inverse = np.linalg.inv(information)
-    pulls = np.array([inverse @ (w * p.gradient) for w, p in zip(weights, parts, strict=True)])
-    return np.sqrt(np.maximum(np.diag(inverse), len(parts) * pulls.var(axis=0)))
+        stop = int(np.searchsorted(days, days[first] + FIRST_LENGTH))
+        rows = days[first:stop] - days[first]
+        counts = np.full((rows[-1] + 1, len(links)), np.nan)
+        counts[rows] = table[first:stop]
+        segments.append(Segment(game, links, floor, int(days[first]), counts, scores))
+        first = stop
+    return segments

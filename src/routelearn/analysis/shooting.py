@@ -1,20 +1,25 @@
 """Short segments of Hedge, each with its own unknown first scores, matched to counts.
 
 One long orbit cannot be fitted to chaotic data, since any error in its start grows. Over a few
-days it stays small. The segments share only the parameters: ln(rate), and the memory loss.
+days it stays small. The segments share only the parameters: ln(rate), and perhaps memory loss.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.routes.free import RouteFree
+from routelearn.routes.free import EVERY_ROUTE, RouteFree
+from routelearn.routes.order import order_by_distance
 
-# Scores that move no flow are not in the data. This weak pull to the first guess fixes them.
-_RIDGE = 1e-7
+# Scores that move no flow are not in the data. Solves treat them as known this loosely.
+_RIDGE = 1e-8
+_FRESH_DAMPING = 1e-2
+# No score is taken to move further than this to make up for a change of the parameters.
+_RADIUS = 100.0
 
 
 class Track(NamedTuple):
@@ -27,6 +32,11 @@ class Track(NamedTuple):
     """Of the fitted values, by the first scores and then the parameters. It may be empty."""
     last_scores: Floats
 
+    @property
+    def misfit(self) -> float:
+        """The sum of squared residuals."""
+        return float(self.residuals @ self.residuals)
+
 
 class Reduced(NamedTuple):
     """What a segment says about the parameters once its scores have adjusted to them."""
@@ -35,40 +45,41 @@ class Reduced(NamedTuple):
     gradient: Floats
     adjustment: Floats
     """The change of its scores per unit of each parameter."""
+    misfit: float
     freedom: float
-    """The effective number of scores that it fitted."""
+    """Its number of counts, less the effective number of scores that it fitted."""
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Segment:
     """`counts` has a row per day and a column for each of `links`, with NaN where it is missing.
 
     Counts are compared as ln(count + `floor`), so errors are relative except on empty links.
     """
 
-    routes: RouteFree
-    scores: Floats
+    game: RoutingGame
     links: Ints
-    counts: Floats
     floor: float
-    damping: float = 1e-2
+    first_day: int
+    counts: Floats
+    scores: Floats
+    routes: tuple[RouteFree, ...] = field(default=(), repr=False)
+    """The subgraphs of each day that is fitted so far."""
+    damping: float = _FRESH_DAMPING
+    misfit: float = np.inf
 
-    def __post_init__(self) -> None:
-        self._guess = self.scores
-
-    def track(self, parameters: Floats, days: int, scores: Floats, derive: bool) -> Track:
-        """Play up to `days` days from `scores`."""
+    def track(self, parameters: Floats, derive: bool = False) -> Track:
+        """Play the days that are fitted so far."""
         rate, kept = np.exp(parameters[0]), 1 - parameters[1:].sum()
-        size, costs, counts = len(scores), self.routes.game.costs, self.counts[:days]
+        scores, size, counts = self.scores, len(self.scores), self.counts[: len(self.routes)]
         sensitivity = np.eye(size, size + len(parameters)) if derive else None
         flows, rows = [], []
-        for seen in counts:
-            flow = self.routes.logit(scores).flow
-            cost, slope = costs.with_slope(flow)
+        for seen, routes in zip(counts, self.routes, strict=True):
+            flow = routes.logit(scores).flow
+            cost, slope = self.game.costs.with_slope(flow)
             flows.append(flow[self.links])
             if sensitivity is not None:
-                change = self.routes.changes(scores, sensitivity)
-                counted = self.links[~np.isnan(seen)]
+                change, counted = routes.changes(scores, sensitivity), self.links[~np.isnan(seen)]
                 rows.append(change[counted] / (flow[counted, None] + self.floor))
                 sensitivity = kept * sensitivity + rate * slope[:, None] * change
                 sensitivity[:, size] += rate * cost
@@ -78,44 +89,67 @@ class Segment:
         jacobian = np.concatenate(rows) if rows else np.empty((0, 0))
         return Track(np.array(flows), residuals[~np.isnan(counts)], jacobian, scores)
 
-    def misfit(self, parameters: Floats, days: int, scores: Floats | None = None) -> float:
-        """The sum of squared residuals, with the pull to the first guess."""
-        scores = self.scores if scores is None else scores
-        residuals = self.track(parameters, days, scores, False).residuals
-        return float(residuals @ residuals + _RIDGE * np.sum((scores - self._guess) ** 2))
+    def restarted(self, scores: Floats) -> "Segment":
+        """These counts with another guess of the first scores."""
+        return replace(self, scores=scores, routes=(), damping=_FRESH_DAMPING)
 
-    def improve(self, parameters: Floats, days: int, steps: int) -> float:
-        """Levenberg-Marquardt steps on the first scores. Returns the misfit."""
-        size, misfit = len(self.scores), self.misfit(parameters, days)
+    def joined(self, later: "Segment") -> "Segment":
+        """This segment with the counts of a later one, which are yet to be fitted."""
+        between = later.first_day - self.first_day - len(self.counts)
+        missing = np.full((between, len(self.links)), np.nan)
+        return replace(self, counts=np.vstack([self.counts, missing, later.counts]))
+
+    def improved(self, parameters: Floats, steps: int, days: int | None = None) -> "Segment":
+        """After Levenberg-Marquardt steps on the first scores, over the first `days` days."""
+        best, size = self._rerouted(parameters, days or len(self.counts)), len(self.scores)
         for _ in range(steps):
-            track = self.track(parameters, days, self.scores, True)
+            track, damping = best.track(parameters, derive=True), best.damping
             jacobian = track.jacobian[:, :size]
-            normal = jacobian.T @ jacobian
-            gradient = jacobian.T @ track.residuals - _RIDGE * (self.scores - self._guess)
-            before = misfit
-            for _ in range(12):
-                trial = self.scores + _solved(normal, self.damping + _RIDGE, gradient)
-                if (tried := self.misfit(parameters, days, trial)) < misfit:
-                    self.scores, misfit, self.damping = trial, tried, self.damping / 5
+            normal, gradient = jacobian.T @ jacobian, jacobian.T @ track.residuals
+            for _ in range(10):
+                scores = best.scores + _solved(normal, damping, gradient)
+                trial = replace(best, scores=scores, damping=damping / 5)._measured(parameters)
+                if trial.misfit < best.misfit:
+                    best = trial
                     break
-                self.damping = min(6 * self.damping + _RIDGE, 1e6)
-            if misfit > 0.998 * before:
+                damping = 8 * damping + _RIDGE
+            if best.misfit > track.misfit * (1 - 0.1 / (len(track.residuals) + 1)):
                 break
-        return misfit
+        return best
 
-    def reduced(self, parameters: Floats, days: int, damped: bool) -> Reduced:
+    def reduced(self, parameters: Floats) -> Reduced:
         """Eliminate the scores from the normal equations."""
-        size, track = len(self.scores), self.track(parameters, days, self.scores, True)
+        size, track = len(self.scores), self.track(parameters, derive=True)
         by_scores, by_parameters = track.jacobian[:, :size], track.jacobian[:, size:]
-        normal, ridge = by_scores.T @ by_scores, _RIDGE + damped * self.damping
+        normal = by_scores.T @ by_scores
+        ridge = track.misfit / len(track.residuals) / _RADIUS**2
         adjustment = -_solved(normal, ridge, by_scores.T @ by_parameters)
         left = by_parameters + by_scores @ adjustment
-        gradient = left.T @ track.residuals - _RIDGE * adjustment.T @ (self.scores - self._guess)
-        freedom = float(np.trace(_solved(normal, ridge, normal)))
-        return Reduced(left.T @ by_parameters, gradient, adjustment, freedom)
+        freedom = len(track.residuals) - float(np.trace(_solved(normal, ridge, normal)))
+        information, gradient = left.T @ by_parameters, left.T @ track.residuals
+        return Reduced(information, gradient, adjustment, track.misfit, freedom)
+
+    def _measured(self, parameters: Floats) -> "Segment":
+        return replace(self, misfit=self.track(parameters).misfit)
+
+    def _rerouted(self, parameters: Floats, days: int) -> "Segment":
+        """With the subgraphs that each day's scores call for, unless the present ones fit better."""
+        rate, kept = np.exp(parameters[0]), 1 - parameters[1:].sum()
+        scores, routes = self.scores, []
+        for _ in self.counts[:days]:
+            order = order_by_distance(self.game, scores.clip(0))
+            routes.append(RouteFree(self.game, order, adapts=False))
+            routes[-1].anchored(np.zeros_like(scores), EVERY_ROUTE)
+            scores = kept * scores + rate * self.game.costs(routes[-1].logit(scores).flow)
+        fresh = replace(self, routes=tuple(routes))._measured(parameters)
+        if not self.routes:
+            return fresh
+        longer = (*self.routes, *routes[len(self.routes) :])[: len(routes)]
+        present = replace(self, routes=longer)._measured(parameters)
+        return fresh if fresh.misfit < 1.2 * present.misfit else present
 
 
 def _solved(normal: Floats, ridge: float, target: Floats) -> Floats:
-    # The second term keeps the matrix definite where chaos has made it huge.
-    diagonal = ridge + 1e-13 * np.trace(normal)
+    # The last term keeps the matrix definite where chaos has made it huge.
+    diagonal = ridge + _RIDGE + 1e-13 * np.trace(normal)
     return cho_solve(cho_factor(normal + diagonal * np.eye(len(normal))), target)

@@ -6,6 +6,7 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import bits_from_float, kernel
 
 _DIGIT_BITS = 11
+_FEW = 100
 
 
 @kernel
@@ -29,7 +30,7 @@ def sorted_by(members: Ints, key: Floats) -> Ints:
     """`members` in the order of ``key[member]``, with ties left as they are."""
     # Two radix passes on the leading bits leave little for the insertion sort to do.
     digit = np.empty(members.size, np.int32)
-    for shift in (41, 41 + _DIGIT_BITS):
+    for shift in range(41, 63 if members.size > _FEW else 0, _DIGIT_BITS):
         for index in range(members.size):
             bits = max(bits_from_float(key[np.uint32(members[index])]), 0)
             digit[index] = (bits >> shift) & ((1 << _DIGIT_BITS) - 1)

@@ -22,7 +22,7 @@ from routelearn.routes.logit import (
     load_with_change,
     summarise,
 )
-from routelearn.routes.order import component_ranks, reorder
+from routelearn.routes.order import component_ranks, holding_margin, reorder
 from routelearn.routes.shortest import THREADED_WORK, shortest_costs
 
 EVERY_ROUTE = 1e300
@@ -30,7 +30,8 @@ EVERY_ROUTE = 1e300
 
 # A route this far behind weighs 2e-22, which no sum of float64 can see.
 _INVISIBLE = 50.0
-_FEWEST_DAYS, _MOST_DAYS = 4, 128
+_MOST_DAYS = 128
+_CHEAP_ORDER = 20_000
 _MOST_SPANS = 64
 
 
@@ -136,15 +137,17 @@ class RouteFree(RouteSet):
             return
         if running:
             self._entry_cost += self._soft_and_hard_minimum(scores)[0]
+        # The order changes fastest early on. Where it is cheap, follow it closely then.
+        eager = self._order.size <= _CHEAP_ORDER and self._day < _MOST_DAYS
         if self._adapts:
-            days = min(max(self._day // 2, _FEWEST_DAYS), _MOST_DAYS)
+            days = 1 + self._day // 32 if eager else min(max(self._day // 2, 4), _MOST_DAYS)
             self._due = self._day + days
             self._margin = _INVISIBLE + 2 * days * rate * self._dearest_route(link_cost)
             whole = np.rint(scores / LN2)
             self._halvings = self._halvings + whole
             scores -= whole * LN2
             self._anchor = scores.copy()
-        self._lay_out(reordering=running)
+        self._lay_out(passes=(3 if eager else 1) if running else 0)
         self._entry_cost -= self._soft_and_hard_minimum(scores)[0]
 
     def restore(self, arrays: Mapping[str, np.ndarray], prefix: str = "") -> None:
@@ -163,15 +166,17 @@ class RouteFree(RouteSet):
         depth = self.bushes.depth if self._laid_out else min(self.size, 2 + int(self.size**0.5))
         return float(np.partition(link_cost, -depth)[-depth:].sum())
 
-    def _lay_out(self, reordering: bool = False) -> None:
+    def _lay_out(self, passes: int = 0) -> None:
+        """Improve the order that many times, and lay out the bushes afresh."""
         graph, rank = self.game.network.graph, component_ranks(self.game)
-        inputs = graph, self.game.demand.pairs, self._order, self.absolute(self._anchor)
+        scores = self.absolute(self._anchor)
+        inputs, held = (graph, self.game.demand.pairs, self._order, scores), holding_margin(scores)
         spans = _even_spans(np.arange(len(self._order) + 1) * self.size, 2 * THREADED_WORK)
         parts = {}
 
         def lay(n: int) -> None:
-            if reordering:
-                _reorder(graph, rank, inputs[-1], self._order, *spans[n])
+            for _ in range(passes):
+                _reorder(graph, rank, scores, held, self._order, *spans[n])
             parts[n] = lay_out(*inputs, self._margin, not self._by_pair, *spans[n])
 
         self._laid_out = None
@@ -220,6 +225,8 @@ def _added(by_span: Floats) -> Floats:
 
 
 @kernel
-def _reorder(graph: Graph, rank: Ints, scores: Floats, order: Ints, first: int, stop: int) -> None:
+def _reorder(
+    graph: Graph, rank: Ints, scores: Floats, held: float, order: Ints, first: int, stop: int
+) -> None:
     for origin in range(first, stop):
-        reorder(graph, rank, scores, order[origin])
+        reorder(graph, rank, scores, held, order[origin])

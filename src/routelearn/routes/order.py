@@ -21,14 +21,25 @@ _KEPT_WITHIN = 30.0
 
 def free_flow_order(game: RoutingGame) -> Ints:
     """The order by distance on the empty network."""
+    empty = np.zeros(game.network.links)
+    return game.derived("free-flow order", lambda: order_by_distance(game, game.costs(empty)))
 
-    def compute() -> Ints:
-        cost = game.costs(np.zeros(game.network.links))
-        trees = ShortestTrees(game)
-        trees.update(cost)
-        return order_along(game, cost, trees.via, np.zeros((1, game.network.links)))
 
-    return game.derived("free-flow order", compute)
+def order_by_distance(game: RoutingGame, cost: Floats) -> Ints:
+    """The order by distance under `cost`, which may not be negative."""
+    trees = ShortestTrees(game)
+    trees.update(cost)
+    return order_along(game, cost, trees.via, np.zeros((1, len(cost))))
+
+
+def holding_margin(scores: Floats) -> float:
+    """How far behind a link must be before it may be turned.
+
+    While all scores are small, every link has weight, and holding them all would shut out
+    better routes. So the margin grows with the scores, and holds only links that are nearly free.
+    """
+    positive = scores[scores > 0]
+    return min(_KEPT_WITHIN, 0.1 * float(np.median(positive))) if positive.size else 0.0
 
 
 def order_along(game: RoutingGame, cost: Floats, via: Ints, by_origin: Floats) -> Ints:
@@ -59,8 +70,11 @@ def component_ranks(game: RoutingGame) -> Ints:
 
 
 @kernel
-def reorder(graph: Graph, rank: Ints, scores: Floats, order: Ints) -> None:
-    """Sort one origin's `order` by distance under `scores`, turning no link that is in use."""
+def reorder(graph: Graph, rank: Ints, scores: Floats, held: float, order: Ints) -> None:
+    """Sort one origin's `order` by distance under `scores`.
+
+    No link is turned that reaches its head within `held` of the best way.
+    """
     nodes = reached(order)
     distance = np.full(rank.size, np.inf)
     key = np.zeros(rank.size)
@@ -71,7 +85,7 @@ def reorder(graph: Graph, rank: Ints, scores: Floats, order: Ints) -> None:
         for slot in range(graph.in_start[node], graph.in_start[node + 1]):
             link = np.uint32(graph.in_link[slot])
             tail = np.uint32(graph.tail[link])
-            kept = distance[tail] + scores[link] <= best + _KEPT_WITHIN
+            kept = distance[tail] + scores[link] <= best + held
             lifted = max(lifted, key[tail] if kept else best)
         key[node] = lifted
         if graph.through[node]:
