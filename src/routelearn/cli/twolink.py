@@ -98,8 +98,6 @@ def bifurcation(
 
         _require_suffix(out)
         a = _grid("a", a_range, steps)
-        # Loading the kernels and tabulating Ψ⁻¹ are no part of the reported time.
-        bifurcation_diagram(regularizer, b, a[-1], transient=4, keep=1)
         diagram = bifurcation_diagram(regularizer, b, a, transient=transient, keep=keep)
         _save(diagram, out, "bifurcation", shares=shares)
         fields = {key: diagram.attrs[key] for key in ("map_steps", "computed_steps", "seconds")}

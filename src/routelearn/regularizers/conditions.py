@@ -7,7 +7,14 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.regularizers.definitions import Definition
-from routelearn.regularizers.expression import Expression, X, derivative, multiply, negate
+from routelearn.regularizers.expression import (
+    Expression,
+    X,
+    derivative,
+    is_symmetric,
+    multiply,
+    negate,
+)
 from routelearn.regularizers.floats import float_function
 
 _TYPED = ("formula", "arimoto")
@@ -24,7 +31,7 @@ def require_regularizer(definition: Definition) -> None:
             f"{name} has no finite value at x = {undefined[0]:g}. It needs one on all of (0, 1)."
         )
     excess = np.abs(left - right) - 1e-11 * (np.abs(left) + np.ptp(left))
-    if definition.family == "formula" and excess.max() > 0:
+    if definition.family == "formula" and excess.max() > 0 and not is_symmetric(r):
         worst = excess.argmax()
         raise InputError(
             f"{name} is not symmetric: r({x[worst]:g}) = {left[worst]:.12g}, but "
@@ -36,6 +43,7 @@ def require_regularizer(definition: Definition) -> None:
             f"{float_function(derivative(r, 2))(point):.3g}. It must be above 0 on all of (0, 1)."
         )
     if definition.family in _TYPED:
+        _require_no_pole(r, name)
         _require_convex_between_samples(r, name)
         _require_steep(r, name)
 
@@ -52,10 +60,20 @@ def require_concave(eta: Expression, spec: str) -> None:
 def _where_not_convex(function: Expression, top: float) -> float | None:
     x = np.concatenate([np.linspace(top, 0.01, 4000), np.geomspace(0.01, 1e-100, 4000)])
     curvature = float_function(multiply(X, derivative(function, 2)))(x)
-    # Towards 0 a very steep function overflows, and floats can say no more about it.
-    overflowed = np.maximum.accumulate(curvature > 1e200) & (x < 0.01)
-    failing = ~(np.isfinite(curvature) & (curvature > 0)) & ~overflowed
+    # Towards 0 a steep function or one of its terms overflows, and floats can say no more.
+    beyond_floats = (x < 1e-30) | (np.maximum.accumulate(curvature > 1e200) & (x < 0.01))
+    failing = (curvature < 0) | ~((np.isfinite(curvature) & (curvature > 0)) | beyond_floats)
     return float(x[failing.argmax()]) if failing.any() else None
+
+
+def _require_no_pole(r: Expression, name: str) -> None:
+    x = np.linspace(0.01, 0.5, 4000)
+    slope = float_function(derivative(r))(x)
+    if (falls := slope[1:] < slope[:-1]).any():
+        raise InputError(
+            f"{name} is not convex: r' falls next to x = {x[falls.argmax()]:.4g}. "
+            "It must rise on all of (0, 1)."
+        )
 
 
 def _require_convex_between_samples(r: Expression, name: str) -> None:

@@ -96,6 +96,12 @@ def mirror(expression: Expression) -> Expression:
     )
 
 
+def is_symmetric(expression: Expression) -> bool:
+    """Whether it is unchanged by x → 1 - x, term by term. False does not show that it changes."""
+    mirrored = mirror(expression)  # this writes x·√x and (1 - x)·√(1 - x) in like forms
+    return mirror(mirrored) == mirrored
+
+
 def _derivative_of_atom(name: str, argument: Expression) -> Expression:
     if name == "x":
         return constant(1)

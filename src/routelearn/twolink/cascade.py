@@ -1,6 +1,5 @@
 """The route to chaos as a grows: period doubling, its limit, and the birth of period 3."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,11 +67,13 @@ def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
     f = _asymmetric(regularizer, b)
     point, fold = _first_flip_of_period_two(f)
     flips = {1: f.threshold, 2: point.a}
-    # The deepest cycles are often beyond float64, and the limit is known well before them.
-    with suppress(TargetMissed):
+    loss = _lost(point)
+    try:
         while point.period < _DEEPEST_PERIOD:
             point = _next_flip(for_kernels(f), point)
             flips = {p: a for p, a in flips.items() if p < point.period} | {point.period: point.a}
+    except TargetMissed as failure:
+        loss = failure  # the deepest cycles are often beyond float64, and not needed for the limit
     values = np.array(list(flips.values()))
     gaps = np.diff(values)
     with np.errstate(all="ignore"):
@@ -80,7 +81,7 @@ def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
         limits = values[2:] + gaps[1:] ** 2 / (gaps[:-1] - gaps[1:])  # Aitken's extrapolation
         errors = np.where(regular[1:] & regular[:-1], np.abs(np.diff(limits)), np.inf)
     if not np.isfinite(errors).any():
-        raise _lost(point)
+        raise loss
     best = int(errors.argmin())
     limit = float(limits[best + 1])
     trusted = dict(list(flips.items())[: best + 4])
@@ -180,7 +181,10 @@ def _next_flip(f: ScoreMap, flipped: _Point) -> _Point:
                 stride = 1e-4 * point.a / point.period**2.3
                 point = _take_over(f, point, stride)
         elif ahead.multiplier < -1:
-            return _locate_flip(f, point, ahead.a)
+            if flip := _locate_flip(f, point, ahead.a):
+                return flip
+            if (stride := stride / 2) < 1e-13 * point.a:
+                break
         elif ahead.a > MAX_A:
             break
         else:
@@ -188,13 +192,15 @@ def _next_flip(f: ScoreMap, flipped: _Point) -> _Point:
     raise _lost(point)
 
 
-def _locate_flip(f: ScoreMap, stable: _Point, beyond: float) -> _Point:
-    def at(a: float) -> _Point:
-        if (point := _solve(f, stable, a)) is None:
-            raise _lost(stable)
-        return point
+def _locate_flip(f: ScoreMap, stable: _Point, beyond: float) -> _Point | None:
+    def past_flip(a: float) -> float:
+        point = _solve(f, stable, a)
+        return np.nan if point is None else point.multiplier + 1
 
-    return at(brentq(lambda a: at(a).multiplier + 1, stable.a, beyond, **_TIGHT))
+    try:
+        return _solve(f, stable, brentq(past_flip, stable.a, beyond, **_TIGHT))
+    except ValueError:  # a NaN, or rounding has moved an end across the flip
+        return None
 
 
 def _take_over(f: ScoreMap, old: _Point, stride: float) -> _Point:
@@ -249,6 +255,7 @@ def _reduced(f: ScoreMap, point: _Point) -> _Point:
 
 def _lost(point: _Point) -> TargetMissed:
     return TargetMissed(
-        f"The cascade is undecided: its cycle of period {point.period} could not be followed "
-        f"past a = {point.a:.9g}. A bifurcation diagram shows what happens there."
+        f"No complete cascade was found: the stable cycle of period {point.period} has no "
+        f"successor that could be followed past a = {point.a:.9g}. It may end in a fold there, "
+        "which a bifurcation diagram would show."
     )

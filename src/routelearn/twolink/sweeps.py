@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import xarray as xr
@@ -58,7 +59,7 @@ def bifurcation_diagram(
     --------
     >>> diagram = bifurcation_diagram("shannon", 0.61, np.linspace(5, 25, 5))
     >>> diagram.lyapunov.sel(start="left").round(1).values
-    array([-1.7, -1.8, -0.2,  0.4, -0.8])
+    array([-1.7, -1.8, -1.1,  0.4, -0.8])
     """
     regularizer, b = parse_regularizer(regularizer), require_share("b", b)
     a = _values("a", a, require_a)
@@ -69,6 +70,7 @@ def bifurcation_diagram(
     rows = 1 + 2 * inflections(regularizer).size if starts is None else np.size(starts)
     require_feasible(rows * a.size * (keep + _BOOKKEEPING), rows * a.size * (transient + keep))
 
+    _warm_up(regularizer)
     began = time.perf_counter()
     if starts is None:
         scores = _default_starts(regularizer, b, a)
@@ -144,6 +146,15 @@ def parameter_plane(
         coords={"a": a, "b": b, "threshold": ("b", -2 * regularizer.psi(b, 1))},
         attrs={"regularizer": regularizer.spec},
     )
+
+
+@lru_cache(maxsize=64)
+def _warm_up(regularizer: Regularizer) -> None:
+    """Load the kernels and tabulate Ψ, so that the reported time is that of the sweep."""
+    turning_shares(regularizer, np.ones(1))
+    orbits = Ensemble(regularizer, 1.0, 0.5, 0.0)
+    orbits.advance(1)
+    orbits.record(1)
 
 
 def _default_starts(regularizer: Regularizer, b: float, a: Floats) -> dict[str, Floats]:

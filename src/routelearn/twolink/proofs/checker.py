@@ -13,7 +13,7 @@ from flint import arb
 from routelearn.errors import InputError
 from routelearn.regularizers.balls import ball, precision
 from routelearn.regularizers.definitions import define
-from routelearn.regularizers.expression import Expression, derivative, mirror, negate
+from routelearn.regularizers.expression import Expression, derivative, is_symmetric, mirror, negate
 from routelearn.regularizers.signs import doubtful_piece, holds_on_left_half
 from routelearn.regularizers.tails import growth_near_zero
 from routelearn.twolink.proofs.certificate import Certificate, Claim, Rejected
@@ -58,11 +58,10 @@ def checked_regularizer(spec: str) -> Expression:
     Then Ψ = -r' is an odd, decreasing homeomorphism onto the line (Proposition 3.1).
     """
     r = define(spec).r
-    mirrored = mirror(r)
-    _require(mirror(mirrored) == mirrored, "r(1 - x) = r(x), by collecting terms")
+    _require(is_symmetric(r), "r(1 - x) = r(x), by collecting terms")
     with precision(BITS):
         _require(holds_on_left_half(r, arb.is_finite), "r is defined on (0, ½]")
-        _require(holds_on_left_half(mirrored, arb.is_finite), "r is defined on [½, 1)")
+        _require(holds_on_left_half(mirror(r), arb.is_finite), "r is defined on [½, 1)")
         _require(holds_on_left_half(derivative(r, 2), _positive), "r'' > 0 on (0, ½]")
         psi = growth_near_zero(negate(derivative(r)), 2**60)
         _require(psi.unbounded and psi.factor > 0, "r'(x) → -∞ as x → 0")

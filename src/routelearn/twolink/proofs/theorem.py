@@ -36,12 +36,12 @@ class Theorem:
         values = f"a = {number_text(low)}" if low == high else f"every a in {_spans(self.proved)}"
         opening = (
             f"Theorem. Let f be the two-link map of the regularizer {certificate.regularizer} "
-            f"with b = {number_text(certificate.b)}. For {values}:"
+            f"with b = {number_text(certificate.b)}."
         )
         groups: dict[object, list[Claim]] = {}
         for claim in certificate.claims:
             groups.setdefault(claim.assertion, []).append(claim)
-        lines = [_filled(opening, "", "")]
+        lines = [_filled(opening, "", ""), _filled(f"For {values}:", "", "")]
         for number, pieces in enumerate(groups.values(), start=1):
             lines.append(_filled(_sentence(pieces), f"  {number}. ", "     "))
         if certificate.open:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 from math import floor, log
 
 import numpy as np
@@ -117,17 +118,17 @@ def _closing_orbit(f: TwoLinkMap, index: int) -> tuple[float, int]:
     compiled, turns = for_kernels(f), f.critical_scores
     length = _MAX_PARTITION_POINTS // turns.size
     value = float(f.step(turns[index]))
-    laps = np.searchsorted(turns, trace(compiled, value, length))
     inwards = f.score_scale * (1 if index % 2 else -1)  # the turns begin with a maximum
-    for near in value + inwards * np.geomspace(1e-7, 1e-3, 9):
-        parted = np.searchsorted(turns, trace(compiled, near, length)) - laps
-        if parted.any():
+    # Any nearer to the critical value, and the image of a critical point's gap would not pass it.
+    for near, far in pairwise(value + inwards * np.geomspace(1e-7, 1e-3, 5)):
+        laps, others = (np.searchsorted(turns, trace(compiled, y, length)) for y in (near, far))
+        if (laps != others).any():
             break
     else:
         return value, length
-    steps = int(np.flatnonzero(parted)[0])
-    turn = turns[laps[steps] - (parted[steps] < 0)]
-    return brentq(lambda y: trace(compiled, y, steps)[-1] - turn, value, near, xtol=1e-16), steps
+    steps = int((laps != others).argmax())
+    turn = turns[min(laps[steps], others[steps])]
+    return brentq(lambda y: trace(compiled, y, steps)[-1] - turn, near, far, xtol=1e-16), steps
 
 
 def _perron_weights(covers: np.ndarray) -> tuple[float, tuple[int, ...]]:
