@@ -1,11 +1,14 @@
+import functools
 import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+import routelearn as rl
 from routelearn.cli.main import app
 
 settings.register_profile(
@@ -49,3 +52,63 @@ def cli():
 @pytest.fixture(scope="session")
 def cli_json(cli):
     return lambda *arguments, **options: json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture(scope="session")
+def real(data):
+    """Load a real network by name, once."""
+    return functools.cache(lambda name: rl.load(data / "tntp" / name))
+
+
+@pytest.fixture(scope="session")
+def sioux_falls(real):
+    return real("SiouxFalls")
+
+
+@pytest.fixture(scope="session")
+def twins():
+    """Two parallel links that cost 1 + flow, with demand 1. Hedge's multiplier is 1 - rate / 2."""
+    return rl.RoutingGame.from_links([(1, 2, rl.polynomial(1, 1))] * 2, {(1, 2): 1})
+
+
+@pytest.fixture(scope="session")
+def town():
+    """Three pairs that share links, with ten simple routes, of which some go unused."""
+    line = rl.polynomial
+    links = [
+        (1, 3, line(1, 1)),
+        (1, 4, line(2, 0.5)),
+        (2, 3, line(1.5, 0, 0.5)),
+        (2, 4, line(1, 1)),
+        (3, 4, line(0.3, 0.4)),
+        (3, 5, line(1, 1.5)),
+        (4, 5, line(1, 0.5, 0.1)),
+        (3, 6, line(2, 1)),
+        (4, 6, line(1, 2)),
+        (1, 6, line(9, 1)),
+    ]
+    return rl.RoutingGame.from_links(links, {(1, 5): 2, (2, 6): 1.5, (1, 6): 1})
+
+
+@pytest.fixture(scope="session")
+def random_game():
+    """Build a seeded game with parallel links, and with cycles and free links if asked."""
+
+    def build(seed, cycles=False):
+        random = np.random.default_rng(seed)
+        nodes = int(random.integers(3, 8))
+        ends = [(n, n + 1) for n in range(nodes - 1)]
+        for _ in range(2 * nodes):
+            pair = random.choice(nodes, 2, replace=False).tolist()
+            ends.append(tuple(pair if cycles else sorted(pair)))
+        free = [cycles and random.random() < 0.25 for _ in ends]
+        costs = [0 if own else rl.polynomial(*random.uniform(0.05, 2, 3)) for own in free]
+        pairs = [sorted(random.choice(nodes, 2, replace=False).tolist()) for _ in range(4)]
+        # Shuffled names keep the order of the ids from giving away the order of the nodes.
+        name = random.permutation(nodes).tolist()
+        return rl.RoutingGame.from_links(
+            [(name[a], name[b], cost) for (a, b), cost in zip(ends, costs, strict=True)],
+            {(name[a], name[b]): random.uniform(0.2, 2) for a, b in pairs},
+        )
+
+    return build

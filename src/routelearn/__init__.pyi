@@ -24,6 +24,8 @@ from .equilibrium.solve import system_optimum as system_optimum
 from .equilibrium.solve import user_equilibrium as user_equilibrium
 from .errors import InputError as InputError
 from .errors import TargetMissed as TargetMissed
+from .formats.certificate import load_certificate as load_certificate
+from .formats.certificate import save_certificate as save_certificate
 from .formats.checkpoint import Checkpoint as Checkpoint
 from .formats.counts import read_counts as read_counts
 from .formats.fetch import fetch as fetch

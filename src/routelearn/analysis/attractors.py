@@ -10,7 +10,7 @@ from routelearn.analysis.outcome import Outcome
 from routelearn.analysis.simulate import play, require_days
 from routelearn.analysis.sweep import require_points, suits_processes, telling_links
 from routelearn.analysis.workers import Failure, results
-from routelearn.errors import InputError, TargetMissed, require_positive
+from routelearn.errors import require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.learning.model import Learners, Model, Options
 from routelearn.numerics.arrays import Floats, Ints
@@ -71,7 +71,7 @@ def attractors(
     ends = {}
     for start, end in results(job, range(starts), client, suits_processes(game)):
         if isinstance(end, Failure):
-            raise (InputError if end.bad_input else TargetMissed)(end.reason)
+            raise end.as_error()
         ends[start] = end
         report_progress("Starts", len(ends), starts)
     groups: list[list[Attractor]] = []

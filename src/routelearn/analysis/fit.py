@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
+from scipy.stats import rankdata
 
 from routelearn.analysis.fit_search import FIRST_LENGTH, search
 from routelearn.analysis.shooting import Segment
@@ -24,6 +25,9 @@ FEWEST_DAYS = 6
 MOST_LINKS = 1500
 
 _WIDEST_INTERVAL = 2.0
+# So many unknown scores fit some of the noise, which biases the estimate. In simulations that
+# reached about this part of the noise, so it is counted as a further standard error.
+_BIAS = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,7 +117,7 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     found = Fit(game, days, links, table, fitted, float(np.sqrt(variance)), critical)
     if freedom < 3:
         return replace(found, reason="There are too few counts for the unknown first state.")
-    errors = stdtrit(freedom, 0.975) * np.sqrt(np.diag(covariance))
+    errors = stdtrit(freedom, 0.975) * np.sqrt(np.diag(covariance) + _BIAS**2 * variance)
     if not errors[0] < np.log(_WIDEST_INTERVAL) / 2:
         return replace(found, reason="Rates that differ by a factor of 2 fit about equally well.")
     rate, low, high = np.exp(parameters[0] + np.array([0, -1, 1]) * errors[0]).tolist()
@@ -147,9 +151,12 @@ def _tabulated(game: RoutingGame, counts: "pd.DataFrame") -> tuple[Ints, Ints, F
 def _moves(logs: Floats) -> bool:
     """Whether a count's deviation from its link's mean says anything about the next two."""
     counted = np.isfinite(logs)
-    deviation = np.nan_to_num(logs - np.nanmean(logs, axis=0))
-    # Taking off the mean alone makes any two deviations slightly opposed.
     number = counted.sum(axis=0)
+    # Normal scores of the ranks keep a few wild days from drowning out the rest.
+    ranks = rankdata(logs.round(6), axis=0, nan_policy="omit")
+    deviation = np.nan_to_num(ndtri(ranks / (number + 1)))
+    deviation -= counted * deviation.sum(axis=0) / number
+    # Taking off the mean alone makes any two deviations slightly opposed.
     opposed = np.sum(deviation**2, axis=0) / np.maximum(number * (number - 1), 1)
     for lag in (1, 2):
         products = (deviation[lag:] * deviation[:-lag] + opposed)[counted[lag:] & counted[:-lag]]

@@ -117,8 +117,16 @@ def _settled(segments: list[Segment], parameters: Floats) -> tuple[list[Segment]
             step[1:] = loss.clip(0, 1) - parameters[1:]
             step[0] = (gradient[0] - information[0, 1:] @ step[1:]) / information[0, 0]
         step /= max(np.abs(step).max() / _LARGEST_STEP, 1.0)
-        parameters = parameters + step
-        segments = _followed(segments, parts, parameters, step)
+        for _ in range(3):
+            followed = _followed(segments, parts, parameters + step, step)
+            # A long chaotic segment can lose track of its counts in one step.
+            rises = [own.misfit - part.misfit for own, part in zip(followed, parts, strict=True)]
+            if _weights(parts) @ rises < _PROBED**2:
+                break
+            step /= 4
+        else:
+            break
+        segments, parameters = followed, parameters + step
         if step @ information @ step < 0.1:
             break
     return segments, parameters

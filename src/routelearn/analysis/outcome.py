@@ -41,8 +41,11 @@ def is_still(trace: Floats) -> bool:
     return _mismatch(trace[-2:], 1) <= _STILL
 
 
-def find_period(trace: Floats) -> int | None:
-    """The period of the end of `trace`, if it has one."""
+def find_period(trace: Floats, link_swing: float) -> int | None:
+    """The period of the end of `trace`, if it has one.
+
+    `link_swing` is the largest relative change of any link's flow on the last day.
+    """
     tail = trace[len(trace) // 2 :]
     swing = _mismatch(tail, 1)
     if swing <= _STILL:
@@ -56,7 +59,8 @@ def find_period(trace: Floats) -> int | None:
         )
         whole = len(tail) // 2 // period * period - period + divisor
         early, late = _mismatch(tail[:whole], divisor), _mismatch(tail[-whole:], divisor)
-        return period if abs(late - early) <= min(0.01, 10 * swing) * late else None
+        # At the threshold itself an oscillation dies as slowly as the square of its size.
+        return period if abs(late - early) <= min(0.01, link_swing**2) * late else None
     return None
 
 

@@ -26,7 +26,7 @@ class Record(Resumable):
     The gap and the regret need shortest paths, so they are taken on `checks` days only.
     """
 
-    changing = ("kept", "trace", "samples", "checked", "sums", "tolls")
+    changing = ("kept", "trace", "samples", "checked", "sums", "tolls", "last_but_one")
 
     def __init__(self, model: Model, days: int, keep: int, links: Ints, checks: int) -> None:
         require_within_limit("kept flows", keep * len(links), "Keep fewer days or links.")
@@ -47,12 +47,15 @@ class Record(Resumable):
         """Σ flow and Σ rate × flow, each with the sum of its weights appended."""
         self.tolls = np.zeros(2)
         """The largest toll so far, and the revenue."""
+        self.last_but_one = np.zeros(count)
         self.regret: Regret | None = None
 
     def observe(self, days: Days, day: Day) -> None:
         """Take in a day that has just been played."""
         game, left = self._model.game, self._days - day.number
         _add_up(self.sums, day.flow, day.rate)
+        if left == 2:
+            self.last_but_one = day.flow
         if left <= len(self.kept):
             self.kept[-left] = day.flow[self._links]
         if left <= len(self.trace):

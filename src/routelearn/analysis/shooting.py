@@ -133,7 +133,7 @@ class Segment:
         return replace(self, misfit=self.track(parameters).misfit)
 
     def _rerouted(self, parameters: Floats, days: int) -> "Segment":
-        """With the subgraphs that each day's scores call for, unless the present ones fit better."""
+        """With the subgraphs that each day's scores call for, unless its own fit better."""
         rate, kept = np.exp(parameters[0]), 1 - parameters[1:].sum()
         scores, routes = self.scores, []
         for _ in self.counts[:days]:

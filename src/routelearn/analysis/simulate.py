@@ -133,7 +133,7 @@ def play(
         if last.number + 1 == days:
             return _conclude(session, last, settings, links)
         if checkpoint:
-            checkpoint.offer(session.snapshot, urgent=last.number + 2 == days)
+            checkpoint.offer(session.snapshot)
 
 
 class _Session(Resumable):
@@ -172,7 +172,9 @@ def _conclude(session: _Session, last: Day, settings: dict, links: Ints) -> Run:
         cheapest = np.min([own.cheapest(cost) for own in routes], axis=0)
         within = gap_against(model.tolled, last.flow, cost, cheapest)
     trace = record.trace / np.sqrt(np.sum(last.flow**2))
-    period = None if model.random else find_period(trace)
+    both = last.flow + record.last_but_one
+    swing = np.abs(last.flow - record.last_but_one) / (both + 1e-6 * both.max())
+    period = None if model.random else find_period(trace, float(swing.max()))
     exponent = session.stretch.exponent(period or 1) if session.stretch else None
     history = History(np.array(record.sample_days), *record.samples)
     still = is_still(trace) and not model.random

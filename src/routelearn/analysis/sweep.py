@@ -65,7 +65,7 @@ def sweep(
         Over the dimensions ``demand_scale`` and ``rate``: ``outcome``, ``period``, ``lyapunov``,
         ``lyapunov_error``, ``relative_gap``, ``cost_ratio`` (mean total cost over the
         equilibrium's), ``critical_rate`` and ``flow``. A point that fails has the outcome
-        "failed", with its ``reason``.
+        "failed", with its ``reason``. If all fail, the first one's error is raised.
 
     Examples
     --------
@@ -109,20 +109,23 @@ def sweep_model(
         "flow": np.full((points, keep, len(links)), np.nan),
     }
     to_do = np.flatnonzero(np.isin(state["outcome"], (_TO_DO, _FAILED))).tolist()
-    job, reasons = _Points(model, rates, scales, days, keep, links), {}
+    job, failures = _Points(model, rates, scales, days, keep, links), {}
     try:
         with closing(results(job, to_do, client, suits_processes(model.game))) as finished:
             for done, (point, result) in enumerate(finished, start=1):
                 if isinstance(result, Failure):
-                    state["outcome"][point], reasons[point] = _FAILED, result.reason
+                    state["outcome"][point], failures[point] = _FAILED, result
                 else:
                     state["figures"][point], state["flow"][point], state["outcome"][point] = result
                 report_progress("Sweep", done, len(to_do))
-                if checkpoint:
+                if checkpoint and len(failures) < done:
                     checkpoint.offer(lambda: state)
     finally:
-        if checkpoint:
+        if checkpoint and not np.isin(state["outcome"], (_TO_DO, _FAILED)).all():
             checkpoint.offer(lambda: state, urgent=True)
+    if len(failures) == points:
+        raise failures[0].as_error()
+    reasons = {point: failure.reason for point, failure in failures.items()}
     return _dataset(job, state, reasons, source)
 
 

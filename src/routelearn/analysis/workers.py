@@ -29,6 +29,10 @@ class Failure(NamedTuple):
     reason: str
     bad_input: bool = False
 
+    def as_error(self) -> Exception:
+        """The error to raise where the work cannot go on without this task."""
+        return (InputError if self.bad_input else TargetMissed)(self.reason)
+
 
 def results(job: Job, tasks: Sequence[int], client: Any, processes: bool) -> Results:
     """Yield ``(task, job(task))`` in any order, with a `Failure` where the job raises.

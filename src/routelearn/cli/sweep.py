@@ -12,7 +12,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, KnownRate, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.simulate import FigurePath, Out, Resume, check_figure, checkpoint_for
-from routelearn.errors import InputError, TargetMissed, require_extra
+from routelearn.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -67,13 +67,11 @@ def sweep(
     with checkpoint_for(out, resume) as checkpoint, _cluster(scheduler) as client:
         arguments |= {"links": links, "client": client, "checkpoint": checkpoint}
         result = rl.sweep(game, rate=rates, demand_scale=scales, days=days, keep=keep, **arguments)
-        points = _points(result, over)
-        if all(point["outcome"] == "failed" for point in points):
-            raise TargetMissed(f"Every point failed. The first: {points[0]['reason']}")
         if out:
             rl.save(result, out)
     if figure:
         rl.plots.save_figure(rl.plots.sweep_figure(result), figure)
+    points = _points(result, over)
     text = "\n".join([game.summary(), "", *_stretches(points, over)])
     show(game_fields(game) | {"points": points}, text, as_json)
 

@@ -59,8 +59,10 @@ def rest_scores(
     """
     price, congestion = game.costs(flow), _congestion(game, flow)
     slowest = min((c.sharpness for c in choosers if c.limiting), default=1.0)
+    # Beside memory loss, route-free scores cannot be recentred, and must stay precise as they are.
+    limit = _LIMIT if all(c.limiting for c in choosers) else _TRUSTED
     final = np.array(
-        [c.sharpness * (_LIMIT / congestion / slowest if c.limiting else 1) for c in choosers]
+        [c.sharpness * (limit / congestion / slowest if c.limiting else 1) for c in choosers]
     )
     if exact:
         anchors = _anchors(choosers, final * (_TRUSTED / _LIMIT), price, _TIED_WITHIN)

@@ -20,8 +20,8 @@ _LEAST_SECONDS, _WORK_PER_WRITE = 1.0, 20
 class Checkpoint:
     """Keeps the work on the result file `result` safe, in ``<result>.checkpoint``.
 
-    Use it in a ``with`` block that also saves the result. The checkpoint is deleted only when
-    the block ends without an error.
+    Use it in a ``with`` block that also saves the result. A checkpoint that holds any work is
+    deleted only when the block ends without an error.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ class Checkpoint:
         self._result, self._resume = Path(result), resume
         self.path = Path(f"{result}.checkpoint")
         self._provenance: Mapping[str, str] | None = None
-        self._due = 0.0
+        self._due, self._holds_work = 0.0, False
         if self._result.is_dir():
             raise InputError(f"{result} is a folder; give the name of a file to write.")
         if self.path.exists() and not resume:
@@ -48,7 +48,7 @@ class Checkpoint:
         return self
 
     def __exit__(self, kind: type | None, _error: object, _trace: TracebackType | None) -> None:
-        if kind is None and self._provenance is not None:
+        if self._provenance is not None and (kind is None or not self._holds_work):
             self.path.unlink(missing_ok=True)
 
     def begin(self, provenance: Mapping[str, str]) -> Arrays | None:
@@ -61,9 +61,11 @@ class Checkpoint:
         elif self._resume and self._result.exists():
             _require_same(self._result, open_dataset(self._result).attrs, provenance)
         self._provenance = provenance
+        self._holds_work = bool(arrays)
         if not arrays:
             # An empty checkpoint claims the name, and shows at once if the place is unwritable.
             self.offer(dict, urgent=True)
+            self._due = time.monotonic() + _LEAST_SECONDS
         return arrays or None
 
     def offer(self, state: Callable[[], Arrays], urgent: bool = False) -> None:
@@ -76,6 +78,7 @@ class Checkpoint:
             for name, array in state().items()
         }
         save_dataset(xr.Dataset(variables, attrs=self._provenance), self.path, "checkpoint")
+        self._holds_work = bool(variables)
         ended = time.monotonic()
         self._due = ended + max(_LEAST_SECONDS, _WORK_PER_WRITE * min(ended - started, 10.0))
 

@@ -10,6 +10,9 @@ from routelearn.numerics.arrays import Floats
 from routelearn.numerics.snapshot import Resumable
 from routelearn.routes.base import Loading, RouteSet
 
+# Where a pair has one route, regret and bound are both 0 but for the rounding in their sums.
+_ROUNDING = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Regret:
@@ -73,7 +76,7 @@ class Ledger(Resumable):
         bound = np.full_like(discounted, np.nan)
         if not np.isnan(self._squares).any():
             start = self._routes.head_start(self._first, state[0], self._link_costs[1], best)
-            bound = (start + self._squares) / self._rates
+            bound = (start + self._squares + _ROUNDING * np.abs(best)) / self._rates
         return Regret(plain, discounted, bound)
 
     def _best(self, link_cost: Floats) -> Floats:

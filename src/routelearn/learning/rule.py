@@ -65,8 +65,12 @@ class Rule(ABC):
         """Tomorrow's state."""
 
     def __repr__(self) -> str:
-        settings = [f"{name}={described(value)}" for name, value in vars(self).items()]
-        return f"{type(self).__name__}({', '.join(s for s in settings if s[0] != '_')})"
+        settings = [
+            f"{name}={described(value)}"
+            for name, value in vars(self).items()
+            if not name.startswith("_") and not (isinstance(value, float) and value == 0)
+        ]
+        return f"{type(self).__name__}({', '.join(settings)})"
 
     @property
     def random(self) -> bool:

@@ -1,6 +1,11 @@
 from .control import fit_figure as fit_figure
 from .control import tolls_figure as tolls_figure
+from .layout import link_paths as link_paths
 from .network import map_figure as map_figure
 from .runs import run_figure as run_figure
 from .style import save_figure as save_figure
 from .sweeps import sweep_figure as sweep_figure
+from .twolink import bifurcation_figure as bifurcation_figure
+from .twolink import cobweb_figure as cobweb_figure
+from .twolink import plane_figure as plane_figure
+from .twolink_paper import paper_figure as paper_figure

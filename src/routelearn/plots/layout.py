@@ -31,8 +31,9 @@ def node_places(network: Network) -> Floats:
     return places
 
 
-def link_paths(network: Network, places: Floats) -> Floats:
+def link_paths(network: Network, places: Floats | None = None) -> Floats:
     """Four points per link. Each bends to its right, so that opposite and parallel links show."""
+    places = node_places(network) if places is None else places
     tail, head = network.graph.tail, network.graph.head
     start, along = places[tail], places[head] - places[tail]
     order = np.lexsort((head, tail))

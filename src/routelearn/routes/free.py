@@ -118,7 +118,8 @@ class RouteFree(RouteSet):
 
     def head_start(self, first: Loading, scores: Floats, losses: Floats, best: Floats) -> Floats:
         # Hedge's proof telescopes -ln Σ weight, so each change of the set adds its jump in that.
-        return self._entry_cost + self._soft_and_hard_minimum(scores)[1] - best
+        least = self._soft_and_hard_minimum(scores)[1]
+        return self._entry_cost + least - best + 1e-14 * np.abs(least)
 
     def anchored(self, scores: Floats, margin: float) -> Floats:
         self._halvings = np.rint(scores / LN2)

@@ -46,10 +46,10 @@ def _from_origin(
         # A candidate is the best route that shares its last `fixed` links and avoids `banned`.
         routes = [_best_route(graph, cost, distance, source, end, none, none, search)]
         prices, fixed, banned = [0.0], [0], [none]
-        while counts[index] < k and routes:
+        while counts[index] < k and min(prices) < np.inf:
             best = prices.index(min(prices))
-            route, shared, avoided = routes.pop(best), fixed.pop(best), banned.pop(best)
-            prices.pop(best)
+            route, shared, avoided = routes[best], fixed[best], banned[best]
+            prices[best] = np.inf
             for link in route[::-1]:
                 links.append(link)
             lengths.append(route.size)

@@ -1,0 +1,93 @@
+"""What both views are built from: work in the background, and plots that wrap on a phone."""
+
+import contextvars
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from bokeh.document import Document
+from bokeh.models import Div, Row
+from bokeh.plotting import figure
+
+import routelearn as rl
+
+_SECONDS_BETWEEN_REPORTS = 0.2
+
+
+class _Superseded(Exception):
+    """Newer work has been asked for."""
+
+
+class Background:
+    """Runs the latest request in a thread, and shows its progress or its error in `status`."""
+
+    def __init__(self, document: Document, name: str) -> None:
+        self._document, self._turn = document, threading.Lock()
+        self._latest, self._reported = 0, 0.0
+        # Messages quote what the user typed, so they are text and never markup or mathematics.
+        self.status = Div(
+            render_as_text=True,
+            disable_math=True,
+            sizing_mode="stretch_width",
+            css_classes=[name],
+            min_height=20,
+        )
+
+    def request(self, work: Callable[[], Any], show: Callable[[Any], str]) -> None:
+        """Run `work`, dropping earlier requests. `show` draws its result and returns a caption."""
+        self._latest += 1
+        self._say(self._latest, "Working…")
+        task = contextvars.copy_context().run, self._run, self._latest, work, show
+        threading.Thread(target=task[0], args=task[1:], daemon=True).start()
+
+    def _run(self, number: int, work: Callable[[], Any], show: Callable[[Any], str]) -> None:
+        with self._turn, rl.progress(partial(self._report, number)):
+            try:
+                if number == self._latest:
+                    result = work()
+                    self._soon(lambda: number == self._latest and self._say(number, show(result)))
+            except _Superseded:
+                pass
+            except (rl.InputError, rl.TargetMissed) as error:
+                self._soon(partial(self._say, number, str(error), failed=True))
+            except Exception as error:
+                self._soon(partial(self._say, number, f"Internal error: {error!r}", failed=True))
+                raise
+
+    def _report(self, number: int, task: str, done: float, total: float) -> None:
+        if number != self._latest:
+            raise _Superseded
+        if time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
+            self._reported = time.monotonic()
+            self._soon(
+                partial(self._say, number, f"Working… {task}: {min(max(done / total, 0), 1):.0%}")
+            )
+
+    def _soon(self, change: Callable[[], object]) -> None:
+        if self._document.session_context is not None:
+            self._document.add_next_tick_callback(change)
+
+    def _say(self, number: int, text: str, failed: bool = False) -> None:
+        if number == self._latest:
+            self.status.update(text=text, styles={"color": "#c8322b" if failed else "#1d2329"})
+
+
+def plot(name: str, height: int, **options: Any) -> Any:
+    """A figure that takes the width it is given."""
+    options = {"tools": "", "toolbar_location": None} | options
+    made = figure(
+        name=name, height=height, sizing_mode="stretch_width", css_classes=[name], **options
+    )
+    made.toolbar.logo = None
+    made.axis.axis_label_text_font_style = "normal"
+    return made
+
+
+def side_by_side(least_width: int, *items: Any) -> Row:
+    """A row that wraps where its items would become narrower than `least_width` pixels."""
+    rule = f":host {{ flex: 1 1 {least_width}px !important; min-width: 0; }}"
+    for item in items:
+        item.update(sizing_mode="stretch_width", stylesheets=[rule])
+    return Row(children=list(items), sizing_mode="stretch_width", styles={"flex-wrap": "wrap"})

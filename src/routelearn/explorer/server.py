@@ -1,0 +1,63 @@
+"""Serve the explorer on this computer only."""
+
+import asyncio
+from collections.abc import Callable
+
+from bokeh.application import Application
+from bokeh.application.handlers import FunctionHandler
+from bokeh.document import Document
+from bokeh.models import TabPanel, Tabs
+from bokeh.server.server import BaseServer
+from bokeh.server.tornado import BokehTornado
+from bokeh.settings import settings
+from tornado.httpserver import HTTPServer
+from tornado.ioloop import IOLoop
+from tornado.netutil import bind_sockets
+
+import routelearn as rl
+from routelearn.explorer.network_view import NetworkView
+from routelearn.explorer.two_link_view import TwoLinkView
+
+_LOOPBACK = "127.0.0.1"
+
+
+def serve(game: rl.RoutingGame, port: int, announce: Callable[[str], object]) -> None:
+    """Serve until interrupted, on `port` (0: any). `announce` gets the address once it is open."""
+    asyncio.run(_serve(game, port, announce))
+
+
+async def _serve(game: rl.RoutingGame, port: int, announce: Callable[[str], object]) -> None:
+    try:
+        sockets = bind_sockets(port, _LOOPBACK)
+    except OSError as error:
+        raise rl.InputError(
+            f"Port {port} cannot be used: {error.strerror}. Try --port 0."
+        ) from None
+    port = sockets[0].getsockname()[1]
+    # The page takes its scripts from this server, whatever the environment says.
+    settings.resources.set_value("server")
+    application = BokehTornado(
+        Application(FunctionHandler(lambda document: _fill(document, game))),
+        extra_websocket_origins=[f"{_LOOPBACK}:{port}", f"localhost:{port}"],
+    )
+    http = HTTPServer(application)
+    http.add_sockets(sockets)
+    BaseServer(IOLoop.current(), application, http).start()
+    announce(f"http://{_LOOPBACK}:{port}/")
+    await asyncio.Event().wait()
+
+
+def _fill(document: Document, game: rl.RoutingGame) -> None:
+    views = {
+        "Two links": TwoLinkView(document).layout,
+        "Network": NetworkView(document, game).layout,
+    }
+    panels = [TabPanel(title=title, child=layout) for title, layout in views.items()]
+    document.title = "routelearn"
+    document.template = """
+        {% block preamble %}
+        <meta name="viewport" content="width=device-width, initial-scale=1">
+        {% endblock %}
+    """
+    styles = {"max-width": "1200px", "margin": "0 auto"}
+    document.add_root(Tabs(tabs=panels, sizing_mode="stretch_width", styles=styles))

@@ -1,0 +1,66 @@
+"""Real processes that are killed, and what starting one costs."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import xarray as xr
+
+import routelearn as rl
+
+ROUTELEARN = [sys.executable, "-m", "routelearn"]
+COMMANDS = {
+    "sweep": ("sweep grid:4 --range 1 12 --steps 30 --days 1500 --threads 2", "outcome"),
+    "simulate": ("simulate grid:4 --rate 9 --days 30000", "days.number"),
+}
+
+
+def has_progress(path, variable):
+    return path.exists() and bool(rl.open_dataset(path).get(variable, xr.DataArray(-1)).max() >= 0)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_stopped_process_resumes_to_the_same_numbers(cli, tmp_path, name, stop):
+    text, variable = COMMANDS[name]
+    arguments, out, whole = text.split(), tmp_path / "out.nc", tmp_path / "whole.nc"
+    cli(*arguments, "--out", whole, "--threads", 1)
+    with subprocess.Popen(
+        [*ROUTELEARN, *arguments, "--out", out], start_new_session=True, stderr=subprocess.PIPE
+    ) as process:
+        while process.poll() is None and not has_progress(tmp_path / "out.nc.checkpoint", variable):
+            time.sleep(0.05)
+        os.killpg(process.pid, stop)
+        errors = process.communicate(timeout=60)[1].decode()
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert "Traceback" not in errors
+    assert not out.exists()
+    cli(*arguments, "--out", out, "--resume")
+    xr.testing.assert_identical(rl.open_dataset(out), rl.open_dataset(whole))
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "routelearn", "simulate", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    names = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    assert "typer" in names
+    assert not names & {"numba", "scipy", "matplotlib", "numpy", "pandas"}
+
+
+def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [*ROUTELEARN, "simulate", "braess", "--rate", "0.1", "--days", "20"]
+    first, second = (
+        subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+        for _ in range(2)
+    )
+    assert "Compiling" in first.stderr
+    assert (second.stderr, second.stdout) == ("", first.stdout)
+
+
+def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bokeh", None)
+    assert "pip install '.[explorer]'" in cli("explore", status=2).stderr
