@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from routelearn.errors import InputError
@@ -16,6 +16,7 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a regular file; give the name of a file to write.")
     scratch = target.with_name(f".{target.stem}-{secrets.token_hex(4)}{target.suffix}")
+    missing = [folder for folder in target.parents if not os.path.lexists(folder)]
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -25,6 +26,10 @@ def written_whole(path: str | Path) -> Iterator[Path]:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+            # Folders that were made for nothing go again; the others are not empty.
+            with suppress(OSError):
+                for folder in missing:
+                    folder.rmdir()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise InputError(f"Cannot write {path}: {cause}. Choose another place.") from error
