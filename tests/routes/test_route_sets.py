@@ -66,7 +66,7 @@ def test_the_route_free_loading_and_its_derivative_match_listed_routes(
     assert loading.flow == pytest.approx(expected.flow, abs=1e-10)
     assert free.logit(small).flow == pytest.approx(expected.flow, abs=1e-10)
     assert loading.change == pytest.approx(expected.change, abs=1e-10)
-    assert free.changes(small, direction[:, None])[:, 0] == pytest.approx(loading.change, abs=1e-10)
+    assert free.changes(direction[:, None])[:, 0] == pytest.approx(loading.change, abs=1e-10)
 
 
 @given(seeds, st.sampled_from([0.05, 0.4]), st.sampled_from(["uniform", "free-flow"]))
@@ -140,3 +140,14 @@ def test_the_sort_is_stable(seed, size):
     key = np.random.default_rng(seed).normal(size=size).round(1) ** 3
     members = np.arange(size, dtype=np.int32)
     assert np.array_equal(sorted_by(members, key), np.argsort(key, kind="stable"))
+
+
+@given(seeds, st.sampled_from([1, 30, 300, 3000]))
+def test_the_loading_stays_exact_as_the_scores_wander(random_game, seed, stride):
+    game, random = random_game(seed), np.random.default_rng(seed)
+    free, listed = RouteFree(game, free_flow_order(game)), rl.list_routes(game)
+    scores = free.anchored(np.zeros(game.network.links), EVERY_ROUTE)
+    for _ in range(30):
+        scores = scores + stride * random.uniform(-0.2, 1, len(scores))
+        expected = listed.logit(listed.costs(scores)).flow
+        assert free.logit(scores).flow == pytest.approx(expected, abs=1e-10)

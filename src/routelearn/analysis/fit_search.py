@@ -69,7 +69,7 @@ def _estimate(segments: list[Segment], parameters: Floats) -> Estimate:
     information, gradients = _pooled(parts)
     covariance = np.full_like(information, np.inf)
     if np.linalg.eigvalsh(information)[0] > 0:
-        covariance = np.linalg.inv(information)
+        covariance[:] = np.linalg.inv(information)
         # Where the segments disagree by more than their errors, the model is only approximate.
         disagreement = sum(gradient @ covariance @ gradient for gradient in gradients)
         covariance *= max(1.0, disagreement / len(parameters))

@@ -45,7 +45,7 @@ def _radius(model: Model, rate: float) -> float:
         days.restore(rest)
         cuts = np.cumsum([part.size for part in days.directions])[:-1]
         for part, values in zip(days.directions, np.split(direction, cuts), strict=True):
-            part.flat = values
+            part[...] = values.reshape(part.shape)
         days.advance()
         return flat()
 

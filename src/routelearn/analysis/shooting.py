@@ -79,7 +79,7 @@ class Segment:
             cost, slope = self.game.costs.with_slope(flow)
             flows.append(flow[self.links])
             if sensitivity is not None:
-                change, counted = routes.changes(scores, sensitivity), self.links[~np.isnan(seen)]
+                change, counted = routes.changes(sensitivity), self.links[~np.isnan(seen)]
                 rows.append(change[counted] / (flow[counted, None] + self.floor))
                 sensitivity = kept * sensitivity + rate * slope[:, None] * change
                 sensitivity[:, size] += rate * cost

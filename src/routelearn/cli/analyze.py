@@ -32,7 +32,7 @@ def analyze(
     game = source.load()
     folder = out or Path(re.sub(r"[^\w.-]+", "-", game.name).strip(".-") + "-report")
     table, report = folder / "link-results.csv", folder / "report.html"
-    arguments = learning.arguments() | {"tolls": tolling.scheme(game)}
+    arguments = learning.arguments(tolls=tolling.scheme(game))
     check_links_path(game, table)
     analysis = rl.analyze(game, rate=rate, days=days, **arguments)
     rl.write_report(analysis, report)

@@ -12,10 +12,10 @@ from routelearn.cli.shell import Threads, running
 def command(body: Callable[..., None]) -> Callable[..., None]:
     """`body` as Typer wants it: with each dataclass parameter spread out, and with --threads."""
     own = inspect.signature(body).parameters
-    groups = {
+    groups: dict[str, Any] = {
         name: p.annotation for name, p in own.items() if dataclasses.is_dataclass(p.annotation)
     }
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for name, parameter in own.items():
         parameters += (
             inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]

@@ -66,12 +66,12 @@ class RuleOptions:
     travellers: Annotated[int | None, _option("So many travellers draw their routes.", "N")] = None
     seed: Annotated[int, _option("For all that is random.", "N")] = 0
 
-    def arguments(self) -> dict[str, Any]:
-        """The keyword arguments of the library's functions."""
+    def arguments(self, **more: Any) -> dict[str, Any]:
+        """The keyword arguments of the library's functions, with any `more`."""
         names = ("schedule", "routes", "start", "noise", "travellers", "seed")
         given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         populations = [self._population(text) for text in self.population or ()]
-        return given | {"rule": populations or self._rule()}
+        return given | more | {"rule": populations or self._rule()}
 
     def _rule(self) -> "Rule":
         import routelearn as rl

@@ -57,7 +57,7 @@ def simulate(
 
     game = source.load()
     details = details or is_small(game)
-    arguments = learning.arguments() | {"tolls": tolling.scheme(game), "regret_by_pair": details}
+    arguments = learning.arguments(tolls=tolling.scheme(game), regret_by_pair=details)
     check_figure(figure)
     with ExitStack() as outputs:
         checkpoint = outputs.enter_context(checkpoint_for(out, resume))

@@ -55,7 +55,7 @@ def sweep(
     """Simulate over a range of rates or demands, for a bifurcation diagram or a phase map."""
     rates, scales = _axes(over, span, demand_range, steps, rate)
     game = source.load()
-    arguments = learning.arguments() | {"tolls": tolling.scheme(game)}
+    arguments = learning.arguments(tolls=tolling.scheme(game))
     check_figure(figure)
     if relative:
         found = rl.stability(game, **arguments)
@@ -88,7 +88,7 @@ def attractors(
 ) -> None:
     """Run from many random starts, and group the runs by where they end."""
     game = source.load()
-    arguments = learning.arguments() | {"tolls": tolling.scheme(game)}
+    arguments = learning.arguments(tolls=tolling.scheme(game))
     with _cluster(scheduler) as client:
         found = rl.attractors(game, rate=rate, starts=starts, days=days, client=client, **arguments)
     groups = [picked(group, "share outcome period lyapunov") for group in found]

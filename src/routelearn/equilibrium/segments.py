@@ -8,7 +8,7 @@ segments*, and Xie and Xie, *New insights and improvements of using paired alter
 for traffic assignment*.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -237,7 +237,7 @@ def _fullest_link_into(graph: Graph, own: Floats, node: int) -> int:
 
 
 @inlined
-def _total(values: np.ndarray, links: Ints, first: int, stop: int) -> float:
+def _total(values: np.ndarray, links: Ints, first: int, stop: int) -> Any:
     total = values[np.uint32(links[first])]
     for index in range(np.uint64(first + 1), np.uint64(stop)):
         total += values[np.uint32(links[index])]
@@ -265,6 +265,6 @@ def _add_flow(
     table: CostTable, loads: Loads, links: Ints, first: int, stop: int, amount: float
 ) -> None:
     for index in range(np.uint64(first), np.uint64(stop)):
-        link = np.uint32(links[index])
+        link = links[index]
         loads.flow[link] += amount
         loads.cost[link], loads.slope[link] = cost_and_slope(table, link, loads.flow[link])

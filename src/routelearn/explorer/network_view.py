@@ -1,5 +1,6 @@
 """A network: set the rate, demand, rule and tolls, and watch the days on the map."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -14,7 +15,7 @@ import routelearn as rl
 from routelearn.explorer.parts import Background, plot, side_by_side
 from routelearn.plots.style import BLUE, GREY, RED
 
-_RULES = {
+_RULES: dict[str, Callable[[], rl.Rule]] = {
     "Hedge": rl.Hedge,
     "Hedge, memory loss 0.1": partial(rl.Hedge, memory_loss=0.1),
     "Optimistic Hedge": partial(rl.Hedge, optimism=1),

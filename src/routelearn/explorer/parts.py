@@ -47,7 +47,7 @@ class Background:
             try:
                 if number == self._latest:
                     result = work()
-                    self._soon(lambda: number == self._latest and self._say(number, show(result)))
+                    self._soon(partial(self._finish, number, show, result))
             except _Superseded:
                 pass
             except (rl.InputError, rl.TargetMissed) as error:
@@ -55,6 +55,10 @@ class Background:
             except Exception as error:
                 self._soon(partial(self._say, number, f"Internal error: {error!r}", failed=True))
                 raise
+
+    def _finish(self, number: int, show: Callable[[Any], str], result: Any) -> None:
+        if number == self._latest:
+            self._say(number, show(result))
 
     def _report(self, number: int, task: str, done: float, total: float) -> None:
         if number != self._latest:

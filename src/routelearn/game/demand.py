@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +102,7 @@ class Demand:
         """Each pair's trips."""
         return self.pairs.volume
 
-    @property
+    @cached_property
     def total(self) -> float:
         """The trips that use the network."""
         return float(self.volume.sum())

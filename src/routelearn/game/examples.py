@@ -9,7 +9,7 @@ import numpy as np
 from routelearn.errors import InputError
 from routelearn.game.costs import bpr, polynomial
 from routelearn.game.demand import Demand
-from routelearn.game.game import RoutingGame
+from routelearn.game.game import Link, RoutingGame
 from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats, Ints
 
@@ -30,7 +30,7 @@ def pigou() -> RoutingGame:
 def braess() -> RoutingGame:
     """Two routes and a shortcut (link 5) that raises everybody's time from 65 to 75 minutes."""
     narrow = polynomial(0, 0.01)
-    links = [(1, 2, narrow), (1, 3, 45), (2, 4, 45), (3, 4, narrow), (2, 3, 15)]
+    links: list[Link] = [(1, 2, narrow), (1, 3, 45), (2, 4, 45), (3, 4, narrow), (2, 3, 15)]
     places = {1: (0, 0), 2: (1, 0.6), 3: (1, -0.6), 4: (2, 0)}
     return RoutingGame.from_links(
         links, {(1, 4): 4000}, coordinates=places, name="braess", cost_unit="minute"

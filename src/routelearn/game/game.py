@@ -94,12 +94,7 @@ class RoutingGame:
             closed_zones=closed_zones,
             coordinates=coordinates,
         )
-        costs = [
-            cost
-            if isinstance(cost, LinkCosts)
-            else polynomial(cost, place=lambda _, n=n: network.describe_link(n))  # type: ignore[misc]
-            for n, (_, _, cost) in enumerate(rows)
-        ]
+        costs = [_as_costs(row[2], network.describe_link(n)) for n, row in enumerate(rows)]
         pairs = list(demand)
         trips = Demand.between(
             network,
@@ -139,11 +134,11 @@ class RoutingGame:
 
     def potential(self, flow: Floats) -> float:
         """Beckmann's potential Σ ∫ c, which the equilibrium minimises."""
-        return float(np.sum(flow * self._average_costs(flow)))
+        return float((flow * self._average_costs(flow)).sum())
 
     def total_cost(self, flow: Floats) -> float:
         """Σ flow × travel cost. Tolls only change hands, so they are not counted."""
-        return float(np.sum(flow * self.travel_costs(flow)))
+        return float((flow * self.travel_costs(flow)).sum())
 
     def with_demand_scale(self, factor: float) -> "RoutingGame":
         """This game with all trips multiplied by `factor`."""
@@ -188,3 +183,7 @@ class RoutingGame:
             f"{self.network.nodes:,} nodes, {self.network.links:,} links, "
             f"{len(self.demand):,} pairs, {self.demand.total:,.7g} trips"
         )
+
+
+def _as_costs(cost: LinkCosts | float, link: str) -> LinkCosts:
+    return cost if isinstance(cost, LinkCosts) else polynomial(cost, place=lambda _: link)

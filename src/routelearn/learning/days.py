@@ -64,7 +64,8 @@ class Days(Resumable):
             for learner in learners:
                 learner.direction = np.zeros_like(learner.state)
         elif self.toll_direction is not None:
-            change = sum(own.population.share * own.loading.change for own in learners)
+            parts = [own.population.share * np.asarray(own.loading.change) for own in learners]
+            change = sum(parts[1:], parts[0])
             toll_change, self.toll_direction = self._feedback.step_change(
                 self.toll_state, untolled, self.toll_direction, slope * change
             )

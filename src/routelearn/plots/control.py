@@ -42,7 +42,7 @@ def tolls_figure(comparison: TollComparison) -> Figure:
 def fit_figure(fit: Fit) -> Figure:
     """The counts and the fitted flows on the links that vary most, and all against each other."""
     figure = new_figure(10, 5.5)
-    left, right = figure.subfigures(1, 2, width_ratios=(2, 1))
+    left, right = np.ravel(figure.subfigures(1, 2, width_ratios=(2, 1), squeeze=False))
     variation = np.nanstd(fit.counts, axis=0) / np.sqrt(np.nanmean(fit.counts, axis=0) + 1e-9)
     columns = np.argsort(-variation, kind="stable")[:_SHOWN_LINKS]
     stack = left.subplots(len(columns), sharex=True, squeeze=False)[:, 0]

@@ -54,7 +54,8 @@ def _by_distance(network: Network) -> Floats:
     """Classical scaling on the distances, in links, to a few far-apart nodes."""
     ends = network.graph.tail, network.graph.head
     adjacency = coo_array((np.ones(network.links), ends), shape=(network.nodes,) * 2).tocsr()
-    rows, nearest = [], np.full(network.nodes, np.inf)
+    rows: list[Floats] = []
+    nearest = np.full(network.nodes, np.inf)
     for _ in range(network.nodes if network.nodes <= _SMOOTHED_NODES else _PIVOTS):
         pivot = len(rows) if network.nodes <= _SMOOTHED_NODES else int(nearest.argmax())
         rows.append(shortest_path(adjacency, directed=False, unweighted=True, indices=pivot))

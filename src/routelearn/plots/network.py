@@ -33,15 +33,16 @@ def map_figure(game: RoutingGame, flow: Floats, stability: Stability | None = No
         heaviest = network.find_links(link.link_id for link in stability.links[:_NAMED_LINKS])
         if network.links > 1000:
             # On a large map a short link is a speck, and its nodes' names would cover it.
-            centres = paths[heaviest].mean(axis=1).T
-            axes.scatter(*centres, s=500, facecolors="none", edgecolors=RED, linewidths=1.2)
+            x, y = paths[heaviest].mean(axis=1).T
+            axes.scatter(x, y, s=500, facecolors="none", edgecolors=RED, linewidths=1.2)
         else:
             named |= {*network.graph.tail[heaviest], *network.graph.head[heaviest]}
     halo = [withStroke(linewidth=3, foreground="white")]
     for node in named:
         if np.isfinite(places[node]).all():
             name = literal(str(network.node_ids[node])[:24])
-            axes.text(*places[node], name, ha="center", va="center", path_effects=halo)
+            x, y = places[node]
+            axes.text(x, y, name, ha="center", va="center", path_effects=halo)
     axes.autoscale()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()

@@ -1,5 +1,7 @@
 """Runs over the days."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -63,7 +65,7 @@ def _draw_gap(axes: Axes, run: Run) -> None:
     axes.set(xlabel="day", ylabel="relative gap", ylim=(min(gap.min() / 3, 1e-9), 1))
 
 
-def _draw_days(axes: Axes, days: np.ndarray, values: np.ndarray, **style: object) -> None:
+def _draw_days(axes: Axes, days: np.ndarray, values: np.ndarray, **style: Any) -> None:
     # Lines through hundreds of alternating days would be a solid block.
     few = len(days) <= 100
     axes.plot(

@@ -41,7 +41,7 @@ def _from_origin(
     search = np.full(nodes, np.inf), np.empty(nodes, np.int32), np.empty(graph.tail.size + 2)
     links, lengths = [np.int32(0)][:0], [0][:0]
     counts = np.zeros(destinations.size, np.int64)
-    none = np.empty(0, np.int32)
+    none: Ints = np.empty(0, np.int32)
     for index, end in enumerate(destinations):
         # A candidate is the best route that shares its last `fixed` links and avoids `banned`.
         routes = [_best_route(graph, cost, distance, source, end, none, none, search)]

@@ -96,6 +96,7 @@ class ListedRoutes(RouteSet):
         return np.minimum.reduceat(self.costs(link_cost), self.offsets[:-1])
 
     def mean_and_spread(self, loading: Loading, link_cost: Floats) -> tuple[Floats, Floats]:
+        assert loading.shares is not None
         cost, first = self.costs(link_cost), self.offsets[:-1]
         spread = np.maximum.reduceat(cost, first) - np.minimum.reduceat(cost, first)
         return np.add.reduceat(cost * loading.shares, first), spread

@@ -70,11 +70,17 @@ def component_ranks(game: RoutingGame) -> Ints:
 
 
 @kernel
-def reorder(graph: Graph, rank: Ints, scores: Floats, held: float, order: Ints) -> None:
-    """Sort one origin's `order` by distance under `scores`.
+def reorder(graph: Graph, rank: Ints, scores: Floats, held: float, orders: Ints) -> None:
+    """Sort each row of `orders`, in place, by distance under `scores`.
 
     No link is turned that reaches its head within `held` of the best way.
     """
+    for origin in range(orders.shape[0]):
+        _reorder_one(graph, rank, scores, held, orders[origin])
+
+
+@kernel
+def _reorder_one(graph: Graph, rank: Ints, scores: Floats, held: float, order: Ints) -> None:
     nodes = reached(order)
     distance = np.full(rank.size, np.inf)
     key = np.zeros(rank.size)
@@ -126,8 +132,7 @@ def _order_along(
     distance = np.empty(rank.size)
     for origin in range(origins.size):
         tree_distances(graph, cost, origins[origin], via[origin], distance)
-        nodes = np.flatnonzero(via[origin] >= 0).astype(np.int32)
-        nodes = _by_rank_and_key(nodes, rank, distance)
+        nodes = _by_rank_and_key(np.flatnonzero(via[origin] >= 0).astype(np.int32), rank, distance)
         flow = by_origin[origin % by_origin.shape[0]]
         order[origin, 0] = origins[origin]
         _place_after_feeders(graph, nodes, via[origin], flow, order[origin])
@@ -199,7 +204,7 @@ def _topological_ranks(tail: Ints, head: Ints, count: int) -> Ints:
     for link in range(tail.size):
         entering[head[link]] += tail[link] != head[link]
     rank = np.empty(count, np.int32)
-    ready = [node for node in range(count) if entering[node] == 0]
+    ready = [np.int64(node) for node in range(count) if entering[node] == 0]
     for position in range(count):
         node = ready.pop()
         rank[node] = position

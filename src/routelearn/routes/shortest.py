@@ -82,7 +82,7 @@ def repair_tree(graph: Graph, cost: Floats, source: int, via: Ints, distance: Fl
             if reach < distance[head]:
                 distance[head], via[head] = reach, link
                 if graph.through[head]:
-                    size = heap_push(keys, nodes, size, reach, head)
+                    size = heap_push(keys, nodes, size, reach, graph.head[link])
 
 
 @kernel

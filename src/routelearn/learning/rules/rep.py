@@ -42,7 +42,7 @@ class REP(ScoreRule):
 
     def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
         shares, cost = self.shares(routes, state), routes.recentred(today.cost)
-        if self.random:
+        if self.perturbation and not callable(self.perturbation):
             cost = cost + self.perturbation * today.random.uniform(-1, 1, routes.size)
         advantage = routes.pair_sum(shares * cost) - cost
         if callable(self.perturbation):
