@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check docs
+.PHONY: demo test check docs benchmarks
 
 demo: .venv/.has-routelearn
 	$(BIN)/routelearn analyze city --out city-report
@@ -17,6 +17,15 @@ check: .venv/.has-dev
 
 docs: .venv/.has-dev
 	$(BIN)/mkdocs build --strict
+
+benchmarks: .venv/.has-routelearn .venv-peers/.has-peers
+	$(BIN)/python benchmarks/run.py $(ROUTELEARN_DATA) .venv-peers/bin/python
+
+# The peers have an environment of their own: routelearn never imports them, and one is GPL.
+.venv-peers/.has-peers:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet 'aequilibrae>=2' pynamicalsys
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,17 +1,11 @@
-"""How long reading takes, beside shortest paths and as the trip table grows.
+"""How long reading takes, beside shortest paths and as the trip table grows."""
 
-Run alone with ``python benchmarks/reading.py DATA``, where DATA holds the real networks.
-"""
-
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
+from measure import Row, best_seconds, dijkstra_seconds
 
 from routelearn.formats.load import load
 
@@ -19,7 +13,7 @@ _ZONES = 1000
 _PAIRS = 80_000
 
 
-def rows(data: Path) -> list[tuple[str, str, str, bool]]:
+def rows(data: Path) -> list[Row]:
     """(work, measured ratio, target, whether it is met) for each measurement."""
     sweeps = _reading_in_sweeps(data / "tntp" / "Austin-sdb")
     table = [
@@ -28,26 +22,13 @@ def rows(data: Path) -> list[tuple[str, str, str, bool]]:
     for name, write in (("TNTP", _write_tntp), ("CSV", _write_csv)):
         growth = _growth(write)
         work = f"Read 10 times as many {name} trips"
-        table.append((work, f"{growth:.1f} times as long", "about 10 (at most 13)", growth <= 13))
+        table.append((work, f"{growth:.1f} times as long", "about 10", growth <= 12))
     return table
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    """The least processor time of three runs, which leaves out compiling."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def _reading_in_sweeps(folder: Path) -> float:
-    game = load(folder)
-    graph, nodes = game.network.graph, game.network.nodes
-    matrix = csr_array((game.costs.free, (graph.tail, graph.head)), shape=(nodes, nodes))
-    sweep = _seconds(lambda: dijkstra(matrix, indices=game.demand.pairs.origins))
-    return _seconds(lambda: load(folder)) / sweep
+    seconds, game = best_seconds(lambda: load(folder))
+    return seconds / dijkstra_seconds(game)
 
 
 def _growth(write: Callable[[Path, list[tuple[int, int, float]]], Path]) -> float:
@@ -65,7 +46,7 @@ def _growth(write: Callable[[Path, list[tuple[int, int, float]]], Path]) -> floa
                 (origin + 1).tolist(), (destination + 1).tolist(), volume.tolist(), strict=True
             )
             path = write(folder, list(trips))
-            times.append(_seconds(lambda path=path: load(folder, demand=path)))
+            times.append(best_seconds(lambda path=path: load(folder, demand=path))[0])
     return times[1] / times[0]
 
 
@@ -84,8 +65,3 @@ def _write_csv(folder: Path, trips: list[tuple[int, int, float]]) -> Path:
     lines = ["origin,destination,trips", *(",".join(map(str, row)) for row in trips)]
     (folder / "trips.csv").write_text("\n".join(lines))
     return folder / "trips.csv"
-
-
-if __name__ == "__main__":
-    for row in rows(Path(sys.argv[1])):
-        print(*row, sep=" | ")

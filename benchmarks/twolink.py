@@ -1,27 +1,21 @@
-"""Two-link sweeps beside pynamicalsys: ``python benchmarks/twolink.py PEER_PYTHON``.
+"""Two-link sweeps beside pynamicalsys.
 
 Both sides follow the same orbits. The peer takes every eighth value of a, and its time is scaled.
 Ours is that of the whole public call. Orbits that become exactly periodic are not stepped further,
 so the rows "per computed step" charge our whole time to the steps that we did compute.
 """
 
-import json
-import os
-import subprocess
-import sys
-import time
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from measure import Row, ask_peer, best_seconds, require_agreement
 
 import routelearn as rl
 from routelearn.regularizers import parse_regularizer
 from routelearn.twolink import bifurcation_diagram
 
-Row = tuple[str, str, str, bool]
+_best = partial(best_seconds, repeats=15)
 
 B, START, VALUES, PEER_STRIDE = 0.61, 0.3, 8192, 8
 TRANSIENT, KEEP, AVERAGED = 4000, 200, 8000
@@ -58,13 +52,15 @@ def _against_peer(peer_python: str, spec: str, seconds: float, diagram: xr.Datas
     peer_seconds, scores = _peer(peer_python, "diagram", spec, TRANSIENT, KEEP)
     sample = diagram.isel(start=0, a=slice(None, None, PEER_STRIDE))
     apart = np.abs(parse_regularizer(spec).share(scores).max(1) - sample.share.values.max(1))
-    _require(np.mean(apart[sample.lyapunov < -0.05] < 1e-9) > 0.97, f"{spec} diagrams differ")
+    require_agreement(
+        np.mean(apart[sample.lyapunov < -0.05] < 1e-9) > 0.97, f"{spec} diagrams differ"
+    )
     speedup = peer_seconds / seconds
 
     seconds, exponents = _best(partial(_sweep, spec, transient=AVERAGED + 200, averaged=AVERAGED))
     peer_seconds, expected = _peer(peer_python, "exponents", spec, 200, AVERAGED + 1)
     apart = np.abs(exponents.lyapunov.values[0, ::PEER_STRIDE] - expected)
-    _require(np.quantile(apart, 0.95) < 0.03, f"{spec} exponents differ")
+    require_agreement(np.quantile(apart, 0.95) < 0.03, f"{spec} exponents differ")
     computed = diagram.computed_steps / diagram.map_steps
     return [
         _faster(f"Bifurcation diagram, {spec}", speedup, 50),
@@ -79,7 +75,7 @@ def _two_threads() -> Row:
         with rl.threads(count):
             results.append(_best(sweep))
     (one, expected), (two, result) = results
-    _require(result.equals(expected), "two threads change the result")
+    require_agreement(result.equals(expected), "two threads change the result")
     return (
         "Two threads on a two-link sweep",
         f"{one / two:.2f} × one thread",
@@ -92,15 +88,6 @@ def _sweep(spec: str, values: int = VALUES, **options: int) -> xr.Dataset:
     options = {"transient": TRANSIENT, "keep": 1} | options
     a = np.linspace(*WINDOWS[spec], values)
     return bifurcation_diagram(spec, B, a, starts=[START], **options)
-
-
-def _best(sweep: Callable[[], xr.Dataset]) -> tuple[float, xr.Dataset]:
-    times = []
-    for _ in range(15):
-        began = time.perf_counter()
-        result = sweep()
-        times.append(time.perf_counter() - began)
-    return min(times), result
 
 
 def _peer(
@@ -116,27 +103,9 @@ def _peer(
         "counted": counted,
         "repeats": 3,
     }
-    finished = subprocess.run(
-        [peer_python, Path(__file__).with_name("twolink_peer.py")],
-        input=json.dumps(job),
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-        env=os.environ | {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-    )
-    reply = json.loads(finished.stdout)
+    reply = ask_peer(peer_python, "twolink_peer.py", job)
     return reply["seconds"] * PEER_STRIDE, np.array(reply["answer"])
 
 
 def _faster(work: str, ratio: float, target: int) -> Row:
     return work, f"{ratio:.0f} × pynamicalsys", f"{target} ×", bool(ratio >= target)
-
-
-def _require(agrees: bool, complaint: str) -> None:
-    if not agrees:
-        raise RuntimeError(f"The answers disagree: {complaint}.")
-
-
-if __name__ == "__main__":
-    for row in rows(sys.argv[1]):
-        print(*row, sep=" | ")

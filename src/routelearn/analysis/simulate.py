@@ -84,7 +84,7 @@ def simulate(
 
 def is_small(game: RoutingGame) -> bool:
     """Whether shortest paths and equilibria cost next to nothing on this network."""
-    return len(game.demand.pairs.origins) * game.network.links <= _SMALL_NETWORK
+    return game.work <= _SMALL_NETWORK
 
 
 def require_days(days: int) -> None:
@@ -117,8 +117,7 @@ def play(
     keep = days if keep == "all" else min(keep, days)
     if checks is None:
         # Checks are to stay a small part of the work: one costs as much as twenty days.
-        work = len(game.demand.pairs.origins) * game.network.links
-        checks = max(min(2_000_000 // (work + 10 * len(game.demand)), 100), 1)
+        checks = max(min(2_000_000 // (game.work + 10 * len(game.demand)), 100), 1)
     record = Record(model, days, keep, links, checks)
     session = _Session(Days(model, rate, regret, start_seed), record, days)
     settings = model.settings() | {"rate": float(rate), "days": int(days), "keep": keep}

@@ -137,7 +137,7 @@ def require_points(points: int) -> None:
 
 def suits_processes(game: RoutingGame) -> bool:
     """Whether runs on this game are best spread over processes, rather than each over threads."""
-    return len(game.demand.pairs.origins) * game.network.links <= _THREADED_RUNS
+    return game.work <= _THREADED_RUNS
 
 
 def telling_links(model: Model, count: int) -> Ints:

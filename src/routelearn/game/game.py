@@ -118,6 +118,11 @@ class RoutingGame:
             lines.append(f"{self.demand.unreachable:,.7g} trips have no route and are left out.")
         return "\n".join(lines)
 
+    @property
+    def work(self) -> int:
+        """Origins × links, which time and memory grow with."""
+        return len(self.demand.pairs.origins) * self.network.links
+
     @cached_property
     def costs(self) -> LinkCosts:
         """The costs that travellers go by: travel cost plus toll."""

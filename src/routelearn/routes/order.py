@@ -12,7 +12,7 @@ from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import inlined, kernel
 from routelearn.numerics.sorting import grouped, sorted_by
-from routelearn.routes.shortest import ShortestTrees, tree_distances
+from routelearn.routes.shortest import ShortestTrees, over_origins, tree_distances
 
 # A link keeps its direction until its best route is this far behind (a weight of 1e-13).
 # Turning it sooner would move flow at a stroke, and so cause an oscillation of our own making.
@@ -48,8 +48,14 @@ def order_along(game: RoutingGame, cost: Floats, via: Ints, by_origin: Floats) -
     Cycles are removed from `by_origin`, the flow by (origin, link), in place. One row of zeros
     stands for no flow.
     """
-    origins = game.demand.pairs.origins
-    return _order_along(game.network.graph, component_ranks(game), origins, cost, via, by_origin)
+    graph, rank, origins = game.network.graph, component_ranks(game), game.demand.pairs.origins
+    order = np.full(via.shape, -1, np.int32)
+
+    def place(first: int, stop: int) -> None:
+        _order_along(graph, rank, origins, cost, via, by_origin, order, first, stop)
+
+    over_origins(game, place)
+    return order
 
 
 def component_ranks(game: RoutingGame) -> Ints:
@@ -126,17 +132,23 @@ def _by_rank_and_key(nodes: Ints, rank: Ints, key: Floats) -> Ints:
 
 @kernel
 def _order_along(
-    graph: Graph, rank: Ints, origins: Ints, cost: Floats, via: Ints, by_origin: Floats
-) -> Ints:
-    order = np.full(via.shape, -1, np.int32)
+    graph: Graph,
+    rank: Ints,
+    origins: Ints,
+    cost: Floats,
+    via: Ints,
+    by_origin: Floats,
+    order: Ints,
+    first: int,
+    stop: int,
+) -> None:
     distance = np.empty(rank.size)
-    for origin in range(origins.size):
+    for origin in range(first, stop):
         tree_distances(graph, cost, origins[origin], via[origin], distance)
         nodes = _by_rank_and_key(np.flatnonzero(via[origin] >= 0).astype(np.int32), rank, distance)
         flow = by_origin[origin % by_origin.shape[0]]
         order[origin, 0] = origins[origin]
         _place_after_feeders(graph, nodes, via[origin], flow, order[origin])
-    return order
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Shortest-path trees from every origin, repaired rather than regrown when the costs change."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from routelearn.game.demand import Pairs
@@ -18,8 +20,7 @@ class ShortestTrees:
     """One tree per origin: ``via[origin, node]`` is the link into the node, or -1."""
 
     def __init__(self, game: RoutingGame) -> None:
-        self._graph = game.network.graph
-        self._pairs = game.demand.pairs
+        self._game, self._graph, self._pairs = game, game.network.graph, game.demand.pairs
         self.via = np.full((len(self._pairs.origins), game.network.nodes), -1, np.int32)
 
     def update(self, cost: Floats) -> Floats:
@@ -29,11 +30,17 @@ class ShortestTrees:
         def repair(first: int, stop: int) -> None:
             _repair_trees(self._graph, self._pairs, cost, self.via, cheapest, first, stop)
 
-        if len(self.via) * len(cost) < THREADED_WORK:
-            repair(0, len(self.via))
-        else:
-            split_over_threads(repair, len(self.via))
+        over_origins(self._game, repair)
         return cheapest
+
+
+def over_origins(game: RoutingGame, work: Callable[[int, int], object]) -> None:
+    """Call ``work(first, stop)`` on ranges that cover the origins, on threads if that pays."""
+    origins = len(game.demand.pairs.origins)
+    if game.work < THREADED_WORK:
+        work(0, origins)
+    else:
+        split_over_threads(work, origins)
 
 
 def shortest_costs(game: RoutingGame, cost: Floats) -> Floats:

@@ -1,0 +1,79 @@
+"""Equilibria beside AequilibraE, days beside SciPy's Dijkstra, and the critical rate."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from measure import Row, ask_peer, best_seconds, dijkstra_seconds, require_agreement
+
+import routelearn as rl
+
+EQUILIBRIUM_TARGETS = {"Chicago-Sketch": 0.1, "Winnipeg": 0.1, "Berlin-Center": 0.5}
+# Rates of a third to a half of the critical one.
+RATES = {"Chicago-Sketch": 0.1, "Berlin-Center": 0.03}
+DAYS = 1000
+
+
+def rows(data: Path, peer_python: str) -> list[Row]:
+    """(work, measured ratio, target, met) for each target."""
+    table = []
+    for name, target in EQUILIBRIUM_TARGETS.items():
+        game = rl.load(data / "tntp" / name)
+        with rl.threads(1):
+            # A copy of the game remembers no earlier result.
+            seconds, found = best_seconds(lambda game=game: rl.user_equilibrium(replace(game)))
+            peer = _peer_seconds(peer_python, game, found.potential)
+            measured = f"{seconds / peer:.3f} of AequilibraE's time to 1e-6"
+            measured += f" ({seconds:.2f} s, {peer:.1f} s)"
+            work = f"Equilibrium to 1e-12, {name}"
+            table.append((work, measured, f"{target}", seconds <= target * peer))
+            if name in RATES:
+                table.append(_critical_rate(name, game, seconds))
+        if name in RATES:
+            table += _days(name, game)
+    return table
+
+
+def _peer_seconds(peer_python: str, game: rl.RoutingGame, potential: float) -> float:
+    graph, demand, costs = game.network.graph, game.demand, game.costs
+    # AequilibraE refuses a time of 0 and a power below 1, which links of constant cost have.
+    time = np.maximum(costs.free, 1e-9)
+    links = {"a_node": graph.tail + 1, "b_node": graph.head + 1, "time": time}
+    links |= {"capacity": costs.scale, "b": costs.weight[:, 0] / time}
+    links["power"] = np.maximum(costs.power[:, 0], 1)
+    zones = np.unique(np.r_[demand.origin, demand.destination, np.flatnonzero(~graph.through)])
+    job = {"links": links, "zones": zones + 1, "closed_zones": not graph.through.all()}
+    job |= {"origin": demand.origin + 1, "destination": demand.destination + 1}
+    reply = ask_peer(peer_python, "equilibrium_peer.py", job | {"trips": demand.volume})
+    theirs = game.potential(np.array(reply["flow"]))
+    require_agreement(abs(theirs / potential - 1) < 1e-5, f"potentials {potential} and {theirs}")
+    return reply["seconds"]
+
+
+def _critical_rate(name: str, game: rl.RoutingGame, equilibrium_seconds: float) -> Row:
+    rl.user_equilibrium(game)
+    ratio = best_seconds(partial(rl.stability, game))[0] / equilibrium_seconds
+    return f"Critical rate, {name}", f"{ratio:.2f} of the equilibrium's time", "1", ratio <= 1
+
+
+def _days(name: str, game: rl.RoutingGame) -> list[Row]:
+    timed = []
+    for count in (1, 2):
+        with rl.threads(count):
+            timed.append(
+                best_seconds(lambda: rl.simulate(replace(game), rate=RATES[name], days=DAYS), 2)
+            )
+    (one, expected), (two, run) = timed
+    require_agreement(np.array_equal(run.flows, expected.flows), "two threads change the flows")
+    ratio = one / DAYS / dijkstra_seconds(game)
+    measured = f"{ratio:.3f} of SciPy's Dijkstra ({1000 * one / DAYS:.1f} ms)"
+    return [
+        (f"A day of Hedge, {name}", measured, "0.1", ratio <= 0.1),
+        (
+            f"Two threads on days, {name}",
+            f"{one / two:.2f} × one thread",
+            "1.7 ×",
+            one >= 1.7 * two,
+        ),
+    ]
