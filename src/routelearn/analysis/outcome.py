@@ -57,6 +57,9 @@ def find_period(trace: Floats, link_swing: float) -> int | None:
         divisor = min(
             (d for d in range(1, period) if period % d == 0), key=lambda d: _mismatch(tail, d)
         )
+        # Motion on a torus comes close to repeating too, if the period may be long.
+        if period * _mismatch(tail, period) > 0.02 * _mismatch(tail, divisor):
+            continue
         whole = len(tail) // 2 // period * period - period + divisor
         early, late = _mismatch(tail[:whole], divisor), _mismatch(tail[-whole:], divisor)
         # At the threshold itself an oscillation dies as slowly as the square of its size.
