@@ -2,6 +2,10 @@ site_name: routelearn
 theme:
   name: material
   font: false
+hooks: [docs/api_hook.py]
+exclude_docs: |
+  *.py
+  __pycache__/
 plugins:
   - search
   - mkdocstrings:
@@ -10,8 +14,10 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
-            docstring_options: { warn_unknown_params: false, warn_missing_types: false, warnings: false }
+            docstring_options: { warnings: false }
             show_root_heading: true
+            show_root_full_path: false
+            heading_level: 3
             show_source: false
             members_order: source
             filters: ["!^_"]

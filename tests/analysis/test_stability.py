@@ -134,3 +134,18 @@ def test_where_there_is_no_such_number_it_says_why(twins, rule, options, reason)
     found = rl.stability(twins, rule, rate=1, **options)
     assert (found.critical_rate, found.stable) == (None, None)
     assert reason in found.reason
+
+
+@pytest.mark.parametrize("rule", [rl.Hedge(), rl.FoReL("log-barrier"), rl.FoReL("tsallis:0.3")])
+@pytest.mark.parametrize(
+    "costs",
+    [
+        (rl.polynomial(0, 1), 1),
+        (rl.polynomial(1, 1), 1),
+        (rl.polynomial(0, 1), 0),
+        (rl.bpr(1, 9), 1),
+    ],
+)
+def test_a_tie_that_nobody_takes_up_is_no_choice(rule, costs):
+    game = rl.RoutingGame.from_links([(1, 2, cost) for cost in costs], {(1, 2): 1})
+    assert rl.stability(game, rule).critical_rate is None

@@ -14,22 +14,24 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from routelearn.analysis.own_rules import linearised_critical_rate
+from routelearn.equilibrium.solve import user_equilibrium
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.learning.model import Learners, Model, Options
 from routelearn.learning.rest import RestPoint, rest_point
 from routelearn.learning.scores import ScoreRule
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.krylov import dot, top_eigenpair
+from routelearn.numerics.krylov import top_eigenpair
 from routelearn.numerics.roots import upward_crossing
 
 NO_CHOICE = (
-    "At rest, no pair has a choice between routes whose costs depend on flow, so the "
-    "equilibrium attracts nearby days at every rate."
+    "At rest, no pair has a choice between routes whose costs measurably depend on flow, so "
+    "the equilibrium attracts nearby days at every rate."
 )
 
-# A mode that moves less than this part of its links' flow is a tie that nobody takes up.
-_NO_VARIANCE = 1e-6
+# In units of the cost scale. Higher thresholds come from ties that nobody takes up, whose routes
+# keep a trace of flow only because the rest point is not exact.
+_HIGHEST_RATE = 1e6
 _MOST_LINKS = 10
 
 
@@ -161,7 +163,7 @@ def flip_mode(rest: RestPoint, gain: Floats | float = 1.0) -> tuple[float, Float
     root = np.sqrt(rest.slope * gain)
     start = np.random.default_rng(0).normal(size=len(root))
     value, mode = top_eigenpair(lambda v: root * rest.flip_response(root * v), start)
-    if not value > _NO_VARIANCE * dot((root * mode) ** 2, rest.flow):
+    if not value * _HIGHEST_RATE > rest.cost_scale:
         return 0.0, np.zeros_like(mode)
     return value, mode**2
 
@@ -184,6 +186,8 @@ def _why_none(model: Model) -> str | None:
 
 def _threshold(model: Model, gain: Floats | float) -> Stability:
     rate = 1.0
+    if not (model.forgets or user_equilibrium(model.tolled).potential):
+        return Stability(None, NO_CHOICE)
     if model.forgets:
         # The rest point moves with the rate, so the critical rate is a root.
         free_flow = model.tolled.costs(np.zeros(model.game.network.links))

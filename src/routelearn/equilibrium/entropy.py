@@ -31,8 +31,9 @@ def route_flows(game: RoutingGame) -> RouteFlows:
     Examples
     --------
     >>> import routelearn as rl
-    >>> rl.route_flows(rl.load("braess")).flow.round(2)
-    array([1000., 2000., 1000.])
+    >>> found = rl.route_flows(rl.load("braess"))
+    >>> found.routes.by_pair(), found.flow.round(2)
+    ({(1, 4): [[1, 3], [2, 4], [1, 5, 4]]}, array([1000., 1000., 2000.]))
     """
     routes = equilibrium_routes(game)
     everybody = Chooser(routes, routes.logit, 1.0, 1.0, limiting=True)

@@ -133,8 +133,10 @@ class _Dual:
         scale = around + 1e-9 * self._game.demand.total
         slope = self._game.costs.with_slope(scale)[1]
         softness = 1 / np.maximum(self._sharpest * slope, 1e-100)
-        at_cost = self._sharpest * (self._game.costs(around) - self._price)
-        stiffness = dot(slope, scale**2) or 1.0
+        cost = self._game.costs(around)
+        at_cost = self._sharpest * (cost - self._price)
+        # With hardly any congestion, the rounding of the costs sets the accuracy.
+        stiffness = max(dot(slope, scale**2), 1e-6 * dot(cost, around)) or 1.0
         weight = slope / (1 + softness / scale) / stiffness
         # Flow bounds Σ's diagonal. The second term steers the search away from flat links.
         diagonal = scale + 0.01 * stiffness / scale.sum() * self._sharpest * softness
@@ -143,7 +145,7 @@ class _Dual:
             flow = self._load(self._scores(shift), None)
             return (slope > 0) * (flow - around - softness * (shift - at_cost)), flow
 
-        residual, flow = excess(shift)
+        (residual, flow), caution = excess(shift), 1.0
         for step in range(_MOST_NEWTON_STEPS):
             error = np.sqrt(dot(residual, weight * residual))
             slow = self._loadings > _SLOW_AFTER_LOADINGS
@@ -151,17 +153,21 @@ class _Dual:
                 return shift, flow, step
             report_progress("Rest point", -np.log(error), -np.log(_TOLERANCE))
             # Σ is singular, so damp the step, and the less the closer the solution is.
-            ridge = softness + min(error, 1.0) * diagonal
+            ridge = softness + caution * min(error, 1.0) * diagonal
             hessian = partial(self._hessian, self._scores(shift), ridge)
             enough = max(0.1 * error, 0.5 * _TOLERANCE)
             move = conjugate_gradients(hessian, residual, diagonal + ridge, weight, enough)
-            descent = dot(residual, move)
-            for _ in range(60):
-                residual, flow = excess(shift + move)
-                if dot(residual, move) >= -0.5 * descent:
-                    break
-                move /= 2
-            shift = shift + move
+            descent, length = dot(residual, move), 1.0
+            residual, flow = excess(shift + move)
+            while dot(residual, move) < -0.5 * descent and length > 1e-18:
+                length /= 2
+                residual, flow = excess(shift + length * move)
+            shift = shift + length * move
+            if length < 1:
+                caution = min(10 * caution, 1.0)
+            elif dot(residual, move) > 0.5 * descent:
+                # The step fell far short, so the damping is well above the true curvature.
+                caution /= 10
         raise TargetMissed(f"The route flows at rest were found only to {error:.1g}.")
 
     def _hessian(self, scores: Sequence[Floats], ridge: Floats, direction: Floats) -> Floats:

@@ -13,6 +13,7 @@ from routelearn.learning.population import Population
 from routelearn.learning.rules.hedge import Hedge
 from routelearn.learning.scores import ScoreRule
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.krylov import dot
 from routelearn.routes.base import RouteSet
 from routelearn.routes.listed import ListedRoutes
 
@@ -26,6 +27,8 @@ class RestPoint:
     scores: list[Floats]
     flow: Floats
     slope: Floats
+    cost_scale: float
+    """A trip's mean Σ flow × slope, or a thousandth of its cost if that is more."""
 
     def flip_response(self, cost_swing: Floats) -> Floats:
         """The swing of the flows, per unit of rate, that a cost alternating by the day causes.
@@ -78,7 +81,9 @@ def _find(model: Model, rate: float) -> RestPoint:
     scores = rest_scores(game, choosers, user_equilibrium(game).flow, exact)
     flows = [c.share * c.load(own, None).flow for c, own in zip(choosers, scores, strict=True)]
     flow = np.sum(flows, axis=0)
-    return RestPoint(model.populations, choosers, scores, flow, game.costs.with_slope(flow)[1])
+    cost, slope = game.costs.with_slope(flow)
+    scale = max(dot(flow, flow * slope), 1e-3 * dot(flow, cost)) / game.demand.total
+    return RestPoint(model.populations, choosers, scores, flow, slope, scale)
 
 
 def _chooser(model: Model, population: Population, rate: float) -> Chooser:
