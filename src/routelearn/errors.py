@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -17,6 +18,13 @@ def require_positive(name: str, value: float) -> float:
     if not (math.isfinite(value) and value > 0):
         raise InputError(f"{name} is {value:g}; give a finite number above 0.")
     return float(value)
+
+
+def require_count(name: str, value: int, least: int, most: int) -> int:
+    """Return `value` if it is a whole number from `least` to `most`, and refuse it otherwise."""
+    if not (isinstance(value, Integral) and least <= value <= most):
+        raise InputError(f"{name} is {value!s}; give a whole number from {least} to {most:,}.")
+    return int(value)
 
 
 def require_extra(module: str, extra: str) -> None:

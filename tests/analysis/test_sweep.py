@@ -91,8 +91,8 @@ def test_a_killed_dask_worker_changes_nothing(town):
     ("options", "message"),
     [
         ({"rate": [1, 0]}, "rate is 0"),
-        ({"rate": []}, "0 points"),
-        ({"rate": np.ones(2000), "demand_scale": np.ones(2000)}, "4,000,000 points"),
+        ({"rate": []}, "points is 0"),
+        ({"rate": np.ones(2000), "demand_scale": np.ones(2000)}, "points is 4000000"),
         ({"rate": 1, "routes": "none"}, "route set"),
     ],
 )

@@ -126,7 +126,7 @@ def test_schedules_say_whether_they_meet_the_theorems():
         (None, {"start": "rest"}, "free-flow"),
         (None, {"rate": 0}, "rate is 0"),
         (None, {"rate": float("nan")}, "rate is nan"),
-        (None, {"days": 0}, "0 days"),
+        (None, {"days": 0}, "days is 0"),
         (None, {"days": 10**9, "keep": "all"}, "limit"),
         (None, {"schedule": "power:x"}, "harmonic"),
         (None, {"schedule": lambda day: -1}, "factor on day 0"),

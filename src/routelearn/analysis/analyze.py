@@ -66,8 +66,9 @@ class Analysis:
         if run.outcome in (Outcome.CONVERGED, Outcome.SETTLING):
             return f"{sentence}."
         extra = self.extra_cost(run)
+        percent = f"{abs(extra):.{0 if abs(extra) >= 1 else 2 if abs(extra) >= 1e-3 else 4}%}"
         side = "more" if extra >= 0 else "less"
-        return f"{sentence}; travel costs {abs(extra):.2%} {side} than at equilibrium."
+        return f"{sentence}; travel costs {percent} {side} than at equilibrium."
 
 
 def analyze(

@@ -8,9 +8,9 @@ import numpy as np
 
 from routelearn.analysis.outcome import Outcome
 from routelearn.analysis.simulate import play, require_days
-from routelearn.analysis.sweep import require_points, suits_processes, telling_links
+from routelearn.analysis.sweep import MOST_POINTS, suits_processes, telling_links
 from routelearn.analysis.workers import Failure, results
-from routelearn.errors import require_positive
+from routelearn.errors import require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.learning.model import Learners, Model, Options
 from routelearn.numerics.arrays import Floats, Ints
@@ -65,7 +65,7 @@ def attractors(
     """
     require_positive("The learning rate", rate)
     require_days(days)
-    require_points(starts)
+    require_count("The number of starts", starts, 1, MOST_POINTS)
     model = Model.of(game, rule, "random", **options)
     job = partial(_from_start, model, rate, days, starts, telling_links(model, _LINKS))
     ends = {}

@@ -12,7 +12,7 @@ from routelearn.analysis.outcome import CONVERGED_GAP, Outcome, find_period, is_
 from routelearn.analysis.record import Record
 from routelearn.analysis.run import Checks, History, Run
 from routelearn.equilibrium.gap import gap_against
-from routelearn.errors import InputError
+from routelearn.errors import require_count
 from routelearn.game.game import RoutingGame
 from routelearn.learning.days import Day, Days
 from routelearn.learning.learner import Learner
@@ -89,8 +89,7 @@ def is_small(game: RoutingGame) -> bool:
 
 def require_days(days: int) -> None:
     """Refuse a length of run that cannot be played."""
-    if not (isinstance(days, int | np.integer) and 1 <= days <= MOST_DAYS):
-        raise InputError(f"The run has {days} days; give a whole number from 1 to {MOST_DAYS:,}.")
+    require_count("The number of days", days, 1, MOST_DAYS)
 
 
 def play(
@@ -112,9 +111,7 @@ def play(
     links = np.arange(game.network.links) if links is None else links
     if keep is None:
         keep = min(_KEPT_DAYS, max(_KEPT_FLOWS // max(len(links), 1), 2))
-    elif keep != "all" and not (isinstance(keep, int) and keep >= 0):
-        raise InputError(f'The days to keep are {keep!r}; give a number, 0 or more, or "all".')
-    keep = days if keep == "all" else min(keep, days)
+    keep = days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days)
     if checks is None:
         # Checks are to stay a small part of the work: one costs as much as twenty days.
         checks = max(min(2_000_000 // (game.work + 10 * len(game.demand)), 100), 1)

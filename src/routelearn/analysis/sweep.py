@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from routelearn.analysis.datasets import labelled, link_coordinates, provenance
 from routelearn.analysis.keeper import Keeper
 from routelearn.analysis.outcome import Outcome
-from routelearn.analysis.simulate import play, require_days
+from routelearn.analysis.simulate import MOST_DAYS, play, require_days
 from routelearn.analysis.stability import find_threshold
 from routelearn.analysis.workers import Failure, results
 from routelearn.equilibrium.solve import user_equilibrium
-from routelearn.errors import InputError, require_positive
+from routelearn.errors import require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import require_within_limit
 from routelearn.learning.model import Learners, Model, Options
@@ -91,10 +91,9 @@ def sweep_model(
     """`sweep`, for a model that is already built."""
     require_days(days)
     rates, scales = _axis("learning rate", rate), _axis("demand scale", demand_scale)
-    points, keep = len(rates) * len(scales), min(keep, days)
+    points = len(rates) * len(scales)
     require_points(points)
-    if keep < 1:
-        raise InputError(f"The days to keep are {keep}; give 1 or more.")
+    keep = min(require_count("keep", keep, 1, MOST_DAYS), days)
     require_within_limit(
         "kept flows",
         points * keep * (3 if links is None else len(links)),
@@ -131,8 +130,7 @@ def sweep_model(
 
 def require_points(points: int) -> None:
     """Refuse a sweep with no points or too many."""
-    if not 1 <= points <= MOST_POINTS:
-        raise InputError(f"The sweep has {points:,} points; give 1 to {MOST_POINTS:,}.")
+    require_count("The number of points", points, 1, MOST_POINTS)
 
 
 def suits_processes(game: RoutingGame) -> bool:

@@ -10,7 +10,7 @@ from routelearn.cli.fields import game_fields, picked, run_fields
 from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollCap, TollLinks
 from routelearn.cli.shell import AsJson, show
-from routelearn.cli.simulate import FigurePath, check_figure
+from routelearn.cli.simulate import FigurePath, check_figure, require_other_file
 
 
 def tolls(
@@ -34,6 +34,7 @@ def tolls(
 
     game = source.load()
     check_figure(figure)
+    require_other_file(out, fixed)
     if out:
         check_links_path(game, out)
     own = rl.read_tolls(game, fixed) if fixed else None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from routelearn.cli.shell import AsJson, Threads, running, show
+from routelearn.cli.shell import AsJson, show
 
 
 def fetch(
@@ -17,28 +17,26 @@ def fetch(
         typer.Option(metavar="URL", help="A copy of the collection to use instead of GitHub."),
     ] = None,
     as_json: AsJson = False,
-    threads: Threads = None,
 ) -> None:
     """Download a public network, so that every command knows it by name."""
-    with running(threads):
-        from routelearn.formats import fetch as cache
-        from routelearn.formats.catalogue import CATALOGUE, TERMS
+    from routelearn.formats import fetch as cache
+    from routelearn.formats.catalogue import CATALOGUE, TERMS
 
-        if name is None:
-            fetched = {entry.name: cache.is_fetched(entry) for entry in CATALOGUE}
-            lines = [f"{key} (fetched)" if there else key for key, there in fetched.items()]
-            networks = [{"name": key, "fetched": there} for key, there in fetched.items()]
-            show({"networks": networks, "terms": TERMS}, "\n".join([*lines, "", TERMS]), as_json)
-            return
-        folder = cache.fetch(name, mirror=mirror)
-        entry = next(entry for entry in CATALOGUE if entry.name == folder.name)
-        fields = {
-            "name": entry.name,
-            "folder": folder,
-            "toll_weight": entry.toll_weight,
-            "distance_weight": entry.distance_weight,
-            "cost_unit": entry.cost_unit,
-            "terms": TERMS,
-        }
-        lines = [f"{entry.name} is in {folder}.", *entry.notes(), TERMS]
-        show(fields, "\n".join([*lines, f"Next: routelearn analyze {entry.name}"]), as_json)
+    if name is None:
+        fetched = {entry.name: cache.is_fetched(entry) for entry in CATALOGUE}
+        lines = [f"{key} (fetched)" if there else key for key, there in fetched.items()]
+        networks = [{"name": key, "fetched": there} for key, there in fetched.items()]
+        show({"networks": networks, "terms": TERMS}, "\n".join([*lines, "", TERMS]), as_json)
+        return
+    folder = cache.fetch(name, mirror=mirror)
+    entry = next(entry for entry in CATALOGUE if entry.name == folder.name)
+    fields = {
+        "name": entry.name,
+        "folder": folder,
+        "toll_weight": entry.toll_weight,
+        "distance_weight": entry.distance_weight,
+        "cost_unit": entry.cost_unit,
+        "terms": TERMS,
+    }
+    lines = [f"{entry.name} is in {folder}.", *entry.notes(), TERMS]
+    show(fields, "\n".join([*lines, f"Next: routelearn analyze {entry.name}"]), as_json)

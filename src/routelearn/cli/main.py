@@ -17,7 +17,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for body in (analyze, equilibrium, stability, simulate, sweep, attractors, tolls, fit, explore):
+for body in (
+    analyze,
+    equilibrium,
+    stability,
+    simulate,
+    sweep,
+    attractors,
+    tolls,
+    fit,
+    explore,
+    fetch,
+):
     app.command()(command(body))
-app.command()(fetch)
 app.add_typer(twolink.app, name="twolink")

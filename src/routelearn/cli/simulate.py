@@ -12,6 +12,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.errors import InputError
+from routelearn.formats.atomic import require_writable
 
 Out = Annotated[
     Path | None,
@@ -59,6 +60,7 @@ def simulate(
     details = details or is_small(game)
     arguments = learning.arguments(tolls=tolling.scheme(game), regret_by_pair=details)
     check_figure(figure)
+    require_other_file(flows, Path(tolling.tolls.partition("+stabili")[0]))
     with ExitStack() as outputs:
         checkpoint = outputs.enter_context(checkpoint_for(out, resume))
         write = outputs.enter_context(write_daily_flows(game, flows)) if flows else None
@@ -81,6 +83,8 @@ def simulate(
     if figure:
         rl.plots.save_figure(rl.plots.run_figure(run), figure)
     fields = game_fields(game) | run_fields(run) | _comparisons(run, details)
+    schedule = rl.Schedule.of(learning.schedule)
+    fields["no_regret_schedule"] = None if schedule.constant else schedule.no_regret
     show(fields, f"{game.summary()}\n\n{_text(run, fields)}", as_json)
 
 
@@ -97,6 +101,13 @@ def check_figure(path: Path | None) -> None:
         from routelearn.plots.style import require_figure_name
 
         require_figure_name(path)
+        require_writable(path)
+
+
+def require_other_file(out: Path | None, read: Path | None) -> None:
+    """Refuse to write over a file that the same command reads."""
+    if out and read and out.resolve() == read.resolve():
+        raise InputError(f"{out} is also an input of this command. Choose another name.")
 
 
 def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:
@@ -117,6 +128,9 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
         f"Discounted regret: {run.regret:.3g} {unit}s a day"
         + ("." if run.regret_bound is None else f" (bound {run.regret_bound:.3g})."),
     ]
+    if fields["no_regret_schedule"] is not None:
+        meets = "meets" if fields["no_regret_schedule"] else "does not meet"
+        lines.append(f"The schedule {meets} the conditions of the convergence theorems.")
     if fields["cost_against_optimum"] is not None:
         lines += [
             f"Total travel cost in the second half: {fields['cost_against_optimum']:.5g} times "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routelearn.cli.shell import AsJson, Threads, running, show
+from routelearn.cli.shell import AsJson, show
 from routelearn.cli.twolink_options import B_HELP, Spec
 from routelearn.errors import InputError, TargetMissed
 
@@ -36,34 +36,31 @@ def prove(
     period: Annotated[int | None, typer.Option(help="Prove an orbit of this period.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write the certificate here (JSON).")] = None,
     as_json: AsJson = False,
-    threads: Threads = None,
 ) -> None:
     """Prove chaos, convergence, cycles and entropy bounds, in ball arithmetic."""
-    with running(threads):
-        from routelearn import twolink
-        from routelearn.formats.certificate import save_certificate
+    from routelearn import twolink
+    from routelearn.formats.certificate import save_certificate
 
-        values = a_range if a is None else a
-        if values is None or (a is not None and a_range is not None):
-            raise InputError("Give either -a A or --range LO HI.")
-        with _no_claims_on_failure(as_json):
-            certificate = twolink.prove(regularizer, values, b, claim=claim, period=period)
-            theorem = twolink.verify(certificate)
-        if out is not None:
-            save_certificate(certificate, out)
-        settled = claim or period or a_range or {"chaos", "global-convergence"} & {*theorem.claims}
-        _show(theorem, "" if settled else "\nNot proved: chaos, global convergence.", as_json)
-        if certificate.open:
-            raise TargetMissed("Not proved for the whole range. That does not show it to be false.")
+    values = a_range if a is None else a
+    if values is None or (a is not None and a_range is not None):
+        raise InputError("Give either -a A or --range LO HI.")
+    with _no_claims_on_failure(as_json):
+        certificate = twolink.prove(regularizer, values, b, claim=claim, period=period)
+        theorem = twolink.verify(certificate)
+    if out is not None:
+        save_certificate(certificate, out)
+    settled = claim or period or a_range or {"chaos", "global-convergence"} & {*theorem.claims}
+    _show(theorem, "" if settled else "\nNot proved: chaos, global convergence.", as_json)
+    if certificate.open:
+        raise TargetMissed("Not proved for the whole range. That does not show it to be false.")
 
 
 def verify(
     file: Annotated[Path, typer.Argument(help="A certificate from twolink prove.")],
     as_json: AsJson = False,
-    threads: Threads = None,
 ) -> None:
     """Check a certificate from its exact contents alone, and state its theorem."""
-    with running(threads), _no_claims_on_failure(as_json):
+    with _no_claims_on_failure(as_json):
         from routelearn import twolink
         from routelearn.formats.certificate import load_certificate
 

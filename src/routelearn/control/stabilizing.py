@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from routelearn.analysis.stability import flip_mode
-from routelearn.errors import InputError, require_positive
+from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
+from routelearn.game.limits import LIMITS
 from routelearn.learning.model import Model
 from routelearn.learning.rest import RestPoint, rest_point
 from routelearn.learning.tolls import Feedback, TollScheme
@@ -49,8 +50,8 @@ class StabilizingTolls(TollScheme):
         base: TollScheme | None = None,
         rate: float | None = None,
     ) -> None:
-        if links is not None and links < 1:
-            raise InputError(f"The toll is limited to {links} links; give 1 or more.")
+        if links is not None:
+            require_count("The number of tolled links", links, 1, LIMITS["links"])
         self.links = links
         self.rate = None if rate is None else require_positive("The toll's learning rate", rate)
         self.cap = math.inf if cap is None else require_positive("The toll cap", cap)

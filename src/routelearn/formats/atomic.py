@@ -33,3 +33,14 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise InputError(f"Cannot write {path}: {cause}. Choose another place.") from error
+
+
+def require_writable(path: str | Path) -> None:
+    """Refuse a place that cannot be written, before long work, by a trial that changes nothing."""
+    with suppress(_TrialOver), written_whole(path) as scratch:
+        scratch.touch()
+        raise _TrialOver
+
+
+class _TrialOver(Exception):
+    pass

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
-from routelearn.formats.atomic import written_whole
+from routelearn.formats.atomic import require_writable, written_whole
 from routelearn.formats.geojson import link_collection
 from routelearn.formats.ids import as_spreadsheet_text
 from routelearn.formats.text import quoted
@@ -43,17 +43,7 @@ def check_links_path(game: RoutingGame, path: str | Path) -> None:
                     f"{path}: TNTP needs whole numbers as node ids, and {game.name} has "
                     f"{quoted(node)}. Write a .csv file."
                 )
-    try:
-        # A trial write, abandoned before it replaces anything.
-        with written_whole(path) as scratch:
-            scratch.touch()
-            raise _TrialOver
-    except _TrialOver:
-        pass
-
-
-class _TrialOver(Exception):
-    pass
+    require_writable(path)
 
 
 def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 from routelearn.equilibrium.solve import user_equilibrium
-from routelearn.errors import InputError
+from routelearn.errors import InputError, require_count
 from routelearn.game.game import RoutingGame
 from routelearn.learning.population import Population, Start
 from routelearn.learning.route_sets import RouteSpec, list_routes
@@ -87,10 +87,9 @@ class Model:
             raise InputError(f"The populations' shares add up to {total:.10g}; make that 1.")
         if not (math.isfinite(self.noise) and 0 <= self.noise <= 100):
             raise InputError(f"The noise is {self.noise:g}; give a number from 0 to 100.")
-        if self.travellers is not None and not 1 <= self.travellers <= 10**15:
-            raise InputError(f"{self.travellers} travellers are asked for; give 1 to 1e15.")
-        if self.seed < 0:
-            raise InputError(f"The seed is {self.seed}; give a whole number, 0 or more.")
+        if self.travellers is not None:
+            require_count("The number of travellers", self.travellers, 1, 10**15)
+        require_count("The seed", self.seed, 0, 2**63)
         if not isinstance(self.tolls, TollScheme):
             raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
         if self.routes == "route-free" and (need := self._needs_list()):

@@ -16,7 +16,7 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compile a small step that is pasted into each kernel that calls it."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
     return cast(_Function, compiler(function))
 
 

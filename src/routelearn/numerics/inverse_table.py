@@ -13,8 +13,8 @@ from numpy.polynomial import chebyshev, polynomial
 
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import bits_from_float
-from routelearn.numerics.lanes import lane_step, muladd
+from routelearn.numerics.compiled import bits_from_float, inlined
+from routelearn.numerics.lanes import muladd
 
 Function = Callable[[Floats], Floats]
 
@@ -38,7 +38,7 @@ class InverseTable(NamedTuple):
 NO_TABLE = InverseTable(1.0, 0.0, np.zeros(0, np.int64), np.zeros(0))
 
 
-@lane_step
+@inlined
 def look_up(table: InverseTable, y: float) -> tuple[float, float]:
     """x and dx/dy at `y` ≥ 0. A kernel that ignores the slope does not pay for it."""
     y = y if y < table.limit else table.limit
@@ -55,7 +55,7 @@ def look_up(table: InverseTable, y: float) -> tuple[float, float]:
     return x, slope * scale
 
 
-@lane_step
+@inlined
 def _at(array: Any, index: int) -> Any:
     return array[np.uint64(index)]  # unsigned, which spares the test for counting from the end
 

@@ -1,15 +1,12 @@
 """Branch-free arithmetic that the compiler can spread over vector lanes."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from routelearn.numerics.compiled import bits_from_float, float_from_bits
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from routelearn.numerics.compiled import bits_from_float, float_from_bits, inlined
 
 _LN2 = 0.6931471805599453
 # Adding this rounds to a whole k and leaves the biased exponent of 2^k in the low bits.
@@ -20,12 +17,6 @@ _E0, _E1, _E2, _E3 = (n / 2**20 for n in (665280, 75600, 840, 1))
 _O0, _O1, _O2 = (n / 2**20 for n in (332640, 10080, 42))
 # Subtracting a float's bits from this gives its reciprocal to 5%.
 _RECIPROCAL_BITS = 0x7FDE623822FC16E6
-
-
-def lane_step(function: _Function) -> _Function:
-    """Like `inlined`, but pasted in by LLVM, which compiles nested steps twice as fast."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
-    return cast(_Function, compiler(function))
 
 
 @intrinsic
@@ -41,7 +32,7 @@ def muladd(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
     return numba.float64(numba.float64, numba.float64, numba.float64), generate
 
 
-@lane_step
+@inlined
 def split_exponential(y: float) -> tuple[float, float]:
     """(r, s) with e^y = s·e^r, a power of two s and |r| ≤ ln(2)/2. From 710 on, s is ∞."""
     y = y if y > -700.0 else -700.0
@@ -50,7 +41,7 @@ def split_exponential(y: float) -> tuple[float, float]:
     return muladd(rounded - _ROUNDER, -_LN2, y), float_from_bits(bits_from_float(rounded) << 52)
 
 
-@lane_step
+@inlined
 def logistic(r: float, s: float) -> float:
     """1 / (1 + s·e^r) with one division, accurate relative to its value until that underflows."""
     square = r * r
@@ -60,7 +51,7 @@ def logistic(r: float, s: float) -> float:
     return below / muladd(s, above, below)
 
 
-@lane_step
+@inlined
 def reciprocal(d: float) -> float:
     """1/d for 0 < d < 1e307, without the divider, which is then free for a square root."""
     guess = float_from_bits(_RECIPROCAL_BITS - bits_from_float(d))

@@ -14,7 +14,7 @@ from itertools import pairwise
 
 import loky
 
-from routelearn.errors import InputError
+from routelearn.errors import require_count
 
 MAX_THREADS = 1024
 
@@ -24,8 +24,8 @@ _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
     """Use `count` cores inside the ``with`` block (None: all). Results do not depend on it."""
-    if count is not None and not 1 <= count <= MAX_THREADS:
-        raise InputError(f"The thread count is {count}; give one from 1 to {MAX_THREADS}.")
+    if count is not None:
+        require_count("The thread count", count, 1, MAX_THREADS)
     token = _chosen.set(count)
     try:
         yield

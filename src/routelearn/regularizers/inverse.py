@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.compiled import kernel
+from routelearn.numerics.compiled import inlined, kernel
 from routelearn.numerics.inverse_table import InverseTable, look_up
-from routelearn.numerics.lanes import lane_step, logistic, muladd, reciprocal, split_exponential
+from routelearn.numerics.lanes import logistic, muladd, reciprocal, split_exponential
 
 SHANNON, LOG_BARRIER, TABULATED = range(3)
 LARGEST_SCORE = 1e307  # from here on a share counts as exactly 0 or 1
@@ -23,7 +23,7 @@ class Inverse(NamedTuple):
     table: InverseTable
 
 
-@lane_step
+@inlined
 def begin_inverse(kind: int, table: InverseTable, y: float) -> tuple[float, float]:
     """The two numbers that `finish_inverse` needs beside `y`."""
     if kind == SHANNON:
@@ -37,7 +37,7 @@ def begin_inverse(kind: int, table: InverseTable, y: float) -> tuple[float, floa
     return look_up(table, abs(y))
 
 
-@lane_step
+@inlined
 def finish_inverse(kind: int, y: float, first: float, second: float) -> tuple[float, float]:
     """x and dx/dy."""
     if kind == SHANNON:
@@ -51,7 +51,7 @@ def finish_inverse(kind: int, y: float, first: float, second: float) -> tuple[fl
     return (small if y > 0 else 1.0 - small), slope
 
 
-@lane_step
+@inlined
 def share_and_slope(inverse: Inverse, y: float) -> tuple[float, float]:
     """x = Ψ⁻¹(y) and dx/dy. The share 1 - x is the value at -y."""
     first, second = begin_inverse(inverse.kind, inverse.table, y)

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from routelearn.errors import require_count
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle, two_cycles
 from routelearn.twolink.ensemble import Ensemble
-from routelearn.twolink.limits import require_count
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Orbit, exponent_along
 from routelearn.twolink.scalar import drift_limits, excess, for_kernels, trace

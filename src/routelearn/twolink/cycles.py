@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from routelearn.errors import InputError, TargetMissed
+from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.numerics.arrays import Floats
-from routelearn.twolink.limits import require_count
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.scalar import excess, excess_roots, for_kernels
 from routelearn.twolink.shape import inflections

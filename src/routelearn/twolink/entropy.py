@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
+from routelearn.errors import require_count
 from routelearn.numerics.arrays import Floats
-from routelearn.twolink.limits import require_count
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Estimate
 from routelearn.twolink.scalar import for_kernels, trace

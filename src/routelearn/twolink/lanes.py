@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import bits_from_float, float_from_bits, kernel
+from routelearn.numerics.compiled import bits_from_float, float_from_bits, inlined, kernel
 from routelearn.numerics.inverse_table import InverseTable
-from routelearn.numerics.lanes import lane_step, muladd
+from routelearn.numerics.lanes import muladd
 from routelearn.regularizers.inverse import (
     LOG_BARRIER,
     SHANNON,
@@ -35,7 +35,7 @@ _ROUND = 120
 _ONE_STEP: Any = np.int64(1)
 
 
-@lane_step
+@inlined
 def _begin_step(kind: int, table: InverseTable, tile: Floats, i: int, measure: bool) -> None:
     first, second = begin_inverse(kind, table, tile[_Y + i])
     tile[_FIRST + i] = first
@@ -43,7 +43,7 @@ def _begin_step(kind: int, table: InverseTable, tile: Floats, i: int, measure: b
         tile[_SECOND + i] = second
 
 
-@lane_step
+@inlined
 def _finish_step(kind: int, tile: Floats, i: int, measure: bool) -> None:
     y, a = tile[_Y + i], tile[_A + i]
     x, slope = finish_inverse(kind, y, tile[_FIRST + i], tile[_SECOND + i])
@@ -53,7 +53,7 @@ def _finish_step(kind: int, tile: Floats, i: int, measure: bool) -> None:
         tile[_MANTISSA + i] *= muladd(a, slope, 1.0)
 
 
-@lane_step
+@inlined
 def _step_in_turn(kind: int, table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
     for _ in range(steps):
         for i in range(LANES):
@@ -62,7 +62,7 @@ def _step_in_turn(kind: int, table: InverseTable, tile: Floats, steps: int, meas
             _finish_step(kind, tile, i, measure)
 
 
-@lane_step
+@inlined
 def _step_staggered(table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
     """For the log-barrier: half of the lanes wait on square roots while the others multiply."""
     for i in range(_HALF):
@@ -76,7 +76,7 @@ def _step_staggered(table: InverseTable, tile: Floats, steps: int, measure: bool
             _finish_step(LOG_BARRIER, tile, _HALF + i, measure)
 
 
-@lane_step
+@inlined
 def _step_by_kind(inverse: Inverse, tile: Floats, steps: int, measure: bool) -> None:
     # Each call is pasted in with a constant kind, so no lane branches on it.
     if inverse.kind == SHANNON:
@@ -119,7 +119,7 @@ def _load(tile: Floats, a: Floats, b: Floats, y: Floats, orbits: Ints) -> None:
         tile[_MANTISSA + i], tile[_EXPONENT + i] = 1.0, 0.0
 
 
-@lane_step
+@inlined
 def _log_growth(tile: Floats, lane: int) -> float:
     return math.log(abs(tile[_MANTISSA + lane])) + math.log(2) * tile[_EXPONENT + lane]
 

@@ -1,8 +1,6 @@
 """The ranges of the map's parameters, and the sizes past which a request is refused."""
 
-from numbers import Integral
-
-from routelearn.errors import InputError
+from routelearn.errors import InputError, require_count
 
 # A score is as large as a, so its rounding error reaches 1e-4 here.
 MAX_A = 1e12
@@ -25,11 +23,9 @@ def require_share(name: str, value: float) -> float:
     return float(value)
 
 
-def require_count(name: str, value: int, least: int, most: int = MAX_STEPS) -> int:
-    """Return `value` if it is a whole number from `least` to `most`, and refuse it otherwise."""
-    if not (isinstance(value, Integral) and least <= value <= most):
-        raise InputError(f"{name} is {value}; give a whole number from {least} to {most:,}.")
-    return int(value)
+def require_steps(name: str, value: int, least: int) -> int:
+    """Return `value` if it is a number of steps from `least` up, and refuse it otherwise."""
+    return require_count(name, value, least, MAX_STEPS)
 
 
 def require_feasible(stored_values: int, map_steps: int) -> None:

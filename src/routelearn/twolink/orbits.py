@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.errors import InputError
+from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
 from routelearn.regularizers import Regularizer
 from routelearn.regularizers.inverse import LARGEST_SCORE
-from routelearn.twolink.limits import require_count, require_share
+from routelearn.twolink.limits import require_share, require_steps
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.scalar import for_kernels, slopes, trace
 
@@ -93,7 +93,7 @@ def lyapunov_exponent(
     -0.693147
     """
     steps = require_count("The number of steps", steps, 1, MAX_ORBIT_STEPS)
-    return exponent_along(f, orbit(f, start, require_count("The transient", transient, 0)), steps)
+    return exponent_along(f, orbit(f, start, require_steps("The transient", transient, 0)), steps)
 
 
 def exponent_along(f: TwoLinkMap, before: Orbit, steps: int) -> Estimate:

@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from routelearn.errors import InputError
+from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
 from routelearn.regularizers import Regularizer, parse_regularizer
 from routelearn.twolink.ensemble import Ensemble
-from routelearn.twolink.limits import require_a, require_count, require_feasible, require_share
+from routelearn.twolink.limits import require_a, require_feasible, require_share, require_steps
 from routelearn.twolink.orbits import start_score
 from routelearn.twolink.shape import inflections, turning_shares
 
@@ -63,7 +63,7 @@ def bifurcation_diagram(
     """
     regularizer, b = parse_regularizer(regularizer), require_share("b", b)
     a = _values("a", a, require_a)
-    transient, keep = require_count("The transient", transient, 0), require_count("keep", keep, 1)
+    transient, keep = require_steps("The transient", transient, 0), require_steps("keep", keep, 1)
     averaged = require_count(
         "averaged", transient // 4 if averaged is None else averaged, 0, transient
     )
@@ -128,8 +128,8 @@ def parameter_plane(
     """
     regularizer = parse_regularizer(regularizer)
     a, b = _values("a", a, require_a), _values("b", b, lambda x: require_share("b", x))
-    steps = require_count("The transient", transient, 0) + require_count("averaged", averaged, 1)
-    steps += require_count("The longest period", longest_period, 1)
+    steps = require_steps("The transient", transient, 0) + require_steps("averaged", averaged, 1)
+    steps += require_steps("The longest period", longest_period, 1)
     require_feasible(a.size * b.size * _BOOKKEEPING, a.size * b.size * steps)
 
     critical = np.fmin.reduce(turning_shares(regularizer, a))

@@ -10,14 +10,14 @@ from itertools import islice
 
 import numpy as np
 
-from routelearn.errors import InputError, TargetMissed
+from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.numerics.progress import report_progress
 from routelearn.regularizers import Regularizer, parse_regularizer
 from routelearn.regularizers.formula import number_text, parse_number
 from routelearn.twolink.attractor import attractors
 from routelearn.twolink.cycles import MAX_PERIOD, Cycle, periodic_orbits, two_cycles
 from routelearn.twolink.entropy import topological_entropy
-from routelearn.twolink.limits import require_a, require_count, require_share
+from routelearn.twolink.limits import require_a, require_share
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.proofs.certificate import WITNESSES, Certificate, Claim, Interval, Rejected
 from routelearn.twolink.proofs.checker import MAX_WORK, check_claim, checked_regularizer, work
