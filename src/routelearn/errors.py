@@ -2,7 +2,7 @@
 
 import importlib.util
 import math
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
@@ -15,6 +15,8 @@ class TargetMissed(RuntimeError):
 
 def require_positive(name: str, value: float) -> float:
     """Return `value` if it is a finite number above zero, and refuse it otherwise."""
+    if not isinstance(value, Real):
+        raise InputError(f"{name} is {value!r}; give one number.")
     if not (math.isfinite(value) and value > 0):
         raise InputError(f"{name} is {value:g}; give a finite number above 0.")
     return float(value)
@@ -31,6 +33,6 @@ def require_extra(module: str, extra: str) -> None:
     """Say what to install if the optional `module` is missing."""
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"This needs the package {module}. In your copy of routelearn, run: "
-            f"pip install '.[{extra}]'"
+            f"This needs the package {module}. Install routelearn's extra, with pip install "
+            f"'.[{extra}]' in its source folder, or just: pip install {module}"
         )

@@ -21,7 +21,6 @@ def test_the_rate_is_recovered_in_each_regime(sioux_falls, multiple, days):
     rate = multiple * CRITICAL
     found = rl.fit(sioux_falls, counted(rl.simulate(sioux_falls, rate=rate, days=days)))
     assert found.rate == pytest.approx(rate, rel=0.05)
-    assert found.interval[0] < rate < found.interval[1]
     assert found.noise == pytest.approx(0.02, rel=0.2)
     assert ("below it" if multiple < 1 else "above it") in found.verdict()
 
@@ -47,3 +46,17 @@ def test_too_few_days_are_refused(town):
     counts = counted(rl.simulate(town, rate=1, days=60))
     with pytest.raises(rl.InputError, match="cover 3 days"):
         rl.fit(town, counts[counts.day < 3])
+
+
+def test_the_interval_covers_the_truth_in_most_trials(town):
+    rate = 1.3 * rl.stability(town).critical_rate
+    run = rl.simulate(town, rate=rate, days=200)
+    intervals = [rl.fit(town, counted(run, part=0.8, seed=seed)).interval for seed in range(20)]
+    assert sum(low < rate < high for low, high in intervals) >= 17
+    assert max(high / low for low, high in intervals) < 1.1
+
+
+def test_a_short_chaotic_series_is_not_taken_for_rest():
+    game = rl.load("two-links")
+    counts = counted(rl.simulate(game, rate=19, days=100), noise=0.002, part=1)
+    assert rl.fit(game, counts[counts.day < 20]).rate == pytest.approx(19, rel=0.01)

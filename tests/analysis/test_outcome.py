@@ -103,3 +103,22 @@ def test_the_subgraphs_come_to_hold_the_equilibrium(real, name, rate, days):
     assert (
         rl.simulate(real(name), rate=rate, days=days, regret_by_pair=False).outcome == "converged"
     )
+
+
+def test_a_symmetric_start_does_not_hide_instability(twins):
+    balanced = rl.simulate(twins, rate=40)
+    assert (balanced.outcome, balanced.relative_gap) == ("undecided", 0)
+    assert f"unstable (exponent {math.log(19):.3f})" in balanced.verdict()
+    cycle = rl.simulate(rl.load("braess"), rate=100)
+    assert (cycle.outcome, cycle.period) == ("periodic", 2)
+    assert "unstable" in cycle.verdict()
+
+
+def test_learning_that_only_creeps_has_not_stopped(twins):
+    assert rl.simulate(twins, rate=1e-12, start=[0.4, 0.6]).outcome in ("undecided", "settling")
+
+
+@pytest.mark.parametrize("costs", [[1], [1, 2]])
+def test_where_no_flow_can_move_there_is_no_exponent(costs):
+    game = rl.RoutingGame.from_links([(1, 2, cost) for cost in costs], {(1, 2): 1})
+    assert rl.simulate(game, rate=0.5, days=400).lyapunov is None

@@ -149,3 +149,18 @@ def test_where_there_is_no_such_number_it_says_why(twins, rule, options, reason)
 def test_a_tie_that_nobody_takes_up_is_no_choice(rule, costs):
     game = rl.RoutingGame.from_links([(1, 2, cost) for cost in costs], {(1, 2): 1})
     assert rl.stability(game, rule).critical_rate is None
+
+
+def test_a_free_two_way_link_is_used_both_ways():
+    roads = [(a, b, rl.polynomial(1, 1)) for a, b in ("Ax", "Ay", "xB", "yB")]
+    game = rl.RoutingGame.from_links([*roads, ("x", "y", 0), ("y", "x", 0)], {("A", "B"): 1})
+    assert rl.stability(game).critical_rate == pytest.approx(4)
+    assert rl.route_flows(game).flow == pytest.approx([0.25] * 4)
+
+
+def test_a_small_share_under_heavy_tails_has_its_threshold():
+    game = rl.RoutingGame.from_links([(1, 2, rl.polynomial(0, 1)), (1, 2, 0.999)], {(1, 2): 1})
+    expected = 2 * (1 / 0.999**2 + 1 / 0.001**2)
+    assert rl.stability(game, rl.FoReL("log-barrier")).critical_rate == pytest.approx(
+        expected, rel=1e-3
+    )

@@ -63,4 +63,4 @@ def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
 
 def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "bokeh", None)
-    assert "pip install '.[explorer]'" in cli("explore", status=2).stderr
+    assert "pip install bokeh" in cli("explore", status=2).stderr

@@ -89,7 +89,7 @@ def test_the_users_own_ids_come_back(tmp_path):
 
 def test_no_state_leaks_between_calls():
     first, second = rl.load("city"), rl.load("city")
-    flow = np.full(first.network.links, 500.0)
+    flow = np.full(first.network.links, 5000.0)
     gap, solved = rl.relative_gap(first, flow), rl.user_equilibrium(first)
     assert np.array_equal(rl.user_equilibrium(second).flow, solved.flow)
     assert rl.relative_gap(second, flow) == gap

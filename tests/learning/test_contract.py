@@ -137,3 +137,25 @@ def test_schedules_say_whether_they_meet_the_theorems():
 def test_nonsense_is_refused_with_its_remedy(twins, rule, options, message):
     with pytest.raises(rl.InputError, match=message):
         rl.simulate(twins, rule, **{"rate": 1, "days": 10} | options)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda game: rl.simulate("braess", rate=1), "load"),
+        (lambda game: rl.simulate(game, [rl.Hedge(), rl.REP()], rate=1), "Population"),
+        (lambda game: rl.simulate(game, rate=1, memory_loss=0.1), "go in the rule"),
+        (lambda game: rl.simulate(game, rate=[1, 2]), "one number"),
+        (lambda game: rl.simulate(game, rate=1, links=1), "list of ids"),
+        (lambda game: rl.fit(game, "counts.csv"), "read_counts"),
+        (lambda game: rl.relative_gap(game, [0, 0]), "cannot carry the demand"),
+    ],
+)
+def test_a_mistaken_call_says_what_to_do(twins, call, message):
+    with pytest.raises(rl.InputError, match=message):
+        call(twins)
+
+
+def test_the_replicator_takes_long_days(town):
+    run = rl.simulate(town, rl.Replicator(), rate=1e6, days=3, start="uniform")
+    assert run.flow == pytest.approx(rl.user_equilibrium(town).flow, abs=1e-8)

@@ -25,6 +25,8 @@ FEWEST_DAYS = 6
 MOST_LINKS = 1500
 
 _WIDEST_INTERVAL = 2.0
+# Counts that scatter more than this are fitted even if they show no pattern: it may be chaos.
+_MOST_NOISE = 0.25
 # So many unknown scores fit some of the noise, which biases the estimate. In simulations that
 # reached about this part of the noise, so it is counted as a further standard error.
 _BIAS = 0.3
@@ -104,11 +106,11 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     # Counts are compared as logarithms, so that errors are relative except on empty links.
     floor = 0.05 * float(np.nanmean(table)) or 1.0
     logs = np.log(table + floor)
-    if not _moves(logs):
+    scatter = float(np.nanstd(logs - np.nanmean(logs, axis=0)))
+    if scatter < _MOST_NOISE and not _moves(logs):
         level = np.broadcast_to(np.nanmean(table, axis=0), table.shape)
-        noise = float(np.nanstd(logs - np.nanmean(logs, axis=0)))
         reason = "The flows are at rest, or move no more than their noise."
-        return Fit(game, days, links, table, level, noise, critical, reason=reason)
+        return Fit(game, days, links, table, level, scatter, critical, reason=reason)
 
     segments = _segments(game, scale, floor, days, links, table)
     parameters, covariance, variance, freedom, segments = search(segments, scale, 1 + memory_loss)
@@ -117,6 +119,8 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     found = Fit(game, days, links, table, fitted, float(np.sqrt(variance)), critical)
     if freedom < 3:
         return replace(found, reason="There are too few counts for the unknown first state.")
+    if variance >= scatter**2 * (1 if _moves(logs) else 0.25):
+        return replace(found, reason="Learning explains little of how the counts vary.")
     errors = stdtrit(freedom, 0.975) * np.sqrt(np.diag(covariance) + _BIAS**2 * variance)
     if not errors[0] < np.log(_WIDEST_INTERVAL) / 2:
         return replace(found, reason="Rates that differ by a factor of 2 fit about equally well.")
@@ -132,6 +136,11 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
 
 
 def _tabulated(game: RoutingGame, counts: "pd.DataFrame") -> tuple[Ints, Ints, Floats]:
+    if not {"day", "link_id", "flow"} <= set(getattr(counts, "columns", ())):
+        raise InputError(
+            "The counts must be a DataFrame with day, link_id and flow. Get one from a file with "
+            "read_counts(game, path)."
+        )
     if game.network.links > MOST_LINKS:
         raise InputError(
             f"A fit takes networks of up to {MOST_LINKS:,} links, and this has "
@@ -149,7 +158,7 @@ def _tabulated(game: RoutingGame, counts: "pd.DataFrame") -> tuple[Ints, Ints, F
 
 
 def _moves(logs: Floats) -> bool:
-    """Whether a count's deviation from its link's mean says anything about the next two."""
+    """Whether a count's deviation from its link's mean says anything about other counts."""
     counted = np.isfinite(logs)
     number = counted.sum(axis=0)
     # Normal scores of the ranks keep a few wild days from drowning out the rest.
@@ -162,7 +171,12 @@ def _moves(logs: Floats) -> bool:
         products = (deviation[lag:] * deviation[:-lag] + opposed)[counted[lag:] & counted[:-lag]]
         if abs(products.sum()) > 4 * np.sqrt(np.sum(products**2)) + 1e-9:
             return True
-    return False
+    # Chaos can hide any link between days, but it moves different links together.
+    squares = (deviation**2).T @ counted
+    shared = counted.T.astype(float) @ counted
+    pairs = np.triu((squares * squares.T > 0) & (shared > 2), 1)
+    chi = ((deviation.T @ deviation) ** 2 * (shared - 1))[pairs] / (squares * squares.T)[pairs]
+    return bool(chi.sum() - chi.size > 8 * np.sqrt(2 * chi.size))
 
 
 def _segments(
@@ -170,7 +184,7 @@ def _segments(
 ) -> list[Segment]:
     """Segments of the first length, each of which begins on a day with counts."""
     # A blunt choice leaves every route some flow, so that the counts can pull on all scores.
-    blunt = rest_point(Model.of(game, Hedge(memory_loss=1)), 10 * scale)
+    blunt = rest_point(Model.of(game, Hedge(memory_loss=1), routes="route-free"), 10 * scale)
     scores = blunt.choosers[0].routes.absolute(blunt.scores[0])
     segments, first = [], 0
     while first < len(days):

@@ -17,6 +17,8 @@ _MOST_DAYS = 20_000
 _BATCHES = 12
 # A change of flow this far below the change of state that carries it is lost in rounding.
 _LOG_RESOLUTION = math.log(1e-7)
+# So is one below this part of the trips, per unit of state, if it is all that there is.
+_ROUNDING = 1e-14
 
 
 class Exponent(NamedTuple):
@@ -31,13 +33,19 @@ class Exponent(NamedTuple):
         """Whether the growth is beyond doubt: three errors above 0, and a thousandfold in all."""
         return self.value > 3 * self.error and self.value * self.days > math.log(1000)
 
+    @property
+    def repels(self) -> bool:
+        """Whether the growth is as steady as it is beside an unstable rest point or cycle."""
+        return self.value > 10 * self.error and self.value * self.days > 0.1
+
 
 class Stretch(Resumable):
     """Follows a small change through the second half of a run of `days` days."""
 
     changing = ("_logs", "_log_scale")
 
-    def __init__(self, days: int, links: int, seed: int) -> None:
+    def __init__(self, days: int, links: int, trips: float, seed: int) -> None:
+        self._rounding = math.log(_ROUNDING * trips)
         self._kick_day = max(days // 2 - 1, days - _MOST_DAYS - 1, 0)
         self._kick = np.random.default_rng(seed).normal(size=links)
         # The log of the change's size on each day: in flows, and in the state.
@@ -65,7 +73,7 @@ class Stretch(Resumable):
     def exponent(self, period: int = 1) -> Exponent | None:
         """The estimate, or None if no change of flow could be seen for long enough."""
         flow, state = self._logs
-        seen = np.isfinite(flow) & np.isfinite(state)
+        seen = np.isfinite(state) & (flow > state + self._rounding)
         if not seen.any():
             return None
         visibility = np.subtract(flow, state, out=np.full_like(flow, -np.inf), where=seen)

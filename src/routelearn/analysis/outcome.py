@@ -20,7 +20,7 @@ class Outcome(StrEnum):
     """What a run came to. It compares equal to its name."""
 
     CONVERGED = "converged"
-    """The whole network's relative gap is at most 1e-8, and no oscillation is growing."""
+    """The whole network's relative gap is at most 1e-8, and no small change is growing."""
     STATIONARY = "stationary"
     """At rest away from the equilibrium, as with memory loss or too few routes."""
     SETTLING = "settling"
@@ -86,11 +86,12 @@ def judge(
     # On a smooth path two days go twice as far as one; in an oscillation they come back.
     smooth = _mismatch(trace, 2) > 1.5 * _mismatch(trace, 1)
     if gap <= CONVERGED_GAP and (still or smooth or third <= second):
-        return Outcome.CONVERGED
+        # A symmetric start can lead right onto an equilibrium that repels.
+        return Outcome.UNDECIDED if exponent is not None and exponent.repels else Outcome.CONVERGED
     if still and has_stopped_learning:
         return Outcome.STATIONARY
     grows = exponent is not None and exponent.positive
-    if period is not None and not grows:
+    if period is not None:
         return Outcome.PERIODIC
     if grows and not smooth and len(trace) >= _FEWEST_DAYS_OF_CHAOS:
         steady = max(first, second, third) < 3 * min(first, second, third)

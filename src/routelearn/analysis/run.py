@@ -143,14 +143,18 @@ class Run:
 
     def verdict(self) -> str:
         """The outcome in a few words."""
+        exponent, error = self.lyapunov or 0.0, self.lyapunov_error or 0.0
+        unstable = (
+            f", but unstable (exponent {exponent:.3f})" if exponent > 10 * error + 1e-3 else ""
+        )
         if self.outcome == Outcome.PERIODIC:
-            return f"periodic, with period {self.period}"
+            return f"periodic, with period {self.period}{unstable}"
         if self.outcome == Outcome.CHAOTIC:
             return (
                 f"chaotic, with Lyapunov exponent {self.lyapunov:.3f} ± "
                 f"{self.lyapunov_error:.3f} per day"
             )
-        return f"{self.outcome}, with relative gap {self.relative_gap:.1e}"
+        return f"{self.outcome}, with relative gap {self.relative_gap:.1e}{unstable}"
 
     def to_xarray(self) -> "xr.Dataset":
         """The run as a labelled dataset, which `save` stores."""

@@ -141,7 +141,9 @@ class _Session(Resumable):
         self.days, self.record, model = days, record, days.model
         self.stretch = None
         if not model.random and all(p.rule.differentiable for p in model.populations):
-            self.stretch = Stretch(length, model.game.network.links, model.seed)
+            self.stretch = Stretch(
+                length, model.game.network.links, model.game.demand.total, model.seed
+            )
 
     def advance(self) -> Day:
         day = self.days.advance(self.stretch.kick(self.days.number) if self.stretch else None)

@@ -19,6 +19,7 @@ from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.learning.model import Learners, Model, Options
 from routelearn.learning.rest import RestPoint, rest_point
+from routelearn.learning.rules.forel import FoReL
 from routelearn.learning.scores import ScoreRule
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import top_eigenpair
@@ -163,9 +164,7 @@ def flip_mode(rest: RestPoint, gain: Floats | float = 1.0) -> tuple[float, Float
     root = np.sqrt(rest.slope * gain)
     start = np.random.default_rng(0).normal(size=len(root))
     value, mode = top_eigenpair(lambda v: root * rest.flip_response(root * v), start)
-    if not value * _HIGHEST_RATE > rest.cost_scale:
-        return 0.0, np.zeros_like(mode)
-    return value, mode**2
+    return max(value, 0.0), mode**2
 
 
 def _why_none(model: Model) -> str | None:
@@ -184,6 +183,17 @@ def _why_none(model: Model) -> str | None:
     return None
 
 
+def _is_resolved(model: Model, rest: RestPoint, value: float) -> bool:
+    """Whether a flip gain of `value` comes from a real choice."""
+    if value * _HIGHEST_RATE > rest.cost_scale:
+        return True
+    # Under a regularizer with heavy tails, a small share reacts only like its square.
+    heavy_tails = any(isinstance(population.rule, FoReL) for population in model.populations)
+    if not (heavy_tails and value * _HIGHEST_RATE**2 > rest.cost_scale):
+        return False
+    return find_threshold(model.as_hedge()).critical_rate is not None
+
+
 def _threshold(model: Model, gain: Floats | float) -> Stability:
     rate = 1.0
     if not (model.forgets or user_equilibrium(model.tolled).potential):
@@ -191,10 +201,10 @@ def _threshold(model: Model, gain: Floats | float) -> Stability:
     if model.forgets:
         # The rest point moves with the rate, so the critical rate is a root.
         free_flow = model.tolled.costs(np.zeros(model.game.network.links))
-        guess = flip_mode(rest_point(Model.of(model.tolled), 1.0), gain)[0] or free_flow.mean()
+        guess = find_threshold(model.as_hedge()).critical_rate or 1 / (free_flow.mean() or 1.0)
         found = upward_crossing(
             lambda rate: math.log(rate * flip_mode(rest_point(model, rate), gain)[0] + 1e-13),
-            1 / (guess or 1.0),
+            guess,
             1e6,
             1e-7,
         )
@@ -204,7 +214,7 @@ def _threshold(model: Model, gain: Floats | float) -> Stability:
     rest = rest_point(model, rate)
     value, weights = flip_mode(rest, gain)
     route_set = rest.choosers[0].routes.description
-    if not value:
+    if not _is_resolved(model, rest, value):
         return Stability(None, NO_CHOICE, route_set=route_set)
     critical: float | None = 1 / value
     if not all(isinstance(p.rule, ScoreRule) for p in model.populations):

@@ -98,7 +98,9 @@ def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> st
         }
         if run:
             rows[name] |= {"outcome": run["outcome"], "peak toll": f"{run['peak_toll']:.3g}"}
-            rows[name]["run's revenue"] = f"{run['revenue']:.4g}"
+            rows[name]["run's revenue"] = (
+                f"{run['revenue']:,.0f}" if abs(run["revenue"]) >= 1e3 else f"{run['revenue']:.3g}"
+            )
     lines = [
         f"Price of anarchy: {found.price_of_anarchy:.5g}.",
         pd.DataFrame.from_dict(rows, orient="index").to_string(),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from routelearn.equilibrium.solve import system_optimum
+from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.learning.tolls import TollScheme
 
@@ -16,6 +17,8 @@ class FixedTolls(TollScheme):
     name = "fixed"
 
     def __init__(self, tolls: Mapping[Any, float]) -> None:
+        if not isinstance(tolls, Mapping):
+            raise InputError("Give fixed tolls as a dictionary, {link id: toll}.")
         self.tolls = {link: float(toll) for link, toll in tolls.items()}
 
     def __repr__(self) -> str:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import entr
 
-from routelearn.equilibrium.smooth import Chooser, narrow_to_ties, rest_scores
+from routelearn.equilibrium.smooth import TIED_WITHIN, Chooser, narrow_to_ties, rest_scores
 from routelearn.equilibrium.solve import user_equilibrium
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.free import RouteFree
 from routelearn.routes.listed import ListedRoutes
-from routelearn.routes.listing import bush_routes
+from routelearn.routes.listing import bush_routes, routes_through_free_cycles
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,12 @@ def route_flows(game: RoutingGame) -> RouteFlows:
 def equilibrium_routes(game: RoutingGame) -> ListedRoutes:
     """The routes that are cheapest at the equilibrium."""
     equilibrium = user_equilibrium(game)
-    tied = RouteFree(game, equilibrium.order, adapts=False, by_pair=True)
-    narrow_to_ties(tied, equilibrium.flow)
-    table = bush_routes(tied.bushes)
+    if table := routes_through_free_cycles(game):
+        every = ListedRoutes(game, table, "all simple routes")
+        kept = np.flatnonzero(narrow_to_ties(every, equilibrium.flow) <= TIED_WITHIN)
+        table = table.select(kept, np.searchsorted(kept, table.offsets))
+    else:
+        tied = RouteFree(game, equilibrium.order, adapts=False, by_pair=True)
+        narrow_to_ties(tied, equilibrium.flow)
+        table = bush_routes(tied.bushes)
     return ListedRoutes(game, table, "the equilibrium's routes", holds_equilibrium=True)

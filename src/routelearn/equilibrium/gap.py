@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.shortest import shortest_costs
@@ -12,7 +13,12 @@ def relative_gap(game: RoutingGame, flow: ArrayLike) -> float:
     """1 - (demand × shortest cost) / (flow × cost), over the whole network."""
     flow = np.asarray(flow, dtype=np.float64)
     cost = game.costs(flow)
-    return gap_against(game, flow, cost, shortest_costs(game, cost))
+    cheapest = shortest_costs(game, cost)
+    if np.sum(flow * cost) < 0.999 * np.sum(game.demand.volume * cheapest):
+        raise InputError(
+            "These flows cannot carry the demand: they cost less than its cheapest routes."
+        )
+    return gap_against(game, flow, cost, cheapest)
 
 
 def gap_against(game: RoutingGame, flow: Floats, cost: Floats, cheapest: Floats) -> float:

@@ -31,7 +31,7 @@ _SHARPENING = 5.0
 # equilibrium's costs are multiplied: beyond that their rounding would rank tied routes.
 _LIMIT, _TRUSTED = 1e10, 1e7
 # Prices that only split equally cheap routes move no score by anything near this.
-_TIED_WITHIN = 100.0
+TIED_WITHIN = 100.0
 
 
 class Chooser(NamedTuple):
@@ -65,7 +65,7 @@ def rest_scores(
         [c.sharpness * (limit / congestion / slowest if c.limiting else 1) for c in choosers]
     )
     if exact:
-        anchors = _anchors(choosers, final * (_TRUSTED / _LIMIT), price, _TIED_WITHIN)
+        anchors = _anchors(choosers, final * (_TRUSTED / _LIMIT), price, TIED_WITHIN)
         return _Dual(game, choosers, final, price, anchors).solve(flow)[0]
 
     # Sharpen step by step from a choice so blunt that Newton's method cannot fail.
@@ -81,10 +81,10 @@ def rest_scores(
     return scores
 
 
-def narrow_to_ties(routes: RouteSet, flow: Floats) -> None:
-    """Narrow `routes` to those that are cheapest at the equilibrium `flow`."""
+def narrow_to_ties(routes: RouteSet, flow: Floats) -> Floats:
+    """Anchor `routes` at scores that put all but the cheapest at the equilibrium far behind."""
     sharpness = _TRUSTED / _congestion(routes.game, flow)
-    routes.anchored(sharpness * routes.costs(routes.game.costs(flow)), _TIED_WITHIN)
+    return routes.anchored(sharpness * routes.costs(routes.game.costs(flow)), TIED_WITHIN)
 
 
 def _congestion(game: RoutingGame, flow: Floats) -> float:

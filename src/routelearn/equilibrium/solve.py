@@ -9,7 +9,7 @@ import numpy as np
 from routelearn.equilibrium.gap import gap_against
 from routelearn.equilibrium.segments import balance, load_trees, shift_detours, tally
 from routelearn.errors import TargetMissed, require_positive
-from routelearn.game.game import RoutingGame
+from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, Ints, frozen
 from routelearn.numerics.progress import report_progress
 from routelearn.routes.order import order_along
@@ -59,6 +59,7 @@ def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium
     >>> rl.user_equilibrium(rl.load("braess")).flow.round(6)
     array([3000., 1000., 1000., 3000., 2000.])
     """
+    require_game(game)
     require_positive("The gap", gap)
     return game.derived(("equilibrium", gap), lambda: _solve(game, gap))
 
@@ -72,6 +73,7 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     >>> rl.system_optimum(rl.load("pigou")).total_cost
     0.75
     """
+    require_game(game)
     optimum = user_equilibrium(game.marginal(), gap)
     return replace(
         optimum,

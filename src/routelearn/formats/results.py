@@ -12,6 +12,8 @@ from routelearn.formats.netcdf import save_dataset
 def save(result: Run | xr.Dataset, path: str | Path) -> None:
     """Write a run or a sweep as NetCDF, whole or not at all. `open_dataset` reads it back."""
     require_netcdf_name(path)
+    if not isinstance(result, Run | xr.Dataset):
+        raise InputError(f"A {type(result).__name__} cannot be stored; give a run or a sweep.")
     dataset = result if isinstance(result, xr.Dataset) else result.to_xarray()
     save_dataset(dataset, path, dataset.attrs.get("kind", "dataset"))
 

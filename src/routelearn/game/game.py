@@ -87,6 +87,8 @@ class RoutingGame:
         <RoutingGame network: 2 nodes, 2 links, 1 pairs, 1 trips>
         """
         rows = list(links.values() if isinstance(links, Mapping) else links)
+        if any(len(row) != 3 for row in rows):
+            raise InputError("Give each link as (from_node, to_node, cost).")
         network = Network(
             [row[0] for row in rows],
             [row[1] for row in rows],
@@ -188,6 +190,12 @@ class RoutingGame:
             f"{self.network.nodes:,} nodes, {self.network.links:,} links, "
             f"{len(self.demand):,} pairs, {self.demand.total:,.7g} trips"
         )
+
+
+def require_game(game: object) -> None:
+    """Refuse what is not a game, such as its name."""
+    if not isinstance(game, RoutingGame):
+        raise InputError(f"A {type(game).__name__} is not a game; get one from load(...).")
 
 
 def _as_costs(cost: LinkCosts | float, link: str) -> LinkCosts:

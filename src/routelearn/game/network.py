@@ -94,6 +94,8 @@ class Network:
 
     def find_links(self, ids: Iterable[Hashable]) -> Ints:
         """The position of each link. An unknown id is refused."""
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            raise InputError(f"Give links as a list of ids, such as [{ids!r}].")
         try:
             return np.array([self.link_index[link] for link in ids], np.int32)
         except KeyError as error:

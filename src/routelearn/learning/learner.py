@@ -8,6 +8,7 @@ import numpy as np
 from routelearn.learning.model import Model
 from routelearn.learning.regret import Ledger
 from routelearn.learning.rule import Today
+from routelearn.learning.scores import ScoreRule
 from routelearn.learning.travellers import drawn_shares, seen_costs
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.snapshot import Resumable
@@ -77,7 +78,9 @@ class Learner(Resumable):
         self._keep_up(link_cost, rate)
 
     def is_still(self) -> bool:
-        """Whether the state did not move on the latest day."""
+        """Whether the state has come to rest. Scores that forget nothing only ever creep."""
+        if isinstance(self.rule, ScoreRule) and not self.rule.memory_loss:
+            return False
         same_routes = self.state.shape == self._yesterday.shape
         return same_routes and np.allclose(self.state, self._yesterday, rtol=1e-9, atol=1e-9)
 

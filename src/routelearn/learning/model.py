@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 
 from routelearn.equilibrium.solve import user_equilibrium
 from routelearn.errors import InputError, require_count
-from routelearn.game.game import RoutingGame
+from routelearn.game.game import RoutingGame, require_game
 from routelearn.learning.population import Population, Start
 from routelearn.learning.route_sets import RouteSpec, list_routes
 from routelearn.learning.rule import Rule, described
@@ -21,6 +21,7 @@ from routelearn.routes.base import RouteSet
 from routelearn.routes.free import RouteFree
 from routelearn.routes.growing import GrowingRoutes
 from routelearn.routes.listed import ListedRoutes
+from routelearn.routes.listing import routes_through_free_cycles
 from routelearn.routes.order import free_flow_order
 
 Learners = Rule | Sequence[Population] | None
@@ -69,8 +70,17 @@ class Model:
         **options: Unpack[Options],
     ) -> "Model":
         """Check the public functions' arguments, and put them in one form."""
+        require_game(game)
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise InputError(
+                f"There is no option {min(unknown)}; they are "
+                f"{', '.join(Options.__annotations__)}. "
+                "A rule's own settings go in the rule, as in Hedge(memory_loss=0.1)."
+            )
         if not isinstance(rule, Sequence) or isinstance(rule, str):
             rule = [Population(1.0, Hedge() if rule is None else rule)]
+        if not all(isinstance(population, Population) for population in rule):
+            raise InputError("To mix rules, give each as Population(share, rule).")
         given: dict[str, Any] = dict(options)
         start = given.pop("start", default_start)
         return cls(
@@ -106,7 +116,9 @@ class Model:
     @property
     def route_free(self) -> bool:
         """Whether scores are kept per link."""
-        return self.routes in ("auto", "route-free") and not self._needs_list()
+        if self.routes == "auto" and not self._needs_list():
+            return routes_through_free_cycles(self.tolled) is None
+        return self.routes == "route-free"
 
     @property
     def forgets(self) -> bool:

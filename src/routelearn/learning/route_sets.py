@@ -12,6 +12,7 @@ from routelearn.game.limits import LIMITS
 from routelearn.routes.k_shortest import k_shortest_routes
 from routelearn.routes.listed import ListedRoutes
 from routelearn.routes.listing import (
+    FEW_ROUTES,
     FEWER_ROUTES,
     OwnRoutes,
     own_routes,
@@ -19,8 +20,6 @@ from routelearn.routes.listing import (
 )
 
 RouteSpec = str | OwnRoutes | ListedRoutes
-
-_FEW_ROUTES = 10_000
 
 
 def list_routes(game: RoutingGame, routes: RouteSpec = "auto") -> ListedRoutes:
@@ -46,7 +45,7 @@ def list_routes(game: RoutingGame, routes: RouteSpec = "auto") -> ListedRoutes:
     if isinstance(routes, Mapping):
         return ListedRoutes(game, own_routes(game, routes), "your own routes")
     if routes in ("auto", "all"):
-        most = _FEW_ROUTES if routes == "auto" else LIMITS["listed routes"]
+        most = FEW_ROUTES if routes == "auto" else LIMITS["listed routes"]
         if table := simple_routes(game, most):
             return ListedRoutes(game, table, "all simple routes", holds_equilibrium=True)
         if routes == "all":

@@ -28,7 +28,7 @@ class Schedule:
             return spec
         if callable(spec):
             return cls(function=spec)
-        name, _, text = spec.strip().lower().partition(":")
+        name, _, text = str(spec).strip().lower().partition(":")
         try:
             power = float(text) if name == "power" else {"constant": 0, "harmonic": 1}[name + text]
         except (KeyError, ValueError):

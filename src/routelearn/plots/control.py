@@ -30,7 +30,7 @@ def tolls_figure(comparison: TollComparison) -> Figure:
             bars, ["none" if np.isnan(v) else f"{round(v, 9):.3g}" for v in values], padding=3
         )
         axes.set_xlabel(label)
-        axes.margins(x=0.25)
+        axes.margins(x=0.4)
     if comparison.rate:
         row[1].axvline(comparison.rate, color=RED, linestyle="--", label="the rate tuned for")
         row[1].legend(frameon=False, fontsize="small", loc="upper right")

@@ -16,6 +16,7 @@ from routelearn.numerics.compiled import kernel
 from routelearn.numerics.sorting import grouped
 from routelearn.routes.bush import Bushes
 from routelearn.routes.listed import RouteTable
+from routelearn.routes.order import strong_components
 
 OwnRoutes = Mapping[Any, Sequence[Sequence[Hashable]]]
 
@@ -23,6 +24,8 @@ FEWER_ROUTES = (
     "Use the k shortest routes (--routes shortest:K), routes found as the run goes "
     "(--routes growing), or Hedge, which needs no list (--routes route-free)."
 )
+
+FEW_ROUTES = 10_000
 
 # The search may wander this far per route that it is allowed to find.
 _STEPS_PER_ROUTE = 50
@@ -35,6 +38,22 @@ def simple_routes(game: RoutingGame, most: int) -> RouteTable | None:
         return None
     _, links, start, pair = _walk_simple(graph, pairs, most, True)
     return sorted_by_pair(links, start, pair, len(game.demand))
+
+
+def routes_through_free_cycles(game: RoutingGame) -> RouteTable | None:
+    """All simple routes, if they are few and some links that cost nothing form a cycle.
+
+    Such a cycle is used in both directions for ever, which no order of the nodes allows.
+    """
+
+    def compute() -> RouteTable | None:
+        graph, costs = game.network.graph, game.costs
+        links = graph.out_link[graph.through[graph.tail[graph.out_link]]]
+        links = links[(costs.free[links] == 0) & ~costs.weight[links].any(axis=1)]
+        count, _ = strong_components(game.network, links)
+        return simple_routes(game, FEW_ROUTES) if count < game.network.nodes else None
+
+    return game.derived("routes through free cycles", compute)
 
 
 def bush_routes(bushes: Bushes) -> RouteTable:

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from routelearn.game.game import RoutingGame
-from routelearn.game.network import Graph
+from routelearn.game.network import Graph, Network
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import inlined, kernel
 from routelearn.numerics.sorting import grouped, sorted_by
@@ -68,11 +68,17 @@ def component_ranks(game: RoutingGame) -> Ints:
         graph = game.network.graph
         links = graph.out_link[graph.through[graph.tail[graph.out_link]]]
         ends = graph.tail[links], graph.head[links]
-        adjacency = coo_array((np.ones(len(links)), ends), shape=(game.network.nodes,) * 2)
-        count, label = connected_components(adjacency, connection="strong")
+        count, label = strong_components(game.network, links)
         return _topological_ranks(label[ends[0]], label[ends[1]], count)[label]
 
     return game.derived("component ranks", compute)
+
+
+def strong_components(network: Network, links: Ints) -> tuple[int, Ints]:
+    """The number of strongly connected components that `links` form, and each node's."""
+    ends = network.graph.tail[links], network.graph.head[links]
+    adjacency = coo_array((np.ones(len(links)), ends), shape=(network.nodes,) * 2)
+    return connected_components(adjacency, connection="strong")
 
 
 @kernel
