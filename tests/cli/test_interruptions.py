@@ -64,3 +64,23 @@ def test_only_the_first_run_compiles_and_it_says_so(tmp_path):
 def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "bokeh", None)
     assert "pip install bokeh" in cli("explore", status=2).stderr
+
+
+def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
+    script = """
+import os, signal, threading
+import routelearn as rl
+rl.simulate(rl.load("grid:4"), rate=1, days=9, start="equilibrium", regret_by_pair=False)
+for attempt in range(12):
+    game = rl.load("grid:40")
+    try:
+        threading.Timer(0.02 + 0.03 * attempt, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with rl.threads(1):
+            rl.simulate(game, rate=0.01, days=10**6, start=("equilibrium", "uniform")[attempt % 2])
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    finished = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert (finished.returncode, finished.stdout.count("stopped")) == (0, 12), finished.stderr

@@ -17,6 +17,7 @@ from routelearn.learning.model import Model
 from routelearn.learning.rest import rest_point
 from routelearn.learning.rules.hedge import Hedge
 from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.interrupts import interruptible
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,6 +91,7 @@ class Fit:
         return "\n".join(lines)
 
 
+@interruptible()
 def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False) -> Fit:
     """Estimate the rate at which travellers run Hedge, and optionally their memory loss.
 

@@ -18,6 +18,7 @@ from routelearn.learning.days import Day, Days
 from routelearn.learning.learner import Learner
 from routelearn.learning.model import Learners, Model, Options
 from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.interrupts import interruptible
 from routelearn.numerics.progress import report_progress
 from routelearn.numerics.snapshot import Resumable
 from routelearn.routes.listed import ListedRoutes
@@ -92,6 +93,7 @@ def require_days(days: int) -> None:
     require_count("The number of days", days, 1, MOST_DAYS)
 
 
+@interruptible()
 def play(
     model: Model,
     rate: float,

@@ -22,6 +22,7 @@ from routelearn.learning.rest import RestPoint, rest_point
 from routelearn.learning.rules.forel import FoReL
 from routelearn.learning.scores import ScoreRule
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.interrupts import interruptible
 from routelearn.numerics.krylov import top_eigenpair
 from routelearn.numerics.roots import upward_crossing
 
@@ -120,6 +121,7 @@ def stability(
     return judge_rate(Model.of(game, rule, **options), rate)
 
 
+@interruptible()
 def judge_rate(model: Model, rate: float | None) -> Stability:
     """`stability`, for a model that is already built."""
     if rate is None:
@@ -144,6 +146,7 @@ def judge_rate(model: Model, rate: float | None) -> Stability:
     return replace(found, stable=excess(1) < 0, critical_demand_scale=scale)
 
 
+@interruptible()
 def find_threshold(model: Model, design_rate: float | None = None) -> Stability:
     """The critical rate and its links, with the tolls tuned for `design_rate`."""
     reason = _why_none(model)

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from routelearn.errors import InputError, TargetMissed
+from routelearn.numerics.interrupts import interruptible
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Threads = Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")]
@@ -24,7 +25,7 @@ def running(threads: int | None) -> Iterator[None]:
     from routelearn.numerics.threads import threads as limited_threads
 
     try:
-        with limited_threads(threads), _progress_bars(), _compile_notice():
+        with interruptible(), limited_threads(threads), _progress_bars(), _compile_notice():
             yield
     except InputError as error:
         _fail(f"Error: {error}", 2)

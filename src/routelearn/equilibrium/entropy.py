@@ -9,6 +9,7 @@ from routelearn.equilibrium.smooth import TIED_WITHIN, Chooser, narrow_to_ties, 
 from routelearn.equilibrium.solve import user_equilibrium
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.interrupts import interruptible
 from routelearn.routes.free import RouteFree
 from routelearn.routes.listed import ListedRoutes
 from routelearn.routes.listing import bush_routes, routes_through_free_cycles
@@ -23,6 +24,7 @@ class RouteFlows:
     entropy: float
 
 
+@interruptible()
 def route_flows(game: RoutingGame) -> RouteFlows:
     """Split the equilibrium's link flows into route flows with maximum entropy.
 

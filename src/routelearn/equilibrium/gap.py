@@ -6,9 +6,11 @@ from numpy.typing import ArrayLike
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.interrupts import interruptible
 from routelearn.routes.shortest import shortest_costs
 
 
+@interruptible()
 def relative_gap(game: RoutingGame, flow: ArrayLike) -> float:
     """1 - (demand × shortest cost) / (flow × cost), over the whole network."""
     flow = np.asarray(flow, dtype=np.float64)

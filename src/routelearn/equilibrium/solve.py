@@ -11,6 +11,7 @@ from routelearn.equilibrium.segments import balance, load_trees, shift_detours, 
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.numerics.interrupts import interruptible
 from routelearn.numerics.progress import report_progress
 from routelearn.routes.order import order_along
 from routelearn.routes.shortest import ShortestTrees
@@ -83,6 +84,7 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     )
 
 
+@interruptible()
 def _solve(game: RoutingGame, target: float) -> Equilibrium:
     started = time.perf_counter()
     graph, table, links = game.network.graph, game.costs.table, game.network.links

@@ -9,6 +9,7 @@ from routelearn.equilibrium.entropy import equilibrium_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import LIMITS
+from routelearn.numerics.interrupts import interruptible
 from routelearn.routes.k_shortest import k_shortest_routes
 from routelearn.routes.listed import ListedRoutes
 from routelearn.routes.listing import (
@@ -22,6 +23,7 @@ from routelearn.routes.listing import (
 RouteSpec = str | OwnRoutes | ListedRoutes
 
 
+@interruptible()
 def list_routes(game: RoutingGame, routes: RouteSpec = "auto") -> ListedRoutes:
     """List the routes of each pair.
 

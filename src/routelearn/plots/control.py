@@ -59,7 +59,7 @@ def fit_figure(fit: Fit) -> Figure:
     scatter = right.subplots()
     scatter.plot(fit.fitted.ravel(), fit.counts.ravel(), ".", color=BLUE, markersize=2, alpha=0.5)
     scatter.axline((0, 0), slope=1, color=RED, linewidth=0.8)
-    scatter.set(xlabel="fitted flow (trips)", ylabel="count (trips)", aspect="equal")
+    scatter.set(xlabel="fitted flow (trips)", ylabel="count (trips)")
     found = f"rate {fit.rate:.4g}" if fit.rate else "rate not identified"
     figure.suptitle(f"{literal(fit.game.name)}: {found}")
     return figure

@@ -76,7 +76,7 @@ def _phase_map(sweep: xr.Dataset) -> Figure:
     code, colours = np.vectorize(names.index)(phase), ListedColormap(list(_PHASES.values()))
     rates, scales = sweep.rate.values, sweep.demand_scale.values
     axes.pcolormesh(rates, scales, code, cmap=colours, vmin=-0.5, vmax=len(names) - 0.5)
-    axes.autoscale(False)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     critical = sweep.critical_rate.values[:, 0]
     handles = [Patch(color=_PHASES[name], label=name) for name in names if (phase == name).any()]
     line = axes.plot(critical, scales, "--", color="black", label="predicted threshold")

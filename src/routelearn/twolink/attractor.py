@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.errors import require_count
 from routelearn.numerics.arrays import Bools, Floats
+from routelearn.numerics.interrupts import interruptible
 from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle, two_cycles
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.map import TwoLinkMap
@@ -53,6 +54,7 @@ class Attractor:
     cycle: Cycle | None = None
 
 
+@interruptible()
 def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
     """The attractors reached from a grid of `starts`, the critical points and near b.
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.interrupts import interruptible
 from routelearn.regularizers import Regularizer
 from routelearn.regularizers.inverse import LARGEST_SCORE
 from routelearn.twolink.limits import require_share, require_steps
@@ -66,6 +67,7 @@ class Orbit:
         return np.arange(1.0, self.scores.size + 1)
 
 
+@interruptible()
 def orbit(f: TwoLinkMap, start: float, steps: int) -> Orbit:
     """Follow `f` for `steps` steps from the share `start`.
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.interrupts import interruptible
 from routelearn.regularizers import Regularizer, parse_regularizer
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.limits import require_a, require_feasible, require_share, require_steps
@@ -21,6 +22,7 @@ _NUDGE = 1e-6
 _BOOKKEEPING = 12  # values held per orbit beside its kept shares
 
 
+@interruptible()
 def bifurcation_diagram(
     regularizer: str | Regularizer,
     b: float,
@@ -100,6 +102,7 @@ def bifurcation_diagram(
     )
 
 
+@interruptible()
 def parameter_plane(
     regularizer: str | Regularizer,
     a: ArrayLike,
