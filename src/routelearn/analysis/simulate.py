@@ -118,23 +118,23 @@ def play(
         # Checks are to stay a small part of the work: one costs as much as twenty days.
         checks = max(min(2_000_000 // (game.work + 10 * len(game.demand)), 100), 1)
     record = Record(model, days, keep, links, checks)
-    session = _Session(Days(model, rate, regret, start_seed), record, days)
+    watched = _Watched(Days(model, rate, regret, start_seed), record, days)
     settings = model.settings() | {"rate": float(rate), "days": int(days), "keep": keep}
     settings |= {"links": links if len(links) < game.network.links else "all", "regret": regret}
     if checkpoint and (stored := checkpoint.begin(provenance(game, settings))):
-        session.restore(stored)
+        watched.restore(stored)
     while True:
-        last = session.advance()
+        last = watched.advance()
         if on_day:
             on_day(last.number, last.flow)
         report_progress("Days", last.number + 1, days)
         if last.number + 1 == days:
-            return _conclude(session, last, settings, links)
+            return _conclude(watched, last, settings, links)
         if checkpoint:
-            checkpoint.offer(session.snapshot)
+            checkpoint.offer(watched.snapshot)
 
 
-class _Session(Resumable):
+class _Watched(Resumable):
     """The days, and all that watches them."""
 
     changing = ("days", "record", "stretch")
@@ -162,8 +162,8 @@ def _has_stopped(learner: Learner, last: Day) -> bool:
     return own_gap <= CONVERGED_GAP or learner.is_still()
 
 
-def _conclude(session: _Session, last: Day, settings: dict, links: Ints) -> Run:
-    model, learners, record = session.days.model, session.days.learners, session.record
+def _conclude(watched: _Watched, last: Day, settings: dict, links: Ints) -> Run:
+    model, learners, record = watched.days.model, watched.days.learners, watched.record
     routes = [learner.routes for learner in learners]
     listed = isinstance(routes[0], ListedRoutes)
     gap = within = float(record.checked[0, -1])
@@ -175,7 +175,7 @@ def _conclude(session: _Session, last: Day, settings: dict, links: Ints) -> Run:
     both = last.flow + record.last_but_one
     swing = np.abs(last.flow - record.last_but_one) / (both + 1e-6 * both.max())
     period = None if model.random else find_period(trace, float(swing.max()))
-    exponent = session.stretch.exponent(period or 1) if session.stretch else None
+    exponent = watched.stretch.exponent(period or 1) if watched.stretch else None
     history = History(np.array(record.sample_days), *record.samples)
     still = is_still(trace) and not model.random
     stopped = still and gap > CONVERGED_GAP and all(_has_stopped(own, last) for own in learners)
