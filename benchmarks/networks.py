@@ -62,7 +62,7 @@ def _days(name: str, game: rl.RoutingGame) -> list[Row]:
     for count in (1, 2):
         with rl.threads(count):
             timed.append(
-                best_seconds(lambda: rl.simulate(replace(game), rate=RATES[name], days=DAYS), 2)
+                best_seconds(lambda: rl.simulate(replace(game), rate=RATES[name], days=DAYS))
             )
     (one, expected), (two, run) = timed
     require_agreement(np.array_equal(run.flows, expected.flows), "two threads change the flows")

@@ -1,6 +1,5 @@
 """How time and memory grow with the network, the days and the points of a sweep."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,8 +14,14 @@ import routelearn as rl
 
 # The second has 10.07 times the origins × links of the first.
 GRIDS = ("grid:40", "grid:86")
-# A run's own record stops growing at this size, which it reaches after 40,000 days.
-RECORD_BYTES = 1_000_000
+# Less than this is the interpreter's own noise.
+NO_BYTES = 100_000
+# A new process is charged with its parent's memory, so a small parent stands in between.
+_PEAK_OF_COMMAND = (
+    "import resource, subprocess, sys; "
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def rows(data: Path) -> list[Row]:
@@ -50,18 +55,27 @@ def _sweep(game: rl.RoutingGame, points: int, days: int) -> object:
 
 def _longer_sweeps(game: rl.RoutingGame) -> list[Row]:
     short = partial(_sweep, game, 8, 1000)
-    seconds, (memory, kept) = best_seconds(short)[0], peak_bytes(short)
-    table = []
+    seconds, table = best_seconds(short)[0], []
     for what, size in {"days": (8, 10_000), "points": (80, 1000)}.items():
-        long = partial(_sweep, game, *size)
-        ratio, (peak, result) = best_seconds(long, 2)[0] / seconds, peak_bytes(long)
-        extra, work = (
-            peak - memory - (result.nbytes - kept.nbytes),
-            f"A sweep with 10 times the {what}",
-        )
+        ratio = best_seconds(partial(_sweep, game, *size), 2)[0] / seconds
+        work = f"A sweep with 10 times the {what}"
         table.append((work, f"{ratio:.1f} × the time", "11 ×", ratio <= 11))
+    return table + _sweep_memory(game)
+
+
+def _sweep_memory(game: rl.RoutingGame) -> list[Row]:
+    sizes = {
+        "8 to 80 points": ((8, 1000), (80, 1000)),
+        "1,000 to 10,000 days": ((8, 1000), (8, 10_000)),
+        "40,000 to 400,000 days": ((1, 40_000), (1, 400_000)),
+    }
+    _sweep(game, 1, 100)
+    table = []
+    for what, both in sizes.items():
+        small, large = (peak_bytes(partial(_sweep, game, *size)) for size in both)
+        extra = large[0] - small[0] - (large[1].nbytes - small[1].nbytes)
         measured = f"{max(extra, 0) / 1e6:.2f} MB more, beside its output"
-        table.append((work, measured, "1 MB, however long", extra <= RECORD_BYTES))
+        table.append((f"A sweep's memory, {what}", measured, "none", extra <= NO_BYTES))
     return table
 
 
@@ -79,8 +93,6 @@ def _two_cores(game: rl.RoutingGame) -> Row:
 def _analyze_memory(network: Path) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "routelearn", "analyze", network, "--out", folder]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-    require_agreement(status == 0, f"analyze failed on {network.name}")
-    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        peak = int(subprocess.check_output([sys.executable, "-c", _PEAK_OF_COMMAND, *command]))
+    gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
     return f"`analyze` on {network.name}", f"{gigabytes:.2f} GB at its peak", "2 GB", gigabytes < 2
