@@ -95,9 +95,7 @@ def analyze(
             model, tolls=model.tolls.for_rate(require_positive("The learning rate", rate))
         )
     stability = judge_rate(model, rate)
-    critical, links = stability.critical_rate, telling_links(model, 3)
-    if stability.weights is not None:
-        links = np.argsort(-stability.weights, kind="stable")[:3]
+    critical, links = stability.critical_rate, telling_links(model, 3, stability.weights)
     rates = [multiple * critical for multiple in _MULTIPLES] if critical else []
     if rate is not None:
         rates.append(rate)

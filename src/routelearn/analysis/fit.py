@@ -109,7 +109,8 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     floor = 0.05 * float(np.nanmean(table)) or 1.0
     logs = np.log(table + floor)
     scatter = float(np.nanstd(logs - np.nanmean(logs, axis=0)))
-    if scatter < _MOST_NOISE and not _moves(logs):
+    moves = _moves(logs)
+    if scatter < _MOST_NOISE and not moves:
         level = np.broadcast_to(np.nanmean(table, axis=0), table.shape)
         reason = "The flows are at rest, or move no more than their noise."
         return Fit(game, days, links, table, level, scatter, critical, reason=reason)
@@ -121,7 +122,7 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     found = Fit(game, days, links, table, fitted, float(np.sqrt(variance)), critical)
     if freedom < 3:
         return replace(found, reason="There are too few counts for the unknown first state.")
-    if variance >= scatter**2 * (1 if _moves(logs) else 0.25):
+    if variance >= scatter**2 * (1 if moves else 0.25):
         return replace(found, reason="Learning explains little of how the counts vary.")
     errors = stdtrit(freedom, 0.975) * np.sqrt(np.diag(covariance) + _BIAS**2 * variance)
     if not errors[0] < np.log(_WIDEST_INTERVAL) / 2:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.analysis.datasets import labelled, link_coordinates, provenance
-from routelearn.analysis.keeper import Keeper
+from routelearn.analysis.keeper import Arrays, Keeper
 from routelearn.analysis.outcome import Outcome
 from routelearn.analysis.simulate import MOST_DAYS, play, require_days
 from routelearn.analysis.stability import find_threshold
@@ -102,7 +102,8 @@ def sweep_model(
     links = telling_links(model, 3) if links is None else links
     settings = model.settings() | {"days": days, "keep": keep, "links": links}
     source = provenance(model.game, settings | {"rate": rates, "demand_scale": scales})
-    state = dict((checkpoint and checkpoint.begin(source)) or {}) or {
+    stored = checkpoint.begin(source) if checkpoint else None
+    state = stored or {
         "outcome": np.full(points, _TO_DO, np.int8),
         "figures": np.full((points, len(_FIGURES)), np.nan),
         "flow": np.full((points, keep, len(links)), np.nan),
@@ -138,11 +139,12 @@ def suits_processes(game: RoutingGame) -> bool:
     return game.work <= _THREADED_RUNS
 
 
-def telling_links(model: Model, count: int) -> Ints:
-    """The links that oscillate first under Hedge, or else those whose cost reacts most."""
-    flow = user_equilibrium(model.tolled).flow
-    weights = find_threshold(model.as_hedge()).weights
+def telling_links(model: Model, count: int, weights: Floats | None = None) -> Ints:
+    """The heaviest links by `weights`, else by Hedge's first mode, else by flow × slope."""
     if weights is None:
+        weights = find_threshold(model.as_hedge()).weights
+    if weights is None:
+        flow = user_equilibrium(model.tolled).flow
         weights = flow * model.tolled.costs.with_slope(flow)[1]
     return np.argsort(-weights, kind="stable")[:count]
 
@@ -183,7 +185,7 @@ def _axis(name: str, values: ArrayLike) -> Floats:
 
 
 def _dataset(
-    job: _Points, state: dict[str, np.ndarray], reasons: dict[int, str], source: dict[str, str]
+    job: _Points, state: Arrays, reasons: dict[int, str], source: dict[str, str]
 ) -> "xr.Dataset":
     import xarray as xr
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from routelearn.cli import twolink_proofs
+from routelearn.cli.fields import picked
 from routelearn.cli.groups import command
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.twolink_options import B_HELP, Spec
@@ -36,7 +37,7 @@ def describe(
     f = twolink.TwoLinkMap(regularizer, a, b)
     found = twolink.describe(f)
     cycles = [{"shares": c.shares, "multiplier": c.multiplier} for c in found.two_cycles or []]
-    keys = ("kind", "period", "lyapunov", "lyapunov_error", "mean", "basin")
+    keys = "kind period lyapunov lyapunov_error mean basin"
     fields = {
         "regularizer": f.regularizer.spec,
         "threshold": f.threshold,
@@ -48,7 +49,7 @@ def describe(
         "two_cycles": None if found.two_cycles is None else cycles,
         "topological_entropy": found.topological_entropy.value,
         "topological_entropy_error": found.topological_entropy.error,
-        "attractors": [{key: getattr(one, key) for key in keys} for one in found.attractors],
+        "attractors": [picked(one, keys) for one in found.attractors],
     }
     show(fields, str(found), as_json)
 

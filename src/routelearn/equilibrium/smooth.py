@@ -87,10 +87,15 @@ def narrow_to_ties(routes: RouteSet, flow: Floats) -> Floats:
     return routes.anchored(sharpness * routes.costs(routes.game.costs(flow)), TIED_WITHIN)
 
 
-def _congestion(game: RoutingGame, flow: Floats) -> float:
-    """The scale of the cost differences that matter: a trip's mean Σ flow × slope."""
+def cost_scale(game: RoutingGame, flow: Floats, least_part: float) -> float:
+    """A trip's mean Σ flow × slope, or `least_part` of its mean cost if that is more."""
     cost, slope = game.costs.with_slope(flow)
-    return max(dot(flow, flow * slope), 0.1 * dot(flow, cost)) / game.demand.total or 1.0
+    return max(dot(flow, flow * slope), least_part * dot(flow, cost)) / game.demand.total
+
+
+def _congestion(game: RoutingGame, flow: Floats) -> float:
+    """The scale of the cost differences that matter."""
+    return cost_scale(game, flow, 0.1) or 1.0
 
 
 def _anchors(

@@ -136,12 +136,10 @@ class Model:
 
     def as_hedge(self) -> "Model":
         """Plain Hedge on the tolled game: this very model, and its rest point, if it is that."""
-        plain = Model.of(self.tolled)
-        same = [(p.share, repr(p.rule), p.relative_rate) for p in self.populations] == [
-            (1, repr(Hedge()), 1)
-        ]
-        unchanged = self.route_free and self.schedule.constant and not self.noise
-        return self if same and unchanged and self.tolls.name == "none" else plain
+        learners = [(p.share, repr(p.rule), p.relative_rate) for p in self.populations]
+        everybody_hedges = learners == [(1, repr(Hedge()), 1)] and self.route_free
+        undisturbed = self.schedule.constant and not self.noise and self.tolls.name == "none"
+        return self if everybody_hedges and undisturbed else Model.of(self.tolled)
 
     def new_routes(self, at_rest: bool, by_pair: bool = False) -> RouteSet:
         """A route set for one population, which begins `at_rest` or on the empty network."""

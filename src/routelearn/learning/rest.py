@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from routelearn.equilibrium.smooth import Chooser, rest_scores
+from routelearn.equilibrium.smooth import Chooser, cost_scale, rest_scores
 from routelearn.equilibrium.solve import user_equilibrium
 from routelearn.errors import InputError
 from routelearn.learning.model import Model
@@ -13,7 +13,6 @@ from routelearn.learning.population import Population
 from routelearn.learning.rules.hedge import Hedge
 from routelearn.learning.scores import ScoreRule
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.krylov import dot
 from routelearn.routes.base import RouteSet
 from routelearn.routes.listed import ListedRoutes
 
@@ -81,8 +80,7 @@ def _find(model: Model, rate: float) -> RestPoint:
     scores = rest_scores(game, choosers, user_equilibrium(game).flow, exact)
     flows = [c.share * c.load(own, None).flow for c, own in zip(choosers, scores, strict=True)]
     flow = np.sum(flows, axis=0)
-    cost, slope = game.costs.with_slope(flow)
-    scale = max(dot(flow, flow * slope), 1e-3 * dot(flow, cost)) / game.demand.total
+    slope, scale = game.costs.with_slope(flow)[1], cost_scale(game, flow, 1e-3)
     return RestPoint(model.populations, choosers, scores, flow, slope, scale)
 
 

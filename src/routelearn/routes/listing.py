@@ -16,7 +16,7 @@ from routelearn.numerics.compiled import kernel
 from routelearn.numerics.sorting import grouped
 from routelearn.routes.bush import Bushes
 from routelearn.routes.listed import RouteTable
-from routelearn.routes.order import strong_components
+from routelearn.routes.order import strong_components, through_links
 
 OwnRoutes = Mapping[Any, Sequence[Sequence[Hashable]]]
 
@@ -47,8 +47,7 @@ def routes_through_free_cycles(game: RoutingGame) -> RouteTable | None:
     """
 
     def compute() -> RouteTable | None:
-        graph, costs = game.network.graph, game.costs
-        links = graph.out_link[graph.through[graph.tail[graph.out_link]]]
+        links, costs = through_links(game.network.graph), game.costs
         links = links[(costs.free[links] == 0) & ~costs.weight[links].any(axis=1)]
         count, _ = strong_components(game.network, links)
         return simple_routes(game, FEW_ROUTES) if count < game.network.nodes else None

@@ -66,12 +66,17 @@ def component_ranks(game: RoutingGame) -> Ints:
 
     def compute() -> Ints:
         graph = game.network.graph
-        links = graph.out_link[graph.through[graph.tail[graph.out_link]]]
+        links = through_links(graph)
         ends = graph.tail[links], graph.head[links]
         count, label = strong_components(game.network, links)
         return _topological_ranks(label[ends[0]], label[ends[1]], count)[label]
 
     return game.derived("component ranks", compute)
+
+
+def through_links(graph: Graph) -> Ints:
+    """The open links that leave no closed zone. Only these can lie on a cycle of routes."""
+    return graph.out_link[graph.through[graph.tail[graph.out_link]]]
 
 
 def strong_components(network: Network, links: Ints) -> tuple[int, Ints]:
