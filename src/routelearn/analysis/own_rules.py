@@ -41,14 +41,16 @@ def _radius(model: Model, rate: float) -> float:
     def flat() -> Floats:
         return np.concatenate([part.ravel() for part in days.directions])
 
-    def day_map(direction: Floats) -> Floats:
+    def day_map(direction: Floats) -> tuple[Floats, Floats]:
         days.restore(rest)
         cuts = np.cumsum([part.size for part in days.directions])[:-1]
         for part, values in zip(days.directions, np.split(direction, cuts), strict=True):
             part[...] = values.reshape(part.shape)
-        days.advance()
-        return flat()
+        change = days.advance().change
+        return flat(), np.asarray(change)
 
+    # Only modes that move flow count. In the others a rule need not even be differentiable, as
+    # when it subtracts the least of costs that are tied.
     return spectral_radius(day_map, flat())
 
 

@@ -13,6 +13,9 @@ Operator = Callable[[Floats], Floats]
 _MOST_GRADIENT_STEPS = 300
 _MOST_LANCZOS_STEPS = 1000
 _ARNOLDI_STEPS = 120
+_LEAST_EFFECT = 1e-2
+# Without symmetry, an estimate can be off by many times its residual.
+_DOUBT_PER_RESIDUAL = 100
 
 
 def dot(first: Floats, second: Floats) -> float:
@@ -67,16 +70,18 @@ def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:
     raise TargetMissed("The largest eigenvalue did not converge.")
 
 
-def spectral_radius(operator: Operator, start: Floats) -> float:
-    """The largest modulus among the eigenvalues that Arnoldi's method pins down.
+def spectral_radius(operator: Callable[[Floats], tuple[Floats, Floats]], start: Floats) -> float:
+    """The largest modulus among the eigenvalues whose modes have an effect, by Arnoldi's method.
 
-    Each counts less its residual, so a value above 1 is a sound sign of growth.
+    The operator returns a vector's image and its effect. Each modulus counts less its doubt.
     """
+    effects = []
     basis = [start / np.sqrt(dot(start, start))]
     steps = min(_ARNOLDI_STEPS, len(start))
     projected = np.zeros((steps + 1, steps))
     for step in range(steps):
-        image = operator(basis[-1])
+        image, effect = operator(basis[-1])
+        effects.append(effect)
         for row, vector in [*enumerate(basis)] * 2:
             overlap = dot(vector, image)
             projected[row, step] += overlap
@@ -86,4 +91,7 @@ def spectral_radius(operator: Operator, start: Floats) -> float:
             break
         basis.append(image / length)
     values, vectors = np.linalg.eig(projected[: step + 1, : step + 1])
-    return float(np.max(np.abs(values) - length * np.abs(vectors[-1])))
+    sizes = np.linalg.norm(vectors.T @ np.array(effects), axis=1)
+    matters = sizes > _LEAST_EFFECT * np.linalg.norm(effects, axis=1).max()
+    doubt = _DOUBT_PER_RESIDUAL * length * np.abs(vectors[-1])
+    return float(np.max(np.abs(values) - doubt, where=matters, initial=0.0))
