@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from measure import Row, best_seconds, dijkstra_seconds
 
-from routelearn.formats.load import load
+from routelearn.io.load import load
 
 _ZONES = 1000
 _PAIRS = 80_000

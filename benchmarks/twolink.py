@@ -12,7 +12,7 @@ import xarray as xr
 from measure import Row, ask_peer, best_seconds, require_agreement
 
 import routelearn as rl
-from routelearn.regularizers import parse_regularizer
+from routelearn.choice import parse_regularizer
 from routelearn.twolink import bifurcation_diagram
 
 _best = partial(best_seconds, repeats=15)

@@ -7,8 +7,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from routelearn.errors import InputError
-from routelearn.formats import catalogue
-from routelearn.formats.load import load
+from routelearn.io import catalogue
+from routelearn.io.load import load
 
 FILES = {
     "Town_net.tntp": "<END OF METADATA>\n1 2 100 1 1 0.15 4 0 0 1 ;\n",

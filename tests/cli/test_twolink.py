@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from routelearn.formats.netcdf import open_dataset
+from routelearn.storage.netcdf import open_dataset
 
 PAPER = ("--regularizer", "perturbed:0.4167", "-a", 3.25, "-b", 0.61)
 SWEEP = ("twolink", "bifurcation", "-b", 0.61, "--range", 5, 30, "--steps", 50)

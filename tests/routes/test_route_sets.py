@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import routelearn as rl
 from routelearn.numerics.sorting import sorted_by
-from routelearn.routes.free import EVERY_ROUTE, RouteFree
-from routelearn.routes.order import free_flow_order
+from routelearn.routes.bushes.free import EVERY_ROUTE, RouteFree
+from routelearn.routes.bushes.order import free_flow_order
 from routelearn.routes.shortest import ShortestTrees
 
 seeds = st.integers(0, 10**6)

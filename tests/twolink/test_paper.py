@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from routelearn import twolink
-from routelearn.regularizers import parse_regularizer
+from routelearn.choice import parse_regularizer
 from routelearn.twolink import TwoLinkMap
 
 ORDERS = st.sampled_from([0.1, 0.3, 0.5, 0.9])

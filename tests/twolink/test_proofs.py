@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from routelearn import InputError, TargetMissed
-from routelearn.formats.certificate import load_certificate, save_certificate
-from routelearn.regularizers.balls import precision
+from routelearn.storage.certificate import load_certificate, save_certificate
+from routelearn.symbolic.balls import precision
 from routelearn.twolink import (
     Certificate,
     first_period_three,
@@ -270,7 +270,7 @@ def test_checking_loads_neither_the_search_nor_any_float_library(tmp_path):
     save_certificate(_certificate("all"), tmp_path / "proof.json")
     code = (
         "import sys; from routelearn.twolink import verify;"
-        "from routelearn.formats.certificate import load_certificate;"
+        "from routelearn.storage.certificate import load_certificate;"
         "assert 'chaos' in verify(load_certificate('proof.json')).claims;"
         "assert not {'numpy', 'numba', 'routelearn.twolink.proofs.search'} & set(sys.modules)"
     )

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from routelearn import TargetMissed, twolink
-from routelearn.regularizers import parse_regularizer
+from routelearn.choice import parse_regularizer
 from routelearn.twolink import TwoLinkMap
 
 # regularizer, x, Ψ(x), Ψ'(x)

@@ -27,7 +27,7 @@ def analyze(
     as_json: AsJson = False,
 ) -> None:
     """Will this network settle? Print a verdict and write a report."""
-    from routelearn.formats.links import check_links_path
+    from routelearn.io.links import check_links_path
 
     game = source.load()
     folder = out or Path(re.sub(r"[^\w.-]+", "-", game.name).strip(".-") + "-report")
@@ -61,7 +61,7 @@ def equilibrium(
     as_json: AsJson = False,
 ) -> None:
     """Solve for the user equilibrium or the system optimum."""
-    from routelearn.formats.links import check_links_path
+    from routelearn.io.links import check_links_path
 
     if objective not in ("user", "system"):
         raise InputError(f"The objective is {objective!r}; give user or system.")

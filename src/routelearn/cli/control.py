@@ -30,7 +30,7 @@ def tolls(
     as_json: AsJson = False,
 ) -> None:
     """Compare toll schemes: total travel cost, critical rate and revenue."""
-    from routelearn.formats.links import check_links_path
+    from routelearn.io.links import check_links_path
 
     game = source.load()
     check_figure(figure)

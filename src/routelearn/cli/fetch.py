@@ -19,8 +19,8 @@ def fetch(
     as_json: AsJson = False,
 ) -> None:
     """Download a public network, so that every command knows it by name."""
-    from routelearn.formats import fetch as cache
-    from routelearn.formats.catalogue import CATALOGUE, TERMS
+    from routelearn.io import fetch as cache
+    from routelearn.io.catalogue import CATALOGUE, TERMS
 
     if name is None:
         fetched = {entry.name: cache.is_fetched(entry) for entry in CATALOGUE}

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from routelearn.analysis.run import Run
-    from routelearn.analysis.stability import Stability
     from routelearn.equilibrium.solve import Equilibrium
     from routelearn.game.game import RoutingGame
+    from routelearn.linear.stability import Stability
+    from routelearn.simulation.run import Run
 
 
 def picked(result: object, names: str) -> dict[str, Any]:

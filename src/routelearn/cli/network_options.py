@@ -66,6 +66,6 @@ class NetworkOptions:
 
     def load(self) -> "RoutingGame":
         """Read the game that these options describe."""
-        from routelearn.formats.load import load
+        from routelearn.io.load import load
 
         return load(**asdict(self))

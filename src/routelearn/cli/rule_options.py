@@ -9,10 +9,10 @@ import typer
 from routelearn.errors import InputError
 
 if TYPE_CHECKING:
+    from routelearn.dynamics.population import Population
+    from routelearn.dynamics.rule import Rule
+    from routelearn.dynamics.tolls import TollScheme
     from routelearn.game.game import RoutingGame
-    from routelearn.learning.population import Population
-    from routelearn.learning.rule import Rule
-    from routelearn.learning.tolls import TollScheme
 
 _POPULATION_NUMBERS = ("rate", "memory-loss", "optimism", "perturbation")
 _POPULATION_WORDS = ("rule", "regularizer", "start")
@@ -99,7 +99,7 @@ class RuleOptions:
         return build(**settings)
 
     def _population(self, text: str) -> "Population":
-        from routelearn.learning.population import Population
+        from routelearn.dynamics.population import Population
 
         share, *parts = text.split(",")
         own: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from routelearn.errors import InputError, TargetMissed
-from routelearn.numerics.interrupts import interruptible
+from routelearn.runtime.interrupts import interruptible
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Threads = Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")]
@@ -22,7 +22,7 @@ Threads = Annotated[int | None, typer.Option(help="Cores to use.", show_default=
 @contextmanager
 def running(threads: int | None) -> Iterator[None]:
     """Run a command's body, and turn our errors into one message and an exit status."""
-    from routelearn.numerics.threads import threads as limited_threads
+    from routelearn.runtime.threads import threads as limited_threads
 
     try:
         with interruptible(), limited_threads(threads), _progress_bars(), _compile_notice():
@@ -66,7 +66,7 @@ def _progress_bars() -> Iterator[None]:
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    from routelearn.numerics.progress import progress
+    from routelearn.runtime.progress import progress
 
     bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     shown: dict[str, TaskID] = {}

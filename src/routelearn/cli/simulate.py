@@ -12,7 +12,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.errors import InputError
-from routelearn.formats.atomic import require_writable
+from routelearn.runtime.atomic import require_writable
 
 Out = Annotated[
     Path | None,
@@ -53,8 +53,8 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Let the travellers learn, and say what it comes to."""
-    from routelearn.analysis.simulate import is_small
-    from routelearn.formats.counts import write_daily_flows
+    from routelearn.io.counts import write_daily_flows
+    from routelearn.simulation.simulate import is_small
 
     game = source.load()
     details = details or is_small(game)

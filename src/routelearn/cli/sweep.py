@@ -107,7 +107,7 @@ def _axes(
     """The rates and the demand scales."""
     import numpy as np
 
-    from routelearn.analysis.sweep import require_points
+    from routelearn.studies.sweep import require_points
 
     if over not in ("rate", "demand", "both"):
         raise InputError(f"--over is {over!r}; give rate, demand or both.")

@@ -11,7 +11,7 @@ from routelearn.cli.groups import command
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.twolink_options import B_HELP, Spec
 from routelearn.errors import InputError, require_count
-from routelearn.formats.atomic import require_writable
+from routelearn.runtime.atomic import require_writable
 
 app = typer.Typer(help="The interval map of two parallel links.", no_args_is_help=True)
 
@@ -167,7 +167,7 @@ def _check_out(out: Path) -> None:
 
 def _save(result: Any, out: Path, kind: str, **options: Any) -> None:
     if out.suffix.lower() == ".nc":
-        from routelearn.formats.netcdf import save_dataset
+        from routelearn.storage.netcdf import save_dataset
 
         save_dataset(result, out, f"twolink-{kind}")
     else:

@@ -39,7 +39,7 @@ def prove(
 ) -> None:
     """Prove chaos, convergence, cycles and entropy bounds, in ball arithmetic."""
     from routelearn import twolink
-    from routelearn.formats.certificate import save_certificate
+    from routelearn.storage.certificate import save_certificate
 
     values = a_range if a is None else a
     if values is None or (a is not None and a_range is not None):
@@ -62,7 +62,7 @@ def verify(
     """Check a certificate from its exact contents alone, and state its theorem."""
     with _no_claims_on_failure(as_json):
         from routelearn import twolink
-        from routelearn.formats.certificate import load_certificate
+        from routelearn.storage.certificate import load_certificate
 
         _show(twolink.verify(load_certificate(file)), "", as_json)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import entr
 
-from routelearn.equilibrium.smooth import TIED_WITHIN, Chooser, narrow_to_ties, rest_scores
 from routelearn.equilibrium.solve import user_equilibrium
+from routelearn.equilibrium.stochastic import TIED_WITHIN, Chooser, narrow_to_ties, rest_scores
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.interrupts import interruptible
-from routelearn.routes.free import RouteFree
-from routelearn.routes.listed import ListedRoutes
-from routelearn.routes.listing import bush_routes, routes_through_free_cycles
+from routelearn.routes.bushes.free import RouteFree
+from routelearn.routes.listed.listing import bush_routes, routes_through_free_cycles
+from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.runtime.interrupts import interruptible
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.interrupts import interruptible
 from routelearn.routes.shortest import shortest_costs
+from routelearn.runtime.interrupts import interruptible
 
 
 @interruptible()

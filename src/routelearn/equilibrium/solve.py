@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from routelearn.equilibrium.gap import gap_against
-from routelearn.equilibrium.segments import balance, load_trees, shift_detours, tally
+from routelearn.equilibrium.tapas import balance, load_trees, shift_detours, tally
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, Ints, frozen
-from routelearn.numerics.interrupts import interruptible
-from routelearn.numerics.progress import report_progress
-from routelearn.routes.order import order_along
+from routelearn.routes.bushes.order import order_along
 from routelearn.routes.shortest import ShortestTrees
+from routelearn.runtime.interrupts import interruptible
+from routelearn.runtime.progress import report_progress
 
 DEFAULT_GAP = 1e-12
 

@@ -14,7 +14,7 @@ from numpy.polynomial import chebyshev, polynomial
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import bits_from_float, inlined
-from routelearn.numerics.lanes import muladd
+from routelearn.numerics.simd import muladd
 
 Function = Callable[[Floats], Floats]
 

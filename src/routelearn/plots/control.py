@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from routelearn.analysis.fit import Fit
-from routelearn.control.compare import TollComparison
+from routelearn.estimation.fit import Fit
 from routelearn.plots.style import BLUE, GREEN, ORANGE, RED, literal, new_figure
+from routelearn.tolls.compare import TollComparison
 
 _SHOWN_LINKS = 4
 

@@ -5,8 +5,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from routelearn.analysis.stability import Stability
 from routelearn.game.game import RoutingGame
+from routelearn.linear.stability import Stability
 from routelearn.numerics.arrays import Floats
 from routelearn.plots.layout import link_paths, node_places
 from routelearn.plots.style import GREY, RED, literal, new_figure

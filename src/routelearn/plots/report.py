@@ -9,12 +9,12 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from routelearn.analysis.analyze import Analysis
-from routelearn.formats.atomic import written_whole
 from routelearn.plots.layout import is_placed
 from routelearn.plots.network import map_figure
 from routelearn.plots.runs import flows_and_gap_figure
 from routelearn.plots.sweeps import sweep_figure
+from routelearn.runtime.atomic import written_whole
+from routelearn.studies.analyze import Analysis
 
 _MOST_ROWS = 1000
 

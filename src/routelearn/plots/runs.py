@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from routelearn.analysis.run import Run
 from routelearn.plots.style import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure
+from routelearn.simulation.run import Run
 
 _LINK_COLOURS = (BLUE, ORANGE, GREEN)
 # Below this a gap is rounding, and a logarithmic axis has no place for 0.

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from routelearn.errors import InputError
-from routelearn.formats.atomic import written_whole
+from routelearn.runtime.atomic import written_whole
 
 BLUE = "#1f5fa8"
 RED = "#c8322b"

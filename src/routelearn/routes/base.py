@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.snapshot import Resumable
+from routelearn.runtime.snapshot import Resumable
 
 
 class Loading(NamedTuple):

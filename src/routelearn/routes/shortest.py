@@ -10,7 +10,7 @@ from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import kernel
 from routelearn.numerics.heap import heap_drop_first, heap_push
-from routelearn.numerics.threads import split_over_threads
+from routelearn.runtime.threads import split_over_threads
 
 # Below this many origins × links, starting a thread costs more than it saves.
 THREADED_WORK = 50_000

@@ -7,7 +7,7 @@ import numpy as np
 
 from routelearn.errors import require_count
 from routelearn.numerics.arrays import Bools, Floats
-from routelearn.numerics.interrupts import interruptible
+from routelearn.runtime.interrupts import interruptible
 from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle, two_cycles
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.map import TwoLinkMap

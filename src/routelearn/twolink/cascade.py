@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
+from routelearn.choice import Regularizer
 from routelearn.errors import InputError, TargetMissed
-from routelearn.regularizers import Regularizer
 from routelearn.twolink.cycles import Cycle, cycle_through, periodic_scores
 from routelearn.twolink.limits import MAX_A
 from routelearn.twolink.map import TwoLinkMap

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from routelearn.choice import Regularizer
+from routelearn.choice.inverse import Inverse
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.progress import report_progress
-from routelearn.numerics.threads import split_over_threads, thread_count
-from routelearn.regularizers import Regularizer
-from routelearn.regularizers.inverse import Inverse
-from routelearn.twolink import lanes
+from routelearn.runtime.progress import report_progress
+from routelearn.runtime.threads import split_over_threads, thread_count
+from routelearn.twolink import simd
 
-_LARGEST_CHUNK = 32 * lanes.LANES
+_LARGEST_CHUNK = 32 * simd.LANES
 _STEPS_PER_REPORT = 500_000_000
 _NO_GROWTH = np.empty(0)
 
@@ -37,7 +37,7 @@ class Ensemble:
 
         def work(part: slice) -> None:
             growth = self.growth[part] if measure else _NO_GROWTH
-            computed.append(lanes.advance(*self._arguments(part), steps, growth))
+            computed.append(simd.advance(*self._arguments(part), steps, growth))
 
         self._share_out(work, steps)
         self.computed_steps += sum(computed)
@@ -46,7 +46,7 @@ class Ensemble:
         """Take `steps` measured steps, and return the share before each, by step and orbit."""
         shares = np.empty((steps, self.scores.size))
         self._share_out(
-            lambda part: lanes.record(
+            lambda part: simd.record(
                 *self._arguments(part), shares, part.start, self.growth[part]
             ),
             steps,
@@ -60,7 +60,7 @@ class Ensemble:
         within = tolerance * (np.abs(self.scores) + scale)
 
         def work(part: slice) -> None:
-            returns[part] = lanes.first_returns(*self._arguments(part), longest, within[part])
+            returns[part] = simd.first_returns(*self._arguments(part), longest, within[part])
 
         self._share_out(work, longest)
         return returns
@@ -75,7 +75,7 @@ class Ensemble:
             return
         even_share = size if threads == 1 else size // (4 * threads)
         chunk = min(_LARGEST_CHUNK, even_share, _STEPS_PER_REPORT // steps)
-        chunk = max(1, -(-chunk // lanes.LANES)) * lanes.LANES
+        chunk = max(1, -(-chunk // simd.LANES)) * simd.LANES
         slab = chunk * max(threads, _STEPS_PER_REPORT // (chunk * steps))
 
         def take_chunks(firsts: Iterator[int], *_: int) -> None:

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from routelearn.choice import Regularizer, parse_regularizer
 from routelearn.errors import InputError, require_positive
 from routelearn.numerics.arrays import Floats, frozen
-from routelearn.regularizers import Regularizer, parse_regularizer
 from routelearn.twolink.limits import require_a, require_share
 from routelearn.twolink.shape import turning_shares
 

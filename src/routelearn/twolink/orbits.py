@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from routelearn.choice import Regularizer
+from routelearn.choice.inverse import LARGEST_SCORE
 from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.interrupts import interruptible
-from routelearn.regularizers import Regularizer
-from routelearn.regularizers.inverse import LARGEST_SCORE
+from routelearn.runtime.interrupts import interruptible
 from routelearn.twolink.limits import require_share, require_steps
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.scalar import for_kernels, slopes, trace

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from routelearn.choice.inverse import Inverse, share_and_slope
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import kernel
-from routelearn.numerics.lanes import muladd
-from routelearn.regularizers.inverse import Inverse, share_and_slope
+from routelearn.numerics.simd import muladd
 from routelearn.twolink.map import TwoLinkMap
 
 _EPSILON = 2.0**-52

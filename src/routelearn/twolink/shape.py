@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from routelearn.choice import Regularizer
 from routelearn.numerics.arrays import Floats, frozen
-from routelearn.regularizers import Regularizer
 
 _SHARES = np.concatenate(
     [np.geomspace(1e-30, 0.01, 4000, endpoint=False), np.linspace(0.01, 0.5, 8000, endpoint=False)]

@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from routelearn.choice import Regularizer, parse_regularizer
 from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.interrupts import interruptible
-from routelearn.regularizers import Regularizer, parse_regularizer
+from routelearn.runtime.interrupts import interruptible
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.limits import require_a, require_feasible, require_share, require_steps
 from routelearn.twolink.orbits import start_score

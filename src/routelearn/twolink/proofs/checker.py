@@ -10,12 +10,12 @@ from itertools import pairwise
 
 from flint import arb
 
+from routelearn.choice.definitions import define
 from routelearn.errors import InputError
-from routelearn.regularizers.balls import ball, precision
-from routelearn.regularizers.definitions import define
-from routelearn.regularizers.expression import Expression, derivative, is_symmetric, mirror, negate
-from routelearn.regularizers.signs import doubtful_piece, holds_on_left_half
-from routelearn.regularizers.tails import growth_near_zero
+from routelearn.symbolic.balls import ball, precision
+from routelearn.symbolic.expression import Expression, derivative, is_symmetric, mirror, negate
+from routelearn.symbolic.signs import doubtful_piece, holds_on_left_half
+from routelearn.symbolic.tails import growth_near_zero
 from routelearn.twolink.proofs.certificate import Certificate, Claim, Rejected
 from routelearn.twolink.proofs.enclosure import BallMap
 from routelearn.twolink.proofs.theorem import Theorem

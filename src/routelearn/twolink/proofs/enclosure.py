@@ -8,8 +8,8 @@ from fractions import Fraction
 
 from flint import arb
 
-from routelearn.regularizers.balls import ball, ball_function
-from routelearn.regularizers.expression import Expression, derivative, negate
+from routelearn.symbolic.balls import ball, ball_function
+from routelearn.symbolic.expression import Expression, derivative, negate
 from routelearn.twolink.proofs.certificate import Interval, Rejected
 
 _BISECTIONS = 128

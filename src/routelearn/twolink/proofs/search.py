@@ -10,10 +10,10 @@ from itertools import islice
 
 import numpy as np
 
+from routelearn.choice import Regularizer, parse_regularizer
 from routelearn.errors import InputError, TargetMissed, require_count
-from routelearn.numerics.progress import report_progress
-from routelearn.regularizers import Regularizer, parse_regularizer
-from routelearn.regularizers.formula import number_text, parse_number
+from routelearn.runtime.progress import report_progress
+from routelearn.symbolic.formula import number_text, parse_number
 from routelearn.twolink.attractor import attractors
 from routelearn.twolink.cycles import MAX_PERIOD, Cycle, periodic_orbits, two_cycles
 from routelearn.twolink.entropy import topological_entropy

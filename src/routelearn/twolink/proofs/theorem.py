@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from routelearn.regularizers.formula import number_text
+from routelearn.symbolic.formula import number_text
 from routelearn.twolink.proofs.certificate import Certificate, Claim, Interval
 
 _CONVERGENCE = {

@@ -1,1 +1,0 @@
-"""Stability, the outcome of a run, Lyapunov exponents, sweeps and fitting."""

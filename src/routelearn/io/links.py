@@ -1,0 +1,100 @@
+"""Results per link, as CSV, GeoJSON or a TNTP flow file."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.errors import InputError
+from routelearn.game.game import RoutingGame
+from routelearn.io.geojson import link_collection
+from routelearn.io.ids import as_spreadsheet_text
+from routelearn.io.text import quoted
+from routelearn.io.tntp_flows import flow_file
+from routelearn.runtime.atomic import require_writable, written_whole
+
+
+def require_not_an_input(game: RoutingGame, path: str | Path) -> None:
+    """Refuse to write over a file that `game` was read from."""
+    if Path(path).resolve() in game.network.sources:
+        raise InputError(
+            f"{path} is one of the files that {game.name} was read from. Choose another name."
+        )
+
+
+def check_links_path(game: RoutingGame, path: str | Path) -> None:
+    """Refuse a `path` that `write_links` could not write, before the results are worked out."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".geojson", ".tntp"):
+        raise InputError(f"{path}: give a name that ends in .csv, .geojson or .tntp.")
+    require_not_an_input(game, path)
+    if suffix == ".geojson" and game.network.coordinates is None:
+        raise InputError(
+            f"{path}: GeoJSON needs coordinates, and {game.name} has none. Put a node file "
+            "beside the network, or write a .csv file."
+        )
+    if suffix == ".tntp":
+        for node in game.network.node_ids:
+            if not isinstance(node, int):
+                raise InputError(
+                    f"{path}: TNTP needs whole numbers as node ids, and {game.name} has "
+                    f"{quoted(node)}. Write a .csv file."
+                )
+    require_writable(path)
+
+
+def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> None:
+    """Write results per link, in the links' input order and at full precision.
+
+    Parameters
+    ----------
+    path
+        A ``.csv`` file starts with ``link_id,from_node,to_node``. A ``.geojson`` file has the
+        same as properties of lines. A ``.tntp`` flow file holds `flow` and `cost` only.
+    **columns
+        One value per link under each name. The `cost` of a blocked link is written as infinite.
+    """
+    check_links_path(game, path)
+    network = game.network
+    results = {name: np.asarray(values).tolist() for name, values in columns.items()}
+    for name, values in results.items():
+        if np.shape(values) != (network.links,):
+            raise InputError(f"There are {network.links} links; give one {name} for each.")
+    suffix = Path(path).suffix.lower()
+    if suffix == ".tntp":
+        if "flow" not in results:
+            raise InputError(f"{path}: a TNTP flow file holds flows only. Write a .csv file.")
+        results.setdefault("cost", game.costs(np.array(results["flow"], float)).tolist())
+    if "cost" in results:
+        results["cost"] = np.where(network.blocked, np.inf, results["cost"]).tolist()
+    tails, heads = ([network.node_ids[n] for n in end.tolist()] for end in network.graph[:2])
+    ids = {"link_id": list(network.link_ids), "from_node": tails, "to_node": heads}
+    with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        if suffix == ".csv":
+            _write_csv(file, ids, results)
+        elif suffix == ".geojson":
+            file.write(link_collection(network, ids | results))
+        else:
+            file.write(flow_file(tails, heads, results["flow"], results["cost"]))
+
+
+def _write_csv(
+    file: TextIO, ids: Mapping[str, list[Any]], results: Mapping[str, list[Any]]
+) -> None:
+    def cell(value: Any) -> Any:
+        if isinstance(value, str):
+            return as_spreadsheet_text(value)
+        return "" if value != value else value
+
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(as_spreadsheet_text, [*ids, *results]))
+    writer.writerows(
+        zip(
+            *(map(as_spreadsheet_text, values) for values in ids.values()),
+            *(map(cell, values) for values in results.values()),
+            strict=True,
+        )
+    )

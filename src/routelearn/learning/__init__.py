@@ -1,1 +1,0 @@
-"""Rules, schedules, populations, the one day loop and regret."""

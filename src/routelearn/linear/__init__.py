@@ -1,0 +1,1 @@
+"""Thresholds, from the linearisation at a rest point."""

@@ -1,0 +1,1 @@
+"""All routes without listing them: one acyclic subgraph, or bush, per origin."""

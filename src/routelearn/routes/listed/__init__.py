@@ -1,0 +1,1 @@
+"""Route sets that list their routes one by one."""

@@ -1,0 +1,1 @@
+"""Threads, executors, progress, interrupts and stored state."""

@@ -1,0 +1,1 @@
+"""Runs, their observers and their outcomes."""

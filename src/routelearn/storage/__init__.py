@@ -1,0 +1,1 @@
+"""Stored results, checkpoints and certificates, and their migrations."""

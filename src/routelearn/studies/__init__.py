@@ -1,0 +1,1 @@
+"""Many runs: sweeps, basins and `analyze`."""

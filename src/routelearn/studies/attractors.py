@@ -1,0 +1,110 @@
+"""Where runs from many starts end: the check on a verdict that is only local."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from routelearn.dynamics.model import Learners, Model, Options
+from routelearn.errors import require_count, require_positive
+from routelearn.game.game import RoutingGame
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.runtime.executors import Failure, results
+from routelearn.runtime.progress import report_progress
+from routelearn.simulation.outcome import Outcome
+from routelearn.simulation.simulate import play, require_days
+from routelearn.studies.sweep import MOST_POINTS, suits_processes, telling_links
+
+_LINKS = 8
+_MOST_KEPT_DAYS = 2000
+# How far the extremes and the spread of two runs may differ, as a part of their swing.
+_SAME_CYCLE, _SAME_CHAOS = 0.02, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Attractor:
+    """A group of runs that end alike.
+
+    Attributes
+    ----------
+    share
+        Its part of the starts.
+    outcome, period, lyapunov, flows
+        Those of its first run; `flows` has a row for each of the last days, on the links at the
+        positions `links`. Runs that are undecided or still settling form one group each.
+    """
+
+    share: float
+    outcome: Outcome
+    period: int | None
+    lyapunov: float | None
+    flows: Floats = field(repr=False)
+    links: Ints = field(repr=False)
+
+
+def attractors(
+    game: RoutingGame,
+    rule: Learners = None,
+    *,
+    rate: float,
+    starts: int = 20,
+    days: int = 2000,
+    client: Any = None,
+    **options: Unpack[Options],
+) -> list[Attractor]:
+    """Run from several seeded random starts, and group the runs by where they end.
+
+    The largest group comes first. An attractor that none of the starts reaches is missed.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> [(a.outcome, a.share) for a in rl.attractors(rl.load("two-links"), rate=6, starts=5)]
+    [('converged', 1.0)]
+    """
+    require_positive("The learning rate", rate)
+    require_days(days)
+    require_count("The number of starts", starts, 1, MOST_POINTS)
+    model = Model.of(game, rule, "random", **options)
+    job = partial(_from_start, model, rate, days, starts, telling_links(model, _LINKS))
+    ends = {}
+    for start, end in results(job, range(starts), client, suits_processes(game)):
+        if isinstance(end, Failure):
+            raise end.as_error()
+        ends[start] = end
+        report_progress("Starts", len(ends), starts)
+    groups: list[list[Attractor]] = []
+    for _, end in sorted(ends.items()):
+        home = next((group for group in groups if _alike(group[0], end)), None)
+        if home is None:
+            groups.append([end])
+        else:
+            home.append(end)
+    groups.sort(key=len, reverse=True)
+    return [replace(group[0], share=len(group) / starts) for group in groups]
+
+
+def _from_start(
+    model: Model, rate: float, days: int, starts: int, links: Ints, start: int
+) -> Attractor:
+    keep, seed = min(days // 4 + 1, _MOST_KEPT_DAYS), model.seed * starts + start
+    run = play(model, rate, days, keep=keep, links=links, checks=1, start_seed=seed)
+    return Attractor(1 / starts, run.outcome, run.period, run.lyapunov, run.flows, links)
+
+
+def _alike(first: Attractor, second: Attractor) -> bool:
+    if (first.outcome, first.period) != (second.outcome, second.period):
+        return False
+    if first.outcome == Outcome.STATIONARY:
+        return np.allclose(first.flows[-1], second.flows[-1], atol=1e-4 * first.flows.max())
+    if first.outcome not in (Outcome.PERIODIC, Outcome.CHAOTIC):
+        return True
+    tolerance = _SAME_CYCLE if first.period else _SAME_CHAOS
+    difference = np.abs(_shape(first.flows) - _shape(second.flows)).max()
+    return bool(difference <= tolerance * np.ptp(first.flows, axis=0).max())
+
+
+def _shape(flows: Floats) -> Floats:
+    # Not the mean: with affine costs every attractor has the same one.
+    return np.array([flows.min(axis=0), flows.max(axis=0), 2 * flows.std(axis=0)])

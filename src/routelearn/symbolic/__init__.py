@@ -1,0 +1,1 @@
+"""Formulas: parse them, differentiate them, and evaluate them as floats or as balls."""

@@ -1,0 +1,1 @@
+"""Toll schemes, and their comparison."""

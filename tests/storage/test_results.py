@@ -1,0 +1,147 @@
+"""Stored results and checkpoints."""
+
+import errno
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import routelearn as rl
+from routelearn.storage import checkpoint as checkpoint_module
+
+SAMPLES = Path(__file__).parent / "stored"
+
+
+class Stop(Exception):
+    pass
+
+
+def stopping(task, at):
+    def listener(name, done, _total):
+        if name == task and done == at:
+            raise Stop
+
+    return rl.progress(listener)
+
+
+@pytest.fixture
+def every_day(monkeypatch):
+    monkeypatch.setattr(checkpoint_module, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(checkpoint_module, "_WORK_PER_WRITE", 0)
+
+
+def test_plain_xarray_opens_a_run_with_the_users_ids(tmp_path):
+    links = {"=north": ("é", "b", rl.polynomial(1, 1)), "south": ("é", "b", rl.polynomial(1, 2))}
+    game = rl.RoutingGame.from_links(links, {("é", "b"): 1}, cost_unit="hour")
+    run = rl.simulate(game, rate=1, days=30)
+    rl.save(run, tmp_path / "run.nc")
+    stored = xr.load_dataset(tmp_path / "run.nc")
+    assert np.array_equal(stored.flow.sel(link="=north"), run.flows[:, 0])
+    assert (stored.rate.units, stored.origin.item(), stored.period.item()) == ("1/hour", "é", 0)
+    assert (stored.format_version, stored.fingerprint) == (1, game.fingerprint)
+    assert json.loads(stored.settings)["rate"] == 1
+
+
+def test_files_of_format_version_1_open_whole():
+    game = rl.load("braess")
+    fresh = {
+        "run-1.nc": rl.simulate(game, rate=0.25, days=40).to_xarray(),
+        "sweep-1.nc": rl.sweep(game, rate=[0.1, 0.25], days=200, keep=4),
+    }
+    for name, expected in fresh.items():
+        stored = rl.open_dataset(SAMPLES / name)
+        assert stored.fingerprint == game.fingerprint
+        assert set(stored.variables) == set(expected.variables)
+        assert stored.flow.values == pytest.approx(expected.flow.values, rel=1e-6)
+
+
+def test_a_checkpoint_of_format_version_1_resumes(tmp_path):
+    (tmp_path / "run.nc.checkpoint").write_bytes((SAMPLES / "run-1.checkpoint").read_bytes())
+    days = []
+    with rl.Checkpoint(tmp_path / "run.nc", resume=True) as checkpoint:
+        run = rl.simulate(
+            rl.load("braess"),
+            rate=0.25,
+            days=40,
+            checkpoint=checkpoint,
+            on_day=lambda day, _: days.append(day),
+        )
+    assert days[0] == 29
+    assert run.flows == pytest.approx(rl.open_dataset(SAMPLES / "run-1.nc").flow.values, rel=1e-9)
+
+
+def test_a_later_format_is_refused(tmp_path):
+    xr.Dataset(attrs={"format_version": 99}).to_netcdf(tmp_path / "new.nc", engine="h5netcdf")
+    with pytest.raises(rl.InputError, match="version 99"):
+        rl.open_dataset(tmp_path / "new.nc")
+
+
+@pytest.mark.usefixtures("every_day")
+@pytest.mark.parametrize("stop", [7, 26])
+@pytest.mark.parametrize(
+    ("rule", "options"),
+    [
+        (None, {"tolls": rl.StabilizingTolls(cap=1)}),
+        (None, {"start": "random", "regret_by_pair": False, "keep": "all"}),
+        (rl.FoReL("tsallis:0.5", optimism=1), {"routes": "growing"}),
+        ([rl.Population(0.5), rl.Population(0.5, rl.Hedge(memory_loss=0.1))], {"noise": 0.1}),
+        (rl.Greedy(), {"travellers": 500, "schedule": "harmonic", "routes": "shortest:2"}),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, rule, options, stop):
+    game = rl.load("grid:4")
+
+    def run(**more):
+        return rl.simulate(game, rule, rate=2, days=36, **options, **more).to_xarray()
+
+    with pytest.raises(Stop), stopping("Days", stop), rl.Checkpoint(tmp_path / "r.nc") as kept:
+        run(checkpoint=kept)
+    played = []
+    with rl.Checkpoint(tmp_path / "r.nc", resume=True) as kept:
+        resumed = run(checkpoint=kept, on_day=lambda day, _: played.append(day))
+    assert played[0] == stop - 1
+    xr.testing.assert_identical(resumed, run())
+    assert not list(tmp_path.iterdir())
+
+
+def test_unfinished_work_is_neither_mixed_up_nor_overwritten(twins, tmp_path):
+    path = tmp_path / "sweep.nc"
+    with pytest.raises(Stop), stopping("Sweep", 1), rl.Checkpoint(path) as kept:
+        rl.sweep(twins, rate=[1, 2], days=50, checkpoint=kept)
+    before = kept.path.read_bytes()
+    with pytest.raises(rl.InputError, match="unfinished work"):
+        rl.Checkpoint(path)
+    for game, days, cause in (
+        (twins, 60, r"settings \(days"),
+        (rl.load("pigou"), 50, "another network"),
+    ):
+        with pytest.raises(rl.InputError, match=cause), rl.Checkpoint(path, resume=True) as kept:
+            rl.sweep(game, rate=[1, 2], days=days, checkpoint=kept)
+    assert kept.path.read_bytes() == before
+
+
+@pytest.mark.usefixtures("every_day")
+@pytest.mark.parametrize("failing_write", range(1, 7))
+def test_a_full_disk_loses_nothing(cli, tmp_path, monkeypatch, failing_write):
+    path = tmp_path / "sweep.nc"
+    command = "sweep", "two-links", "--range", 5, 20, "--steps", 3, "--days", 100, "--out"
+    cli(*command, tmp_path / "whole.nc")
+    cli(*command, path)
+    earlier, writes, write = path.read_bytes(), [], Path.write_bytes
+
+    def filling(file, content):
+        writes.append(file)
+        if len(writes) < failing_write:
+            return write(file, content)
+        write(file, content[:100])
+        raise OSError(errno.ENOSPC, "full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", filling)
+        assert "No space left" in cli(*command, path, status=2).stderr
+    assert path.read_bytes() == earlier
+    cli(*command, path, "--resume")
+    xr.testing.assert_identical(rl.open_dataset(path), rl.open_dataset(tmp_path / "whole.nc"))
+    assert len(list(tmp_path.iterdir())) == 2
