@@ -6,18 +6,27 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import intrinsic
 
+from routelearn.numerics.kernel_cache import cached_for
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
     """Compile `function`: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a small step that is pasted into each kernel that calls it."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
-    return cast(_Function, compiler(function))
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: _Function, **options: bool) -> _Function:
+    with cached_for(function.__module__) as cache:
+        compiler = numba.njit(
+            cache=cache, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+        )
+        return cast(_Function, compiler(function))
 
 
 def _reinterpret(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
