@@ -16,6 +16,21 @@ from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.numerics.compiled import kernel
 
 
+class Unreachable(InputError):
+    """Some trips have no route."""
+
+
+def loss_advice(lost: float, kept: float) -> list[str]:
+    """What it suggests that `lost` trips have no route, if they are most of all trips."""
+    if lost <= kept:
+        return []
+    return [
+        f"{lost / (lost + kept):.0%} of the trips have no route, which suggests a fault in the "
+        "network: two-way roads that are listed in one direction, zones closed to through traffic "
+        "that must be passed (--through-zones), or zone ids that belong to another network."
+    ]
+
+
 class Pairs(NamedTuple):
     """The demand as kernels read it: origin o has the pairs ``start[o]:start[o + 1]``."""
 
@@ -43,14 +58,15 @@ class Demand:
         *,
         drop_unreachable: bool = False,
         place: Place = lambda row: f"Pair {row + 1}",
+        source: str = "The demand",
     ) -> "Demand":
         """Check a list of trips, given by node ids, against `network`. Repeated pairs add up.
 
         A pair that no route connects is refused, or left out with `drop_unreachable`.
-        `place` names a row by its position, for error messages.
+        `place` names a row by its position, and `source` all of them, for error messages.
         """
         volume = non_negative("number of trips", trips, place)
-        require_within_limit("pairs", len(volume), "Merge zones.")
+        require_within_limit("pairs", len(volume), "Merge zones.", source)
         ids = [o.tolist() if hasattr(o, "tolist") else list(o) for o in (origins, destinations)]
         if not len(ids[0]) == len(ids[1]) == len(volume):
             raise InputError("Origins, destinations and trips must be lists of one length.")
@@ -68,16 +84,21 @@ class Demand:
         require_within_limit("origins × links", work, "Merge zones or use a part of the network.")
         reached = _connected(network.graph, origin[rows], destination[rows])
         lost = rows[~reached]
-        if lost.size and not drop_unreachable:
-            row = int(lost[0])
-            raise InputError(
-                f"{place(row)}: no route leads from {ids[0][row]} to {ids[1][row]}, which has "
-                f"{volume[row]:g} trips ({lost.size} such pairs in all). Add the missing links, "
-                "or leave these trips out with --drop-unreachable (drop_unreachable=True)."
-            )
         rows = rows[reached]
+        if lost.size and not (drop_unreachable and rows.size):
+            row = int(lost[0])
+            remedies = loss_advice(float(volume[lost].sum()), float(volume[rows].sum()))
+            if rows.size:
+                remedies.append(
+                    "Add the missing links, or leave these trips out with --drop-unreachable "
+                    "(drop_unreachable=True)."
+                )
+            raise Unreachable(
+                f"{place(row)}: no route leads from {ids[0][row]} to {ids[1][row]}, which has "
+                f"{volume[row]:g} trips ({lost.size} such pairs in all). {' '.join(remedies)}"
+            )
         if not rows.size:
-            raise InputError("The demand has no trips between two different, connected zones.")
+            raise InputError(f"{source} has no trips between two different zones. Add some.")
         return cls(
             _grouped(origin[rows], destination[rows], volume[rows]),
             within_zones=float(volume[origin == destination].sum()),
