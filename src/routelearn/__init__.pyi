@@ -26,9 +26,9 @@ from .game.costs import polynomial as polynomial
 from .game.game import RoutingGame as RoutingGame
 from .io.counts import read_counts as read_counts
 from .io.fetch import fetch as fetch
+from .io.flows import read_flows as read_flows
 from .io.links import write_links as write_links
 from .io.load import load as load
-from .io.tntp_flows import read_flows as read_flows
 from .io.tolls import read_tolls as read_tolls
 from .linear.stability import Stability as Stability
 from .linear.stability import stability as stability

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from routelearn.io.load import load
+
 NET = """\
 <NUMBER OF ZONES> 3
 <NUMBER OF NODES> 4
@@ -100,3 +102,15 @@ def assert_is_town():
         assert game.network.graph.through.all()
 
     return check
+
+
+@pytest.fixture(scope="session")
+def read(folder_of):
+    """Load the text of a table of links, with ten trips from node 1 to node 2 by default."""
+
+    def game(links, demand="origin,destination,trips\n1,2,10\n", files=None, **options):
+        return load(
+            folder_of({"links.csv": links, "demand.csv": demand} | (files or {})), **options
+        )
+
+    return game

@@ -75,3 +75,20 @@ def test_lima_goes_through_analyze_once_its_unit_is_given(data, cli, cli_json, t
     result = cli_json(*command, "--length-unit", "foot", "--days", 60)
     assert result["equilibrium"]["relative_gap"] < 1e-8
     assert result["stability"]["critical_rate"] > 0
+
+
+@pytest.mark.parametrize("name", ["SiouxFalls-dat", "SiouxFalls-untagged", "SiouxFalls-xlsx"])
+def test_sioux_falls_as_people_keep_it(data, name):
+    demand = data / "omx/SiouxFalls_demand.omx" if name.endswith("xlsx") else None
+    game = load(data / "tables" / name, demand=demand)
+    assert rl.user_equilibrium(game).potential == pytest.approx(SIOUX_FALLS[0], rel=1e-9)
+
+
+def test_fingerprints_are_those_that_stored_checkpoints_hold(town):
+    released = {
+        "tntp": "bd47c48532aca055",
+        "plain": "bd47c48532aca055",
+        "gmns": "0bb27586ebcf16df",
+        "matrix": "bd47c48532aca055",
+    }
+    assert {kind: load(town(kind)).fingerprint[:16] for kind in released} == released

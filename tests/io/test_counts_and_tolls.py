@@ -46,7 +46,7 @@ def test_counts_from_a_data_frame():
         ("2,9,1", "line 3: the network has no link '9'"),
         ("1,1.0,7", "line 3: a duplicate of"),
         ("2,1,-4", "line 3: the count is -4"),
-        ("2,1,nan", "line 3: the value in column 'flow' is 'nan'"),
+        ("2,1,#REF!", "line 3: the value in column 'flow' is '#REF!'"),
         ("1,2,5", "too few days"),
         ("2.5,1,1", "line 3: the day is '2.5'"),
         ("2024-01-02,1,1", "line 3: the day is '2024-01-02'"),

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from routelearn.game.limits import LIMITS
 from routelearn.io.catalogue import CATALOGUE
-from routelearn.io.road_classes import ROAD_CLASSES
+from routelearn.io.networks.road_classes import ROAD_CLASSES
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
 

@@ -9,9 +9,9 @@ import pytest
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.io.counts import read_counts, write_daily_flows
+from routelearn.io.flows import read_flows
 from routelearn.io.links import check_links_path, write_links
 from routelearn.io.load import load
-from routelearn.io.tntp_flows import read_flows
 from routelearn.io.tolls import read_tolls
 
 FLOW = np.array([1 / 3, 1e-300, 0, 12345.678901234567, 2])

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from routelearn.errors import InputError
 from routelearn.io.counts import read_counts
+from routelearn.io.flows import read_flows
 from routelearn.io.load import load
-from routelearn.io.tntp_flows import read_flows
 from routelearn.io.tolls import read_tolls
 
 KINDS = ["tntp", "plain", "matrix", "gmns"]

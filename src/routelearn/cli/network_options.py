@@ -1,10 +1,13 @@
 """The argument and options with which every command names its network."""
 
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from routelearn.errors import InputError
 
 if TYPE_CHECKING:
     from routelearn.game.game import RoutingGame
@@ -22,13 +25,13 @@ class NetworkOptions:
         str,
         typer.Argument(
             metavar="NETWORK",
-            help="A TNTP net file, a CSV file of links, a GraphML file, a TNTP or GMNS folder, a "
+            help="A TNTP net file, a CSV file or workbook of links, a GraphML file, a folder, a "
             "fetched network, or an example: city, braess, pigou, two-links, grid:N.",
         ),
     ]
     demand: Annotated[
         Path | None,
-        _option("Trips as TNTP, CSV or OMX, if not those beside the network.", metavar="FILE"),
+        _option("Trips as TNTP, a table or OMX, if not those beside the network.", metavar="FILE"),
     ] = None
     demand_scale: Annotated[float, _option("Multiply all trips by this.", metavar="S")] = 1.0
     toll_weight: Annotated[
@@ -63,9 +66,46 @@ class NetworkOptions:
     lookup: Annotated[
         str | None, _option("The zone lookup to use, if an OMX file has several.", metavar="NAME")
     ] = None
+    nodes: Annotated[
+        Path | None, _option("The nodes, if not those beside the network.", metavar="FILE")
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        _option(
+            "Which column is which, in any table: capacity=CAP_AM. With nothing after the =, no "
+            "column is. Can be repeated.",
+            "--column",
+            metavar="OURS=THEIRS",
+        ),
+    ] = None
+    capacity_per: Annotated[
+        str | None, _option("What a capacity is given for: link or lane.", metavar="link|lane")
+    ] = None
+    encoding: Annotated[
+        str | None, _option("Encoding of the text files, if not UTF-8: cp1252.", metavar="NAME")
+    ] = None
 
     def load(self) -> "RoutingGame":
         """Read the game that these options describe."""
         from routelearn.io.load import load
 
-        return load(**asdict(self))
+        options: dict[str, Any] = asdict(self) | {"columns": self._columns()}
+        return load(**options)
+
+    def reading(self) -> AbstractContextManager[object]:
+        """A block in which --column and --encoding hold for every table that is read.
+
+        A command that reads counts or tolls as well reads them and the game in one such block.
+        """
+        from routelearn.io.files.reading import reading
+
+        return reading(self._columns(), self.encoding)
+
+    def _columns(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for option in self.columns or ():
+            ours, equals, theirs = option.partition("=")
+            if not (ours and equals):
+                raise InputError(f"--column {option}: write OURS=THEIRS, as in capacity=CAP_AM.")
+            columns.setdefault(ours, []).append(theirs)
+        return columns

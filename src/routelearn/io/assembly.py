@@ -1,18 +1,17 @@
 """Roads and trips become a game: zones find their nodes, and tolls and lengths their weights."""
 
-from collections.abc import Hashable
 from itertools import chain
 
 import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
-from routelearn.game.demand import Demand
+from routelearn.game.demand import Demand, Unreachable, loss_advice
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Network
-from routelearn.io.ids import KnownIds
+from routelearn.io.demand.zones import Centroid, attach_zones, closed_zones
 from routelearn.io.parts import Roads, Trips
-from routelearn.io.text import counted, listed, quoted
+from routelearn.io.wording import counted
 from routelearn.numerics.arrays import Floats
 
 
@@ -26,33 +25,44 @@ def assemble(
     drop_unreachable: bool,
 ) -> RoutingGame:
     """The game of `trips` on `roads`. An option that is None leaves the choice to the files."""
+    roads, node_of = attach_zones(roads, trips)
+    if toll_weight is not None:
+        non_negative("weight", toll_weight, lambda _: "--toll-weight")
+    if toll_weight and roads.toll is None:
+        raise InputError(f"--toll-weight has no effect: {roads.name} has no tolls. Leave it out.")
+    toll = np.zeros(roads.network.links) if roads.toll is None else roads.toll
     toll_weight = roads.toll_weight if toll_weight is None else toll_weight
     distance_weight = roads.distance_weight if distance_weight is None else distance_weight
-    tolls = _weighted(roads, roads.toll, "toll", toll_weight, "--toll-weight")
+    tolls = _weighted(roads, toll, "toll", toll_weight, "--toll-weight")
     distance = _weighted(roads, roads.length, "length", distance_weight, "--distance-weight")
 
-    node_of = _nodes_of_zones(roads, trips)
     network = roads.network
-    if through_zones is not None:
-        already = (network.node_ids[node] for node in np.flatnonzero(~network.graph.through))
-        closed = chain(already, node_of.values())
-        network = network.with_closed_zones(() if through_zones else closed)
+    if through_zones:
+        added = [zone for zone in closed_zones(network) if isinstance(zone, Centroid)]
+        network = network.with_closed_zones(added)
+    elif through_zones is not None:
+        zones = chain(closed_zones(network), node_of.values())
+        network = network.with_closed_zones([z for z in zones if z in network.node_index])
+    ends = trips.origins, trips.destinations
+    if any(zone != node for zone, node in node_of.items()):
+        ends = list(map(node_of.get, ends[0])), list(map(node_of.get, ends[1]))
     try:
         demand = Demand.between(
             network,
-            list(map(node_of.get, trips.origins)),
-            list(map(node_of.get, trips.destinations)),
+            *ends,
             trips.volume,
             drop_unreachable=drop_unreachable,
             place=trips.place,
+            source=trips.source,
         )
-    except InputError as error:
-        raise InputError(_explained(str(error), trips, network)) from None
+    except Unreachable as error:
+        raise Unreachable(" ".join([str(error), *_closure_notes(network)])) from None
     notes = (
         *roads.notes,
-        *_weight_notes(roads, toll_weight, distance_weight),
+        *_weight_notes(toll, toll_weight, distance_weight),
         *_closure_notes(network),
         *trips.notes,
+        *loss_advice(demand.unreachable, demand.total),
     )
     return RoutingGame(
         network, roads.costs.plus(distance), demand, tolls, roads.name, roads.cost_unit, notes
@@ -71,44 +81,9 @@ def _weighted(roads: Roads, column: Floats, name: str, weight: float, option: st
     return non_negative(f"weighted {name}", weighted, roads.place)
 
 
-def _nodes_of_zones(roads: Roads, trips: Trips) -> dict[Hashable, Hashable]:
-    """The node for each id in `trips`. A zone with trips must have exactly one."""
-    zones = None if trips.between_nodes else roads.zones
-    known = KnownIds(roads.network.node_ids if zones is None else zones)
-    node_of: dict[Hashable, Hashable] = {}
-    faults: dict[Hashable, str] = {}
-    for zone in {*trips.origins, *trips.destinations}:
-        id_ = known.find(zone)
-        if id_ is None:
-            faults[zone] = (
-                f"is {'not an end of any link' if zones is None else 'the zone_id of no node'}. "
-                "Correct it, and check that the demand belongs to this network."
-            )
-        elif zones is not None and len(zones[id_]) > 1:
-            faults[zone] = (
-                f"has the nodes {listed(zones[id_], 4)}, so it is unclear where its trips start. "
-                "Give one of them the node_type centroid, or give the demand by o_node_id and "
-                "d_node_id."
-            )
-        else:
-            node_of[zone] = id_ if zones is None else zones[id_][0]
-    for row in np.flatnonzero(trips.volume).tolist() if faults else ():
-        for zone in (trips.origins[row], trips.destinations[row]):
-            if zone in faults:
-                raise InputError(f"{trips.place(row)}: zone {quoted(zone)} {faults[zone]}")
-    return node_of
-
-
-def _explained(message: str, trips: Trips, network: Network) -> str:
-    """`message` with the file's name and, for a missing route, what routes may not use."""
-    if not message.startswith(trips.source):
-        message = f"{trips.source}: {message}"
-    return " ".join([message, *(_closure_notes(network) if "no route" in message else ())])
-
-
-def _weight_notes(roads: Roads, toll_weight: float, distance_weight: float) -> list[str]:
+def _weight_notes(toll: Floats, toll_weight: float, distance_weight: float) -> list[str]:
     notes = []
-    tolled = int(np.count_nonzero(roads.toll))
+    tolled = int(np.count_nonzero(toll))
     if distance_weight or (toll_weight and tolled):
         notes.append(f"Cost is time + {toll_weight:g} × toll + {distance_weight:g} × length.")
     if tolled and not toll_weight:

@@ -24,11 +24,13 @@ class PublicNetwork:
     """A folder of the collection: its files' SHA-256 checksums, and its conventions.
 
     `links_checksum` recognises a copy of the net file, if any of the conventions is unusual.
+    So does `outline`: its number of links, and the ends, length and time of the last one.
     """
 
     name: str
     files: Mapping[str, str] = field(default_factory=dict)
     links_checksum: str | None = None
+    outline: tuple[float, ...] | None = None
     toll_weight: float = 0.0
     distance_weight: float = 0.0
     cost_unit: str = "minute"
@@ -172,6 +174,17 @@ CATALOGUE = (
     ),
 )
 
+# Known by their conventions only: `fetch` has no checksums of their files.
+_NOT_FETCHED = (
+    PublicNetwork(
+        "Chicago-Regional",
+        links_checksum="dc02de8da514a931a626d3b6ed30675a",
+        toll_weight=0.1,
+        distance_weight=0.25,
+    ),
+    PublicNetwork("Philadelphia", outline=(40_003, 13_389, 3834, 0.18, 0.32), toll_weight=0.055),
+)
+
 
 def public_network(name: str) -> PublicNetwork | None:
     """The catalogue's entry of that name, whatever its letter case and hyphens."""
@@ -189,7 +202,13 @@ def links_checksum(tails: Sequence[int], heads: Sequence[int], length: Floats, t
     return digest.hexdigest()[:32]
 
 
-def recognise(checksum: str) -> PublicNetwork:
-    """The entry with this `links_checksum`, or else one with TNTP's usual conventions."""
-    matches = (entry for entry in CATALOGUE if entry.links_checksum == checksum)
-    return next(matches, PublicNetwork("unknown"))
+def recognise(
+    tails: Sequence[int], heads: Sequence[int], length: Floats, time: Floats
+) -> PublicNetwork:
+    """The entry with these links, or else one with TNTP's usual conventions."""
+    checksum = links_checksum(tails, heads, length, time)
+    outline = (len(tails), tails[-1], heads[-1], length[-1], time[-1])
+    for entry in (*CATALOGUE, *_NOT_FETCHED):
+        if entry.links_checksum == checksum or entry.outline == outline:
+            return entry
+    return PublicNetwork("unknown")

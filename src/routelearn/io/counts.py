@@ -2,10 +2,8 @@
 
 import csv
 import io
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +12,21 @@ import pandas as pd
 from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
-from routelearn.io.ids import as_spreadsheet_text, to_id
-from routelearn.io.link_rows import link_positions, names_links
+from routelearn.io.files.reading import ColumnNames, reading, report
 from routelearn.io.links import require_not_an_input
-from routelearn.io.table import Table, has_columns, read_table
-from routelearn.io.text import quoted
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.io.tables.ids import as_spreadsheet_text
+from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_positions
+from routelearn.io.tables.read import read_table
+from routelearn.io.tables.roles import Layout, Roles
+from routelearn.numerics.arrays import Floats
 from routelearn.runtime.atomic import written_whole
 
-_DAY = ("day", "date")
-_FLOW = ("flow", "count", "volume")
-_LATEST_DAY = 10**9
+_COUNTS = Layout(
+    "counts",
+    [Roles("day", "day|date"), LINK_ID, ENDS, Roles("flow", "flow|count|volume")],
+    needs=["day link_id flow", "day from_node to_node flow"],
+    sheet="counts?",
+)
 
 
 @contextmanager
@@ -56,29 +58,46 @@ def _row_after_day(link: object) -> str:
     return row.getvalue()
 
 
-def read_counts(game: RoutingGame, source: str | Path | pd.DataFrame) -> pd.DataFrame:
+def read_counts(
+    game: RoutingGame,
+    source: str | Path | pd.DataFrame,
+    *,
+    columns: ColumnNames | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
     """Read daily link counts, and check them against `game`.
 
     Parameters
     ----------
+    game
+        The game whose links were counted.
     source
-        A CSV file or a DataFrame with ``day`` (whole numbers or ISO dates), ``link_id`` (or
-        ``from_node`` and ``to_node``) and ``flow``. An empty flow means "not counted".
+        A CSV file, a workbook or a DataFrame with ``day`` (whole numbers or dates), ``link_id``
+        (or ``from_node`` and ``to_node``) and ``flow``. A flow that is empty or ``NA`` was not
+        counted. Columns that are not used are logged.
+    columns
+        ``{ours: theirs}``, for columns under other names.
+    encoding
+        That of the text file, if it is not UTF-8.
 
     Returns
     -------
     pandas.DataFrame
         ``day`` (from 0 on the first day), ``link_id`` (the game's own ids) and ``flow``, sorted
         by day and then in the game's order of links.
+
+    Examples
+    --------
+    >>> from routelearn import load
+    >>> counted = pd.DataFrame({"date": ["2024/03/01", "2024/03/04"], "link_id": 1, "cars": 9})
+    >>> read_counts(load("braess"), counted, columns={"flow": "cars"}).day.tolist()
+    [0, 3]
     """
-
-    def is_header(header: Sequence[str]) -> bool:
-        return names_links(header) and has_columns(header, _DAY, _FLOW)
-
-    table = read_table(source, "counts", is_header, "the columns day, link_id and flow")
-    day = _days(table)
+    with reading(columns, encoding) as files:
+        table = read_table(source, _COUNTS, files)
+    day = table.days("day")
     link = link_positions(game.network, table)
-    flow = table.numbers(_FLOW, np.nan)
+    flow = table.numbers("flow", np.nan)
     non_negative("count", np.where(np.isnan(flow), 0.0, flow), table.place)
 
     rows = np.lexsort((link, day))
@@ -86,7 +105,7 @@ def read_counts(game: RoutingGame, source: str | Path | pd.DataFrame) -> pd.Data
         first, second = rows[n], rows[n + 1]
         raise InputError(
             f"{table.place(second)}: a duplicate of {table.place(first)}, the count of "
-            f"{game.network.describe_link(link[first])} on day {table.cells(_DAY)[first]}. "
+            f"{game.network.describe_link(link[first])} on day {table.texts('day')[first]}. "
             "Keep one row for each link and day."
         )
     rows = rows[~np.isnan(flow[rows])]
@@ -95,31 +114,8 @@ def read_counts(game: RoutingGame, source: str | Path | pd.DataFrame) -> pd.Data
             f"{table.source} has too few days: a change from day to day needs counts on at "
             "least 2. Add more days."
         )
+    report(table.notes("counts"))
     ids = pd.Series(list(game.network.link_ids)).to_numpy()
     return pd.DataFrame(
         {"day": day[rows] - day[rows[0]], "link_id": ids[link[rows]], "flow": flow[rows]}
     )
-
-
-def _days(table: Table) -> Ints:
-    """The day of each row, from an arbitrary origin."""
-    cells = table.cells(_DAY)
-    dates = {cell: _date_number(cell) for cell in dict.fromkeys(cells)}
-    are_dates = dates[cells[0]] is not None
-    days = dates if are_dates else {cell: to_id(re.sub(r"^0+(?=\d)", "", cell)) for cell in dates}
-    for cell, day in days.items():
-        if not isinstance(day, int) or abs(day) > _LATEST_DAY or (are_dates != bool(dates[cell])):
-            raise InputError(
-                f"{table.place(cells.index(cell))}: the day is {quoted(cell)}. Write all days as "
-                "whole numbers, or all as ISO dates such as 2024-03-31."
-            )
-    return np.array([days[cell] for cell in cells], np.int64)
-
-
-def _date_number(cell: str) -> int | None:
-    """The ordinal of an ISO date, also of one like 20240331, which must not pass for a number."""
-    try:
-        is_date = re.match(r"\d{4}-|(19|20)\d{6}$", cell)
-        return datetime.fromisoformat(cell).toordinal() if is_date else None
-    except ValueError:
-        return None

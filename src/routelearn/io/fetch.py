@@ -5,7 +5,7 @@ from pathlib import Path
 
 from routelearn.errors import InputError
 from routelearn.io.catalogue import CATALOGUE, SOURCE, PublicNetwork, public_network
-from routelearn.io.text import quoted
+from routelearn.io.wording import quoted
 from routelearn.runtime.progress import report_progress
 
 _TIMEOUT_SECONDS = 30

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
-from routelearn.io.geojson import link_collection
-from routelearn.io.ids import as_spreadsheet_text
-from routelearn.io.text import quoted
-from routelearn.io.tntp_flows import flow_file
+from routelearn.io.flows import flow_file
+from routelearn.io.networks.geojson import link_collection
+from routelearn.io.tables.ids import as_spreadsheet_text
+from routelearn.io.wording import quoted
 from routelearn.runtime.atomic import require_writable, written_whole
 
 

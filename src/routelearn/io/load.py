@@ -1,7 +1,6 @@
 """`load`: from whatever the user has to a routing game."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,21 @@ from routelearn.game.examples import EXAMPLES, example
 from routelearn.game.game import RoutingGame
 from routelearn.io.assembly import assemble
 from routelearn.io.catalogue import public_network
-from routelearn.io.demand_table import read_demand_mapping, read_demand_table
+from routelearn.io.demand.pairs import PAIRS
+from routelearn.io.demand.read import read_demand
 from routelearn.io.fetch import cache_folder, is_fetched
-from routelearn.io.folders import beside, demand_beside, network_file_in
-from routelearn.io.graphs import is_graph, read_graph, read_graphml
-from routelearn.io.ids import KnownIds
-from routelearn.io.link_table import read_link_table
-from routelearn.io.parts import Roads, Trips
-from routelearn.io.text import quoted
-from routelearn.io.tntp import is_tntp, read_net
-from routelearn.io.tntp_trips import read_trips
-from routelearn.io.units import Units, unit_named
+from routelearn.io.files.folders import demand_beside, network_file_in
+from routelearn.io.files.kinds import OMX_SUFFIXES, is_workbook, split_part
+from routelearn.io.files.reading import ColumnNames, Reading, reading
+from routelearn.io.networks.graphs import is_graph, read_graph, read_graphml
+from routelearn.io.networks.link_table import read_link_table
+from routelearn.io.networks.tntp import read_net
+from routelearn.io.options import Chosen
+from routelearn.io.parts import Roads
+from routelearn.io.tables.tntp import is_tntp
+from routelearn.io.tables.units import unit_named
+from routelearn.io.tables.workbooks import sheet_named
+from routelearn.io.wording import quoted
 
 
 def load(
@@ -41,39 +44,57 @@ def load(
     time_unit: str | None = None,
     matrix: str | None = None,
     lookup: str | None = None,
+    columns: ColumnNames | None = None,
+    capacity_per: str | None = None,
+    encoding: str | None = None,
 ) -> RoutingGame:
     """Read a network and its demand. The game's `summary` says what had to be assumed.
 
     Parameters
     ----------
     network
-        A TNTP net file, a CSV file of links (plain or GMNS), a GraphML file, or a folder that
-        holds one; a DataFrame of links; a NetworkX or OSMnx graph; or the name of a fetched
-        network or of a built-in example.
+        A TNTP net file, a table of links (plain, GMNS or OSMnx's) as text or in a workbook, a
+        GraphML file, or a folder that holds one; a DataFrame of links; a NetworkX or OSMnx graph;
+        a game; or the name of a fetched network or of a built-in example.
     demand
-        A TNTP trips file, an OMX file, a CSV file or DataFrame (a row per pair, or a matrix), or
-        ``{(origin, destination): trips}``. By default, the file beside the network.
+        A TNTP trips file, an OMX file, a table (a row per pair, or a matrix) in a file or a
+        DataFrame, or ``{(origin, destination): trips}``. By default, the one beside the network.
     demand_scale
         Multiplies all trips.
     toll_weight, distance_weight
         A link costs ``time + toll_weight * toll + distance_weight * length``. By default the
-        weights are those that the file states or that were published with it.
+        weights are those that the file states or that were published with it. Of a game,
+        `toll_weight` multiplies the tolls.
     drop_unreachable
         Leave out the pairs that no route connects, instead of refusing them.
     through_zones
         Whether routes may pass through zones. By default the files decide.
     nodes
-        A CSV file or DataFrame of nodes for a table of links. By default, the file beside it.
+        A table of nodes, a TNTP node file or GeoJSON points. By default, those beside the network.
     length_unit, speed_unit, time_unit
         The units of the network's columns, such as "foot", "mph" and "minute". They override
         what the files state. Costs are in `time_unit`.
     matrix, lookup
         The matrix and the zone lookup to use, where an OMX file has several.
+    columns
+        ``{ours: theirs}``, such as ``{"capacity": "CAP_AM"}``, for every table that is read.
+        With None for theirs, no column gets that role.
+    capacity_per
+        "link" or "lane": what the column of capacities is given for. By default the table's
+        dialect decides.
+    encoding
+        That of the text files, if it is not UTF-8.
+
+    Returns
+    -------
+    RoutingGame
+        The game. Its ``network.sources`` are all the files that were read.
 
     Raises
     ------
     InputError
-        With the file and line, the cause and the remedy.
+        With the file and line, the cause and the remedy. Also for an option that has no effect
+        on this kind of source.
 
     Examples
     --------
@@ -81,38 +102,55 @@ def load(
     <RoutingGame braess: 4 nodes, 5 links, 1 pairs, 2,000 trips>
     """
     require_positive("The demand scale", demand_scale)
-    units = Units(
-        unit_named("time", time_unit, "--time-unit"),
-        unit_named("length", length_unit, "--length-unit"),
-        unit_named("speed", speed_unit, "--speed-unit"),
+    if capacity_per not in (None, "link", "lane"):
+        raise InputError(f"--capacity-per is {quoted(capacity_per)}; give link or lane.")
+    chosen = Chosen(
+        time_unit=unit_named("time", time_unit, "--time-unit"),
+        length_unit=unit_named("length", length_unit, "--length-unit"),
+        speed_unit=unit_named("speed", speed_unit, "--speed-unit"),
+        capacity_per=capacity_per,
+        nodes=nodes,
+        matrix=matrix,
+        lookup=lookup,
     )
     if isinstance(network, str | os.PathLike):
         network = _located(os.fspath(network))
-    if isinstance(network, RoutingGame):
-        if demand is None and through_zones is None and not (toll_weight or distance_weight):
-            return network.with_demand_scale(demand_scale)
-        roads = _roads_of_game(network)
+    own_demand = None
+    with reading(columns, encoding) as files:
+        if isinstance(network, RoutingGame):
+            if distance_weight is not None:
+                raise InputError(
+                    f"--distance-weight has no effect on {network.name}: a game has no lengths, "
+                    "only costs. Leave it out, or give it with the network's file."
+                )
+            if demand is None and through_zones is None and toll_weight is None:
+                chosen.require_taken(network.name)
+                return network.with_demand_scale(demand_scale)
+            roads = _roads_of_game(network)
+            if demand is None:
+                own_demand = network.demand
+                demand = dict(zip(network.pair_ids(), own_demand.volume, strict=True))
+        else:
+            roads = _read_roads(network, files, chosen)
         if demand is None:
-            demand = dict(zip(network.pair_ids(), network.demand.volume, strict=True))
-    else:
-        roads = _read_roads(network, nodes, units)
-    if demand is None:
-        if not isinstance(network, Path):
-            raise InputError("A DataFrame or a graph holds no trips. Give them with demand=.")
-        demand = demand_beside(network)
-    trips = _read_demand(demand, roads, matrix, lookup)
-    files = [
-        Path(source) for source in (network, demand, nodes) if isinstance(source, str | os.PathLike)
-    ]
-    files += beside(network, r"(nodes?|config)\.\w+") if isinstance(network, Path) else []
-    return assemble(
-        replace(roads, network=roads.network.with_sources(files)),
+            demand = _demand_with(network)
+            roads = replace(roads, notes=[*roads.notes, f"Demand is from {Path(demand).name}."])
+        trips = read_demand(demand, roads, files, chosen)
+        chosen.require_taken(roads.name)
+    game = assemble(
+        replace(roads, network=roads.network.with_sources(files.files)),
         trips,
         toll_weight=toll_weight,
         distance_weight=distance_weight,
         through_zones=through_zones,
         drop_unreachable=drop_unreachable,
-    ).with_demand_scale(demand_scale)
+    )
+    if own_demand is not None:
+        # The trips that load no link are not among the pairs that were passed on.
+        lost = own_demand.unreachable + game.demand.unreachable
+        kept = replace(game.demand, within_zones=own_demand.within_zones, unreachable=lost)
+        game = replace(game, demand=kept)
+    return game.with_demand_scale(demand_scale)
 
 
 def _located(name: str) -> Path | RoutingGame:
@@ -122,7 +160,7 @@ def _located(name: str) -> Path | RoutingGame:
     is_folder = os.path.isdir(name)  # noqa: PTH112
     if is_folder and (file := network_file_in(path)):
         return file
-    if not is_folder and os.path.exists(name):  # noqa: PTH110
+    if name and not is_folder and os.path.exists(split_part(name)[0]):  # noqa: PTH110
         return path
     if game := example(name):
         return game
@@ -143,17 +181,26 @@ def _located(name: str) -> Path | RoutingGame:
     )
 
 
-def _read_roads(network: Any, nodes: Any, units: Units) -> Roads:
+def _read_roads(network: Any, files: Reading, chosen: Chosen) -> Roads:
     if is_graph(network):
-        return read_graph(network, units)
+        return read_graph(network, files, chosen)
     if isinstance(network, Path):
-        if network.suffix.lower() == ".graphml":
-            return read_graphml(network, units)
-        if network.suffix.lower() == ".omx":
+        path = split_part(network)[0]
+        if path.suffix.lower() == ".graphml":
+            return read_graphml(path, files, chosen)
+        if path.suffix.lower() in OMX_SUFFIXES:
             raise InputError(f"{network} holds demand, not a network. Give it with --demand.")
-        if is_tntp(network):
-            return read_net(network, units.time)
-    return read_link_table(network, nodes, units)
+        if is_tntp(path, files):
+            return read_net(path, files, chosen)
+    return read_link_table(network, files, chosen)
+
+
+def _demand_with(network: Any) -> str | Path:
+    """The sheet of demand in the network's workbook, or else the file beside the network."""
+    if not isinstance(network, Path):
+        raise InputError("A DataFrame or a graph holds no trips. Give them with demand=.")
+    path = split_part(network)[0]
+    return (is_workbook(path) and sheet_named(path, PAIRS.sheet)) or demand_beside(path)
 
 
 def _roads_of_game(game: RoutingGame) -> Roads:
@@ -164,21 +211,6 @@ def _roads_of_game(game: RoutingGame) -> Roads:
         cost_unit=game.cost_unit,
         place=lambda link: f"{game.name}: {game.network.describe_link(link)}",
         length=np.full(game.network.links, np.nan),
-        toll=game.tolls,
+        toll=game.tolls if game.tolls.any() else None,
         toll_weight=1.0,
     )
-
-
-def _read_demand(demand: Any, roads: Roads, matrix: str | None, lookup: str | None) -> Trips:
-    path = Path(demand) if isinstance(demand, str | os.PathLike) else None
-    if path and path.suffix.lower() in (".omx", ".h5", ".hdf5"):
-        from routelearn.io.omx import read_omx  # h5py takes a while to import
-
-        return read_omx(path, matrix, lookup)
-    if matrix is not None or lookup is not None:
-        raise InputError("--matrix and --lookup choose within an OMX file. Give one with --demand.")
-    if path and is_tntp(path):
-        return read_trips(path)
-    if isinstance(demand, Mapping):
-        return read_demand_mapping(demand)
-    return read_demand_table(path or demand, KnownIds(roads.zones or roads.network.node_ids))

@@ -27,7 +27,8 @@ class Roads:
     costs
         Travel time alone.
     length, toll
-        Per link, in the file's own units; NaN for a length that it does not give.
+        Per link, in the file's own units; NaN for a length that it does not give, and None if
+        it has no tolls.
     toll_weight, distance_weight
         What a unit of each costs, unless the user says otherwise.
     zones
@@ -40,7 +41,7 @@ class Roads:
     cost_unit: str
     place: Place
     length: Floats
-    toll: Floats
+    toll: Floats | None
     toll_weight: float = 0.0
     distance_weight: float = 0.0
     zones: Mapping[Hashable, Sequence[Hashable]] | None = None
@@ -58,6 +59,10 @@ class Trips:
     place: Place
     between_nodes: bool = False
     notes: Sequence[str] = ()
+
+    def pair(self, row: int) -> tuple[Hashable, Hashable]:
+        """The origin and destination of a row."""
+        return self.origins[row], self.destinations[row]
 
 
 def bpr_or_blocked(

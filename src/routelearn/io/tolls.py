@@ -1,35 +1,67 @@
 """Toll files: a fixed toll for each of some links."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 
 import pandas as pd
 
 from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
-from routelearn.io.ids import require_unique
-from routelearn.io.link_rows import link_positions, names_links
-from routelearn.io.table import has_columns, read_table
+from routelearn.io.files.reading import ColumnNames, reading, report
+from routelearn.io.tables.ids import require_unique
+from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_positions
+from routelearn.io.tables.read import read_table
+from routelearn.io.tables.roles import Layout, Roles
+
+_TOLLS = Layout(
+    "links",
+    [LINK_ID, ENDS, Roles("toll")],
+    needs=["link_id toll", "from_node to_node toll"],
+    sheet="tolls?",
+)
 
 
 def read_tolls(
-    game: RoutingGame, source: str | Path | pd.DataFrame, column: str = "toll"
+    game: RoutingGame,
+    source: str | Path | pd.DataFrame,
+    column: str = "toll",
+    *,
+    columns: ColumnNames | None = None,
+    encoding: str | None = None,
 ) -> dict[Hashable, float]:
-    """Read ``{link id: toll}``, as `RoutingGame.with_tolls` takes it.
+    """Read a fixed toll for each of some links.
 
     Parameters
     ----------
+    game
+        The game whose links are tolled.
     source
-        A CSV file or a DataFrame with ``link_id`` (or ``from_node`` and ``to_node``) and `column`.
+        A CSV file, a workbook or a DataFrame with ``link_id`` (or ``from_node`` and ``to_node``)
+        and `column`. Columns that are not used are logged.
     column
         The column of tolls, in the game's unit of cost.
+    columns
+        ``{ours: theirs}``, for columns under other names.
+    encoding
+        That of the text file, if it is not UTF-8.
+
+    Returns
+    -------
+    dict
+        ``{link id: toll}``, as `RoutingGame.with_tolls` takes it.
+
+    Examples
+    --------
+    >>> from routelearn import load
+    >>> read_tolls(load("braess"), pd.DataFrame({"from": [2], "to": [3], "toll": [4]}))
+    {5: 4.0}
     """
-
-    def is_header(header: Sequence[str]) -> bool:
-        return names_links(header) and has_columns(header, [column])
-
-    table = read_table(source, "links", is_header, f"the columns link_id and {column}")
+    if column != "toll":
+        columns = {**(columns or {}), "toll": column}
+    with reading(columns, encoding) as files:
+        table = read_table(source, _TOLLS, files)
     links = [game.network.link_ids[link] for link in link_positions(game.network, table)]
     require_unique(links, "toll on link", table.place)
-    tolls = non_negative("toll", table.numbers([column]), table.place)
+    tolls = non_negative("toll", table.numbers("toll"), table.place)
+    report(table.notes("tolls"))
     return dict(zip(links, tolls.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Readers of demand. Each returns `Trips`."""

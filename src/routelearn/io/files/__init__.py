@@ -1,0 +1,1 @@
+"""Files as such: finding them, telling their kind, and turning them into text."""

@@ -1,0 +1,1 @@
+"""Readers of networks. Each returns `Roads`."""

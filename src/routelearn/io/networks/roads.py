@@ -1,0 +1,81 @@
+"""From a table of links, whatever its source and dialect, to roads."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from routelearn.errors import InputError
+from routelearn.io.networks import osm
+from routelearn.io.networks.delays import read_costs
+from routelearn.io.networks.dialects import OPENSTREETMAP, Dialect
+from routelearn.io.networks.directions import Links, table_per_link
+from routelearn.io.networks.lengths import UnitClues, Units
+from routelearn.io.networks.nodes import Nodes
+from routelearn.io.networks.uses import Uses, closed_to_cars
+from routelearn.io.options import Chosen
+from routelearn.io.parts import Roads
+from routelearn.io.tables.cells import each_distinct
+from routelearn.io.tables.flags import to_flag
+from routelearn.io.tables.numbers import is_number
+from routelearn.io.tables.table import Table
+from routelearn.numerics.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is known beyond the table: from its name, its tool and the files beside it."""
+
+    name: str
+    dialect: Dialect
+    nodes: Nodes
+    units: Units = field(default_factory=Units)
+    uses: Uses = field(default_factory=Uses)
+    is_oriented: bool = True
+
+
+def roads_of(table: Table, links: Links, setting: Setting, chosen: Chosen) -> Roads:
+    """The roads of the `links` that the rows of `table` give."""
+    dialect, nodes, units = setting.dialect, setting.nodes, setting.units
+    table = costs_table = table_per_link(table, links, setting.is_oriented)
+    notes: list[str] = []
+    if dialect is OPENSTREETMAP:
+        if chosen.take("speed_unit") not in (None, "km/h"):
+            raise InputError(
+                f"--speed-unit has no effect on {table.source}: OpenStreetMap's speeds are in "
+                "km/h unless they name a unit. Leave it out."
+            )
+        closed = osm.closed_ways(table)
+        is_back = links.is_back if setting.is_oriented else None
+        costs_table = osm.as_link_table(table, is_back, ~closed, chosen, notes)
+        units = Units(length="metre")
+    else:
+        kinds = table.texts("facility_type") if dialect.has_road_classes else [""] * len(table)
+        closed = closed_to_cars(table, setting.uses, each_distinct(str.lower, kinds), notes)
+        if table.has("free_speed_raw"):
+            units = units._replace(speed=units.speed or "km/h")
+
+    ends = np.stack([nodes.places(links.tails), nodes.places(links.heads)], axis=1)
+    ends[np.r_[False, np.diff(links.rows) == 0]] = np.nan  # a road is one clue, not two
+    clues = UnitClues(units, dialect.length_unit, ends, nodes.crs)
+    read = read_costs(costs_table, dialect, closed, clues, chosen)
+    length, toll = table.numbers("length", np.nan), _tolls(table)
+    return Roads(
+        name=setting.name,
+        network=nodes.network(links.tails, links.heads, read.blocked, links.ids),
+        costs=read.costs,
+        cost_unit=read.cost_unit,
+        place=table.place,
+        length=length,
+        toll=toll,
+        toll_weight=dialect.toll_weight,
+        zones=nodes.zones,
+        notes=[*read.notes, *notes, *links.notes, *table.notes("links"), *nodes.notes],
+    )
+
+
+def _tolls(table: Table) -> Floats | None:
+    """The amounts, if there are any. OpenStreetMap's tag says only whether there is a toll."""
+    words = set(filter(None, table.texts("toll")))
+    if words and all(to_flag(word) in (0, 1) and not is_number(word) for word in words):
+        table.disuse("toll")
+    return table.numbers("toll", 0.0) if table.has("toll") else None

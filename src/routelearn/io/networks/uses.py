@@ -1,0 +1,108 @@
+"""Whether cars may use a link, by GMNS's ``allowed_uses`` and the tables that define them."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from routelearn.io.files.folders import table_beside
+from routelearn.io.files.reading import Reading
+from routelearn.io.networks.road_classes import NOT_ROADS
+from routelearn.io.tables.read import read_table
+from routelearn.io.tables.roles import Layout, Roles
+from routelearn.io.tables.table import Table
+from routelearn.io.wording import counted, listed
+from routelearn.numerics.arrays import Bools
+
+_CARS = re.compile(
+    r"all|any|autos?|automobiles?|cars?|sov|da|drive|driving|passenger|p|pc|vehicles?|motor"
+    r"|motor_?vehicles?|motorcar|motori[sz]ed|(?:passenger|private)_?cars?"
+)
+_OTHERS = re.compile(
+    r"walk|pedestrian|ped|foot|bike|bicycle|cycle|bus|coach|transit|rail|railway|tram|ferry|none"
+    r"|trucks?|hgv|hov\d?\+?|taxi|emergency|parking|shoulder|aeroway"
+)
+# What every AequilibraE project starts with.
+_USUAL_MODES = {"c": "car", "t": "transit", "w": "walk", "b": "bicycle"}
+_GROUPS = Layout("links", [Roles("use_group"), Roles("uses")], needs=["use_group uses"])
+_DEFINITIONS = Layout("links", [Roles("use"), Roles("mode_id")], needs=["use"])
+
+
+@dataclass(frozen=True)
+class Uses:
+    """The uses that files define: each group's members, and the use for each letter of a mode."""
+
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    defined: frozenset[str] = frozenset()
+    modes: dict[str, str] = field(default_factory=_USUAL_MODES.copy)
+
+    def named_by(self, cell: str, are_letters: bool) -> set[str]:
+        """All the uses and groups that a cell stands for, in lower case."""
+        waiting, found = _words(cell), set()
+        while waiting:
+            word = waiting.pop()
+            name = word.lower()
+            if name in found:
+                continue
+            letters = [self.modes.get(c) or self.modes.get(c.lower()) for c in word]
+            if not self.knows(name) and (are_letters or all(letters)):
+                waiting += [use for use in letters if use and use != name]
+                continue
+            found.add(name)
+            waiting += self.groups.get(name, [])
+        return found
+
+    def knows(self, name: str) -> bool:
+        """Whether `name` is a use or a group, and so no string of modes."""
+        is_usual = len(name) > 2 and (_CARS.fullmatch(name) or _OTHERS.fullmatch(name))
+        return bool(is_usual) or name in self.groups or name in self.defined
+
+
+def uses_beside(network: Path, reading: Reading) -> Uses:
+    """Read ``use_group.csv`` and ``use_definition.csv``, where they exist."""
+    groups, defined, modes = {}, [], _USUAL_MODES
+    if path := table_beside(network, "use[-_ ]?groups?"):
+        table = read_table(path, _GROUPS, reading)
+        rows = zip(table.texts("use_group"), table.texts("uses"), strict=True)
+        groups = {_name(group): _words(uses) for group, uses in rows}
+    if path := table_beside(network, "use[-_ ]?definitions?"):
+        table = read_table(path, _DEFINITIONS, reading)
+        defined = list(map(_name, table.texts("use")))
+        if table.has("mode_id"):
+            modes = dict(zip(table.texts("mode_id"), defined, strict=True))
+    return Uses(groups, frozenset(defined), modes)
+
+
+def closed_to_cars(table: Table, uses: Uses, kinds: list[str], notes: list[str]) -> Bools:
+    """The links whose uses include no cars, or that name none and are of no `kinds` of road."""
+    cells = table.texts("allowed_uses")
+    are_letters = table.is_called("allowed_uses", "modes")
+    named = {c: uses.named_by(c, are_letters) for c in set(cells) if c.lower() not in ("", "nan")}
+    closed = {cell: not any(map(_is_car, names)) for cell, names in named.items()}
+    strange = {
+        cell for cell, names in named.items() if closed[cell] and not all(map(uses.knows, names))
+    }
+    if strange:
+        notes.append(
+            f"Closed to cars, as nothing says that the uses {listed(sorted(strange))} include "
+            f"them: {counted(sum(map(strange.__contains__, cells)), 'link')}. A use_group.csv can."
+        )
+    rows = zip(cells, kinds, strict=True)
+    return np.array([closed.get(cell, kind in NOT_ROADS) for cell, kind in rows])
+
+
+def _is_car(name: str) -> bool:
+    first, *others = name.split("_")
+    # Such as car_commute and auto_low_income, but not auto_hov2.
+    is_kind_of_car = first in ("car", "cars", "auto", "sov") and not any(map(_OTHERS.match, others))
+    return is_kind_of_car or _CARS.fullmatch(name) is not None
+
+
+def _words(cell: str) -> list[str]:
+    cell = re.sub(r"\b(non?|motor|passenger|private)[- ](?=\w)", r"\1_", cell, flags=re.I)
+    return re.findall(r"\w+\+?", cell)
+
+
+def _name(text: str) -> str:
+    return "_".join(_words(text)).lower()

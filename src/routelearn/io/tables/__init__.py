@@ -1,0 +1,1 @@
+"""Tables from text files, workbooks and DataFrames, read by the roles of their columns."""
