@@ -29,10 +29,12 @@ def analyze(
     """Will this network settle? Print a verdict and write a report."""
     from routelearn.io.links import check_links_path
 
-    game = source.load()
+    with source.reading():
+        game = source.load()
+        scheme = tolling.scheme(game)
     folder = out or Path(re.sub(r"[^\w.-]+", "-", game.name).strip(".-") + "-report")
     table, report = folder / "link-results.csv", folder / "report.html"
-    arguments = learning.arguments(tolls=tolling.scheme(game))
+    arguments = learning.arguments(tolls=scheme)
     check_links_path(game, table)
     analysis = rl.analyze(game, rate=rate, days=days, **arguments)
     rl.write_report(analysis, report)
@@ -88,8 +90,10 @@ def stability(
     as_json: AsJson = False,
 ) -> None:
     """Find the critical learning rate, and the links that oscillate first."""
-    game = source.load()
-    found = rl.stability(game, rate=rate, tolls=tolling.scheme(game), **learning.arguments())
+    with source.reading():
+        game = source.load()
+        scheme = tolling.scheme(game)
+    found = rl.stability(game, rate=rate, tolls=scheme, **learning.arguments())
     lines = [game.summary(), "", *found.sentences(game.cost_unit)]
     if found.route_set:
         lines.append(f"Route set: {found.route_set}.")

@@ -32,12 +32,13 @@ def tolls(
     """Compare toll schemes: total travel cost, critical rate and revenue."""
     from routelearn.io.links import check_links_path
 
-    game = source.load()
-    check_figure(figure)
     require_other_file(out, fixed)
+    with source.reading():
+        game = source.load()
+        own = rl.read_tolls(game, fixed) if fixed else None
+    check_figure(figure)
     if out:
         check_links_path(game, out)
-    own = rl.read_tolls(game, fixed) if fixed else None
     found = rl.compare_tolls(
         game,
         rate=rate,
@@ -73,9 +74,11 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Estimate Hedge's learning rate from daily link counts."""
-    game = source.load()
+    with source.reading():
+        game = source.load()
+        counts = rl.read_counts(game, observed)
     check_figure(figure)
-    found = rl.fit(game, rl.read_counts(game, observed), memory_loss=memory_loss)
+    found = rl.fit(game, counts, memory_loss=memory_loss)
     if figure:
         rl.plots.save_figure(rl.plots.fit_figure(found), figure)
     names = "rate interval memory_loss memory_loss_interval critical_rate noise reason"

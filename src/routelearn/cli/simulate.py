@@ -56,9 +56,11 @@ def simulate(
     from routelearn.io.counts import write_daily_flows
     from routelearn.simulation.simulate import is_small
 
-    game = source.load()
+    with source.reading():
+        game = source.load()
+        scheme = tolling.scheme(game)
     details = details or is_small(game)
-    arguments = learning.arguments(tolls=tolling.scheme(game), regret_by_pair=details)
+    arguments = learning.arguments(tolls=scheme, regret_by_pair=details)
     check_figure(figure)
     require_other_file(flows, Path(tolling.tolls.partition("+stabili")[0]))
     with ExitStack() as outputs:

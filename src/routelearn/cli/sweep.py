@@ -54,8 +54,10 @@ def sweep(
 ) -> None:
     """Simulate over a range of rates or demands, for a bifurcation diagram or a phase map."""
     rates, scales = _axes(over, span, demand_range, steps, rate)
-    game = source.load()
-    arguments = learning.arguments(tolls=tolling.scheme(game))
+    with source.reading():
+        game = source.load()
+        scheme = tolling.scheme(game)
+    arguments = learning.arguments(tolls=scheme)
     check_figure(figure)
     if relative:
         found = rl.stability(game, **arguments)
@@ -87,8 +89,10 @@ def attractors(
     as_json: AsJson = False,
 ) -> None:
     """Run from many random starts, and group the runs by where they end."""
-    game = source.load()
-    arguments = learning.arguments(tolls=tolling.scheme(game))
+    with source.reading():
+        game = source.load()
+        scheme = tolling.scheme(game)
+    arguments = learning.arguments(tolls=scheme)
     with _cluster(scheduler) as client:
         found = rl.attractors(game, rate=rate, starts=starts, days=days, client=client, **arguments)
     groups = [picked(group, "share outcome period lyapunov") for group in found]
