@@ -1,6 +1,6 @@
 """``python -m routelearn`` is the ``routelearn`` command."""
 
-from routelearn.cli.main import app
+from routelearn.cli.main import main
 
 if __name__ == "__main__":
-    app(prog_name="routelearn")
+    main()

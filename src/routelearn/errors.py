@@ -36,3 +36,13 @@ def require_extra(module: str, extra: str) -> None:
             f"This needs the package {module}. Install routelearn's extra, with pip install "
             f"'.[{extra}]' in its source folder, or just: pip install {module}"
         )
+
+
+def require_non_negative(name: str, value: float, most: float = math.inf) -> float:
+    """Return `value` if it is a finite number from 0 to `most`, and refuse it otherwise."""
+    if not isinstance(value, Real):
+        raise InputError(f"{name} is {value!r}; give one number.")
+    if not (math.isfinite(value) and 0 <= float(value) <= most):
+        wanted = f"a number from 0 to {most:g}" if most < math.inf else "a finite number, 0 or more"
+        raise InputError(f"{name} is {value:g}; give {wanted}.")
+    return float(value)

@@ -53,11 +53,10 @@ def test_scores_invert_shares_and_an_offset_changes_nothing(form):
 
 
 def test_the_response_is_the_symmetric_positive_derivative_of_the_shares(form):
-    shares = form.shares(SCORES, OFFSETS)
-    response = form.response(shares, OFFSETS, DIRECTION)
+    response = form.response(SCORES, OFFSETS, DIRECTION)
     before, after = (form.shares(SCORES + h * DIRECTION, OFFSETS) for h in (-1e-6, 1e-6))
     assert response == pytest.approx((before - after) / 2e-6, abs=2e-9)
-    assert OTHER @ response == pytest.approx(DIRECTION @ form.response(shares, OFFSETS, OTHER))
+    assert OTHER @ response == pytest.approx(DIRECTION @ form.response(SCORES, OFFSETS, OTHER))
     assert DIRECTION @ response > 0
 
 
@@ -66,15 +65,17 @@ def test_two_routes_are_the_interval_map(spec, form, y):
     r, offsets = parse_regularizer(spec), np.array([0, 2])
     shares = form.shares(np.array([y, 0.0]), offsets)
     assert shares == pytest.approx(r.share([y, -y]), rel=1e-13, abs=0)
-    response = form.response(shares, offsets, np.array([1.0, 0.0]))
+    response = form.response(np.array([y, 0.0]), offsets, np.array([1.0, 0.0]))
     assert response == pytest.approx(r.share_slope(y) * np.array([-1, 1]), rel=1e-12, abs=0)
 
 
 def test_a_route_without_share_stays_out(form):
     shares, offsets = np.array([0.25, 0.0, 0.75]), np.array([0, 3])
     assert form.shares(form.scores(shares, offsets), offsets) == pytest.approx(shares, abs=1e-15)
-    response = form.response(shares, offsets, np.array([1.0, 9.0, 0.0]))
-    without = form.response(shares[::2].copy(), np.array([0, 2]), np.array([1.0, 0.0]))
+    response = form.response(form.scores(shares, offsets), offsets, np.array([1.0, 9.0, 0.0]))
+    without = form.response(
+        form.scores(shares, offsets)[::2], np.array([0, 2]), np.array([1.0, 0.0])
+    )
     assert response == pytest.approx([without[0], 0, without[1]], rel=1e-14, abs=0)
 
 

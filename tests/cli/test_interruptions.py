@@ -13,8 +13,8 @@ import routelearn as rl
 
 ROUTELEARN = [sys.executable, "-m", "routelearn"]
 COMMANDS = {
-    "sweep": ("sweep grid:4 --range 1 12 --steps 30 --days 1500 --threads 2", "outcome"),
-    "simulate": ("simulate grid:4 --rate 9 --days 30000", "days.number"),
+    "sweep": ("sweep grid:4 --range 1 12 --steps 400 --days 20000 --threads 2", "outcome"),
+    "simulate": ("simulate grid:4 --rate 9 --days 2000000", "days.day"),
 }
 
 

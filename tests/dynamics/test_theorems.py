@@ -8,11 +8,33 @@ from scipy.optimize import minimize
 from scipy.special import rel_entr
 
 import routelearn as rl
-from routelearn.dynamics.regret import Ledger
+from routelearn.choice.simplex import SHANNON
+from routelearn.dynamics.tolls import Feedback
 
 
 def today(day, rate, cost):
     return rl.Today(day, rate, cost, None, (0,))
+
+
+class Adversary(rl.TollScheme, Feedback):
+    """Puts costs of its own choosing in place of the links'."""
+
+    name, tangent = "adversary", np.zeros((1, 1, 1))
+
+    def __init__(self, choose):
+        self.choose = choose
+
+    def feedback(self, rests, rates, tangents):
+        return self
+
+    def charging(self, cost, paid):
+        def strike(day):
+            paid[:, 0] = self.choose(day, cost[:, 0])
+
+        return [strike]
+
+    def varying(self, cost, vector, change, paid):
+        return []
 
 
 def uniform(routes):
@@ -60,27 +82,16 @@ def test_regret_and_its_bound_match_their_definitions(town):
 @given(seed=st.integers(0, 1000))
 def test_the_bounds_hold_against_an_adversary(town, rule, rate, seed):
     routes, random = rl.list_routes(town), np.random.default_rng(seed)
-    state = rule.init(routes, routes.logit(random.normal(size=routes.size)).shares)
-    ledger = Ledger(rule, routes, rule.load(routes, state, None))
-    for day in range(60):
-        loading = rule.load(routes, state, None)
-        # The adversary strikes the links that are most used just now.
-        cost = 100.0 * (loading.flow + random.normal(0, 0.3, 10) > np.median(loading.flow))
-        ledger.enter(loading, cost, rate)
-        state = rule.step(routes, state, today(day, rate, routes.costs(cost)))
-    regret = ledger.regret(state)
+    start = SHANNON.shares(random.normal(size=routes.size), routes.offsets)
+    # The adversary strikes the links that are dearest just now, and so most used.
+    tolls = Adversary(lambda _, cost: 100.0 * (cost + random.normal(0, 0.3, 10) > np.median(cost)))
+    regret = rl.simulate(town, rule, rate=rate, days=60, start=start, tolls=tolls).regrets
     assert (regret.discounted <= regret.bound).all()
 
 
 def test_the_printed_bound_fails_for_losses_that_are_not_divided_by_their_range(twins):
-    routes, rule, rate, days = rl.list_routes(twins), rl.Hedge(), 0.1, 1000
-    state = rule.init(routes, uniform(routes))
-    ledger = Ledger(rule, routes, rule.load(routes, state, None))
-    for day in range(days):
-        cost = np.roll([100.0, 0.0], day)
-        ledger.enter(rule.load(routes, state, None), cost, rate)
-        state = rule.step(routes, state, today(day, rate, cost))
-    regret = ledger.regret(state)
+    rate, days, tolls = 0.1, 1000, Adversary(lambda day, _: np.roll([100.0, 0.0], day))
+    regret = rl.simulate(twins, rate=rate, days=days, start="uniform", tolls=tolls).regrets
     assert regret.plain[0] == pytest.approx(25, abs=0.01)
     assert 100 * np.log(2) / (days * rate) + 100 * rate < regret.plain[0] < regret.bound[0]
 
@@ -102,7 +113,7 @@ def test_the_average_is_an_epsilon_equilibrium(town, rate, schedule):
 )
 def test_a_step_solves_its_regularized_problem(town, rule, divergence):
     routes, rate = rl.list_routes(town), 0.08
-    before = routes.logit(np.linspace(0, 2, routes.size)).shares
+    before = SHANNON.shares(np.linspace(0, 2, routes.size), routes.offsets)
     cost = routes.costs(town.costs(routes.link_flow(before)))
     after = rule.shares(routes, rule.step(routes, rule.init(routes, before), today(0, rate, cost)))
     best = minimize(
@@ -204,4 +215,4 @@ def test_finite_populations_tend_to_the_continuum(town):
 def test_noise_averages_out_under_a_falling_rate(town):
     run = rl.simulate(town, rate=0.5, days=5000, schedule="power:0.6", noise=0.1)
     assert run.potential_gap()[-100:].max() < 1e-3
-    assert run.lyapunov is None
+    assert not run.unstable

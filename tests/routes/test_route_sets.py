@@ -5,12 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import routelearn as rl
-from routelearn.numerics.sorting import sorted_by
-from routelearn.routes.bushes.free import EVERY_ROUTE, RouteFree
-from routelearn.routes.bushes.order import free_flow_order
+from routelearn.choice.simplex import SHANNON
+from routelearn.routes.bushes.order import order_by_distance
+from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.shortest import ShortestTrees
 
 seeds = st.integers(0, 10**6)
+
+
+def loaders(game, by_pair=False):
+    """Those of the bushes and of all simple routes."""
+    ordering = order_by_distance(game, game.costs(np.zeros(game.network.links)), 0.0)
+    sets = Bushes(game, ordering, by_pair=by_pair).lay_out(), rl.list_routes(game)
+    return [routes.loader(SHANNON, 1, True) for routes in sets]
 
 
 def as_networkx(game, cost):
@@ -57,16 +64,9 @@ def test_the_route_free_loading_and_its_derivative_match_listed_routes(
 ):
     game, random = random_game(seed), np.random.default_rng(seed)
     scores, direction = random.normal(size=(2, game.network.links)) * [[size], [1]]
-    free, listed = RouteFree(game, free_flow_order(game), by_pair=by_pair), rl.list_routes(game)
-    small = free.anchored(scores, EVERY_ROUTE)
-    loading, expected = (
-        free.logit(small, direction),
-        listed.logit(listed.costs(scores), listed.costs(direction)),
-    )
-    assert loading.flow == pytest.approx(expected.flow, abs=1e-10)
-    assert free.logit(small).flow == pytest.approx(expected.flow, abs=1e-10)
-    assert loading.change == pytest.approx(expected.change, abs=1e-10)
-    assert free.changes(direction[:, None])[:, 0] == pytest.approx(loading.change, abs=1e-10)
+    free, listed = loaders(game, by_pair)
+    assert free.load(scores) == pytest.approx(listed.load(listed.routes.costs(scores)), abs=1e-10)
+    assert free.change(direction) == pytest.approx(listed.change(direction), abs=1e-10)
 
 
 @given(seeds, st.sampled_from([0.05, 0.4]), st.sampled_from(["uniform", "free-flow"]))
@@ -135,19 +135,11 @@ def test_results_do_not_depend_on_the_threads():
     assert runs[0].relative_gap == runs[1].relative_gap
 
 
-@given(seeds, st.sampled_from([5, 500]))
-def test_the_sort_is_stable(seed, size):
-    key = np.random.default_rng(seed).normal(size=size).round(1) ** 3
-    members = np.arange(size, dtype=np.int32)
-    assert np.array_equal(sorted_by(members, key), np.argsort(key, kind="stable"))
-
-
 @given(seeds, st.sampled_from([1, 30, 300, 3000]))
 def test_the_loading_stays_exact_as_the_scores_wander(random_game, seed, stride):
     game, random = random_game(seed), np.random.default_rng(seed)
-    free, listed = RouteFree(game, free_flow_order(game)), rl.list_routes(game)
-    scores = free.anchored(np.zeros(game.network.links), EVERY_ROUTE)
+    (free, listed), scores = loaders(game), np.zeros(game.network.links)
     for _ in range(30):
         scores = scores + stride * random.uniform(-0.2, 1, len(scores))
-        expected = listed.logit(listed.costs(scores)).flow
-        assert free.logit(scores).flow == pytest.approx(expected, abs=1e-10)
+        expected = listed.load(listed.routes.costs(scores))
+        assert free.load(scores) == pytest.approx(expected, abs=1e-10)

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import routelearn as rl
+from routelearn.simulation import runner
 from routelearn.storage import checkpoint as checkpoint_module
 
 SAMPLES = Path(__file__).parent / "stored"
@@ -20,7 +21,7 @@ class Stop(Exception):
 
 def stopping(task, at):
     def listener(name, done, _total):
-        if name == task and done == at:
+        if name == task and done >= at:
             raise Stop
 
     return rl.progress(listener)
@@ -28,6 +29,7 @@ def stopping(task, at):
 
 @pytest.fixture
 def every_day(monkeypatch):
+    monkeypatch.setattr(runner, "_BLOCK_SECONDS", 0)
     monkeypatch.setattr(checkpoint_module, "_LEAST_SECONDS", 0)
     monkeypatch.setattr(checkpoint_module, "_WORK_PER_WRITE", 0)
 
@@ -40,7 +42,7 @@ def test_plain_xarray_opens_a_run_with_the_users_ids(tmp_path):
     stored = xr.load_dataset(tmp_path / "run.nc")
     assert np.array_equal(stored.flow.sel(link="=north"), run.flows[:, 0])
     assert (stored.rate.units, stored.origin.item(), stored.period.item()) == ("1/hour", "é", 0)
-    assert (stored.format_version, stored.fingerprint) == (1, game.fingerprint)
+    assert (stored.format_version, stored.fingerprint) == (2, game.fingerprint)
     assert json.loads(stored.settings)["rate"] == 1
 
 
@@ -53,7 +55,7 @@ def test_files_of_format_version_1_open_whole():
     for name, expected in fresh.items():
         stored = rl.open_dataset(SAMPLES / name)
         assert stored.fingerprint == game.fingerprint
-        assert set(stored.variables) == set(expected.variables)
+        assert set(stored.variables) <= set(expected.variables)
         assert stored.flow.values == pytest.approx(expected.flow.values, rel=1e-6)
 
 
@@ -101,7 +103,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, rule, options, stop):
     played = []
     with rl.Checkpoint(tmp_path / "r.nc", resume=True) as kept:
         resumed = run(checkpoint=kept, on_day=lambda day, _: played.append(day))
-    assert played[0] == stop - 1
+    assert played[0] == stop
     xr.testing.assert_identical(resumed, run())
     assert not list(tmp_path.iterdir())
 
@@ -126,7 +128,7 @@ def test_unfinished_work_is_neither_mixed_up_nor_overwritten(twins, tmp_path):
 @pytest.mark.parametrize("failing_write", range(1, 7))
 def test_a_full_disk_loses_nothing(cli, tmp_path, monkeypatch, failing_write):
     path = tmp_path / "sweep.nc"
-    command = "sweep", "two-links", "--range", 5, 20, "--steps", 3, "--days", 100, "--out"
+    command = "sweep", "two-links", "--range", 5, 20, "--steps", 20, "--days", 100, "--out"
     cli(*command, tmp_path / "whole.nc")
     cli(*command, path)
     earlier, writes, write = path.read_bytes(), [], Path.write_bytes

@@ -65,7 +65,7 @@ def test_local_processes_give_the_serial_numbers(town, monkeypatch):
 
 
 def test_a_killed_dask_worker_changes_nothing(town):
-    arguments = {"rate": np.linspace(0.3, 3, 24), "days": 1500}
+    arguments = {"rate": np.linspace(0.3, 3, 200), "days": 20_000}
     killed = []
     with (
         LocalCluster(
@@ -76,7 +76,7 @@ def test_a_killed_dask_worker_changes_nothing(town):
         victim = min(client.run(os.getpid).values())
 
         def kill_one(task, done, _total):
-            if task == "Sweep" and done == 4:
+            if task == "Sweep" and done >= 16 and not killed:
                 os.kill(victim, signal.SIGKILL)
                 killed.append(victim)
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from routelearn.choice import simplex
 from routelearn.choice.conditions import require_concave, require_regularizer
 from routelearn.choice.definitions import CHOICES, Definition, define
 from routelearn.choice.inverse import LOG_BARRIER, SHANNON, TABULATED, Inverse, fill_shares
-from routelearn.choice.simplex import ArimotoForm, RenyiForm, ShannonForm, SimplexForm
+from routelearn.choice.simplex import ArimotoForm, RenyiForm, SimplexForm
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.inverse_table import NO_TABLE, tabulate_inverse
@@ -82,7 +83,7 @@ class Regularizer:
     def _simplex_form(self) -> SimplexForm:
         definition = self.definition
         if definition.family == "shannon":
-            return ShannonForm()
+            return simplex.SHANNON
         if definition.family == "renyi":
             return RenyiForm(float(definition.parameter or Fraction(1)))
         if definition.eta is None:

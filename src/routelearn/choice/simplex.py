@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import inlined, kernel
+from routelearn.numerics.compiled import inlined
 from routelearn.numerics.inverse_table import InverseTable, look_up, tabulate_inverse
+from routelearn.numerics.simd import exp_minus
+from routelearn.numerics.vectors import Lanes, lanes_where, maximum, minimum, where
+from routelearn.runtime.steps import Runs, Step, step
 from routelearn.symbolic.expression import Expression, X, derivative, multiply
 from routelearn.symbolic.floats import float_function
 
@@ -30,31 +33,70 @@ class SimplexForm(ABC):
     array([0.5 , 0.25, 0.25, 1.  ])
     """
 
+    side_by_side = False
+    """Whether its steps take several runs at once."""
+
     @abstractmethod
-    def shares(self, scores: Floats, offsets: Ints) -> Floats:
-        """The minimiser μ of score·μ + R(μ) for each pair, accurate relative to each share."""
+    def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
+        """The step that fills `shares`, and the `weights` 1/R'' that the derivative needs."""
 
     @abstractmethod
     def scores(self, shares: Floats, offsets: Ints) -> Floats:
-        """Scores that give these shares: -∇R up to a constant per pair, and ∞ for a share of 0."""
+        """Scores that give these shares: -∇R up to a constant per pair. They may be infinite."""
 
-    @abstractmethod
-    def response(self, shares: Floats, offsets: Ints, direction: Floats) -> Floats:
-        """Minus the derivative of the shares along a change `direction` of the scores."""
+    def differentiating(
+        self, shares: Runs, weights: Runs, offsets: Ints, direction: Runs, change: Runs
+    ) -> Step:
+        """The step that fills `change`: the shares' derivative along a `direction` of scores."""
+        return _minus_covariance(weights, offsets, direction, change)
+
+    def shares(self, scores: Floats, offsets: Ints) -> Floats:
+        """The minimiser μ of score·μ + R(μ) for each pair, accurate relative to each share."""
+        return self._chosen(scores, offsets)[0][:, 0]
+
+    def response(self, scores: Floats, offsets: Ints, direction: Floats) -> Floats:
+        """Minus the derivative of the shares along a change `direction` of the `scores`."""
+        change = np.empty((len(scores), 1))
+        self.differentiating(*self._chosen(scores, offsets), offsets, _one(direction), change)()
+        return -change[:, 0]
+
+    def lag(self, share: float) -> float:
+        """How far the score of a route with this `share` lies behind that of the only other."""
+        behind, ahead = self.scores(np.array([share, 1 - share]), np.array([0, 2]))
+        return float(behind - ahead)
+
+    def _chosen(self, scores: Floats, offsets: Ints) -> tuple[Floats, Floats]:
+        shares, weights = np.empty((2, len(scores), 1))
+        self.choosing(_one(scores), offsets, shares, weights)()
+        return shares, weights
 
 
 class ShannonForm(SimplexForm):
     """R = Σ μ log μ, which gives Hedge."""
 
-    def shares(self, scores: Floats, offsets: Ints) -> Floats:
-        return _softmin(scores, offsets)
+    side_by_side = True
+
+    def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
+        return _softmin(scores, offsets, shares, weights)
 
     def scores(self, shares: Floats, offsets: Ints) -> Floats:
         with np.errstate(divide="ignore"):
             return -np.log(shares)
 
-    def response(self, shares: Floats, offsets: Ints, direction: Floats) -> Floats:
-        return _covariance(shares, offsets, direction)
+    def __reduce__(self) -> str:
+        return "SHANNON"
+
+
+class EuclideanForm(SimplexForm):
+    """R = Σ μ², which gives projected gradient descent. A share can be exactly 0."""
+
+    side_by_side = True
+
+    def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
+        return _project(scores, offsets, shares, weights)
+
+    def scores(self, shares: Floats, offsets: Ints) -> Floats:
+        return -2.0 * shares
 
 
 class ArimotoForm(SimplexForm):
@@ -63,20 +105,15 @@ class ArimotoForm(SimplexForm):
     def __init__(self, eta: Expression) -> None:
         self._eta = eta
         self._slope = float_function(derivative(eta))
-        self._log_curvature = float_function(multiply(X, derivative(eta, 2)))
+        log_curvature = float_function(multiply(X, derivative(eta, 2)))
         at_one = self._slope(1.0)
-        self._table = tabulate_inverse(lambda x: self._slope(x) - at_one, self._log_curvature, 1.0)
+        self._table = tabulate_inverse(lambda x: self._slope(x) - at_one, log_curvature, 1.0)
 
-    def shares(self, scores: Floats, offsets: Ints) -> Floats:
-        return _separable_shares(self._table, scores, offsets)
+    def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
+        return _separable_shares(self._table, scores, offsets, shares, weights)
 
     def scores(self, shares: Floats, offsets: Ints) -> Floats:
         return np.where(shares == 0, np.inf, self._slope(shares))
-
-    def response(self, shares: Floats, offsets: Ints, direction: Floats) -> Floats:
-        weights = np.zeros(shares.size)
-        np.divide(shares, -self._log_curvature(shares), out=weights, where=shares != 0)
-        return _covariance(weights, offsets, direction)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ArimotoForm, (self._eta,)
@@ -88,28 +125,35 @@ class RenyiForm(SimplexForm):
     def __init__(self, q: float) -> None:
         self._q = q
 
-    def shares(self, scores: Floats, offsets: Ints) -> Floats:
-        return _renyi_shares(self._q, scores, offsets)
+    def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
+        return _renyi_shares(self._q, scores, offsets, shares, weights)
 
     def scores(self, shares: Floats, offsets: Ints) -> Floats:
-        return _renyi_scores(self._q, shares, offsets)
+        q = self._q
+        total = np.repeat(np.add.reduceat(shares**q, offsets[:-1]), np.diff(offsets))
+        with np.errstate(divide="ignore"):
+            return shares ** (q - 1) * (q / (1 - q) / total)
 
-    def response(self, shares: Floats, offsets: Ints, direction: Floats) -> Floats:
-        return _renyi_response(self._q, shares, offsets, direction)
+    def differentiating(
+        self, shares: Runs, weights: Runs, offsets: Ints, direction: Runs, change: Runs
+    ) -> Step:
+        return _renyi_change(shares, weights, offsets, direction, change)
+
+
+SHANNON, EUCLIDEAN = ShannonForm(), EuclideanForm()
+
+
+def _one(values: Floats) -> Floats:
+    return np.array(values, dtype=np.float64)[:, None]
 
 
 @inlined
-def _least(values: Floats, first: int, stop: int) -> float:
-    least = math.inf
-    for p in range(first, stop):
-        least = min(least, values[p])
-    return least
-
-
-@inlined
-def _divide(values: Floats, first: int, stop: int, divisor: float) -> None:
-    for p in range(first, stop):
-        values[p] /= divisor
+def least(values: Runs, first: int, stop: int) -> Lanes:
+    """The least of ``values[first:stop]``."""
+    found = values[first]
+    for p in range(first + 1, stop):
+        found = minimum(found, values[p])
+    return found
 
 
 @inlined
@@ -118,33 +162,57 @@ def _within(proposal: float, low: float, high: float) -> float:
     return proposal if low <= proposal <= high else (low + high) / 2
 
 
-@kernel
-def _softmin(scores: Floats, offsets: Ints) -> Floats:
-    shares = np.empty(scores.size)
-    for pair in range(offsets.size - 1):
+@step
+def _softmin(scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> None:
+    for pair in range(len(offsets) - 1):
         first, stop = offsets[pair], offsets[pair + 1]
-        least, total = _least(scores, first, stop), 0.0
-        for p in range(first, stop):
-            shares[p] = 1.0 if scores[p] == least else math.exp(least - scores[p])
-            total += shares[p]
-        _divide(shares, first, stop, total)
-    return shares
-
-
-@kernel
-def _separable_shares(table: InverseTable, scores: Floats, offsets: Ints) -> Floats:
-    """Solve Σ μ = 1 for λ ≥ 0, where η'(μ) - η'(1) = score - least score + λ."""
-    shares = np.ones(scores.size)
-    for pair in range(offsets.size - 1):
-        first, stop = offsets[pair], offsets[pair + 1]
-        if stop - first < 2:
+        if stop - first == 1:
+            shares[first] = weights[first] = 1.0
             continue
-        least = _least(scores, first, stop)
+        best, total = least(scores, first, stop), 0.0
+        for p in range(first, stop):
+            shares[p] = exp_minus(scores[p] - best)
+            total += shares[p]
+        for p in range(first, stop):
+            shares[p] = weights[p] = shares[p] / total
+
+
+@step
+def _project(scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> None:
+    """μ = max(λ - score, 0) / 2. Newton's method from above finds λ in finitely many steps."""
+    for pair in range(len(offsets) - 1):
+        first, stop = offsets[pair], offsets[pair + 1]
+        best, level, before = least(scores, first, stop), 2.0, 0.0
+        for _ in range(first, stop):
+            used, total = 0.0, 2.0
+            for p in range(first, stop):
+                used += where(scores[p] - best < level, 1.0, 0.0)
+                total += where(scores[p] - best < level, scores[p] - best, 0.0)
+            if not lanes_where(abs(used - before) > 0.5):
+                break
+            level, before = total / used, used
+        for p in range(first, stop):
+            shares[p] = maximum(0.5 * (level - (scores[p] - best)), 0.0)
+            weights[p] = where(shares[p] > 0.0, 0.5, 0.0)
+
+
+@step
+def _separable_shares(
+    table: InverseTable, scores: Runs, offsets: Ints, shares: Runs, weights: Runs
+) -> None:
+    """Solve Σ μ = 1 for λ ≥ 0, where η'(μ) - η'(1) = score - least score + λ."""
+    for pair in range(len(offsets) - 1):
+        first, stop = offsets[pair], offsets[pair + 1]
+        if stop - first == 1:
+            shares[first] = weights[first] = 1.0
+            continue
+        best = least(scores, first, stop)
         level, low, high, total, last = 0.0, 0.0, math.inf, 1.0, False
         for _ in range(_MAX_ITERATIONS):
             total, slope = 0.0, 0.0
             for p in range(first, stop):
-                shares[p], change = look_up(table, scores[p] - least + level)
+                shares[p], change = look_up(table, scores[p] - best + level)
+                weights[p] = -change
                 total += shares[p]
                 slope += change
             if last or total == 1:
@@ -153,25 +221,25 @@ def _separable_shares(table: InverseTable, scores: Floats, offsets: Ints) -> Flo
             # Newton on 1/Σμ, which is close to linear in λ for tails like a power.
             level = _within(level - total * (total - 1) / slope, low, high)
             last = abs(total - 1) < _ALMOST
-        _divide(shares, first, stop, total)
-    return shares
+        for p in range(first, stop):
+            shares[p] /= total
 
 
-@kernel
-def _renyi_shares(q: float, scores: Floats, offsets: Ints) -> Floats:
-    """With u = score - least score + λ and κ = q/(1 - q): μ ∝ u^-(κ+1), and Σ μu = κ fixes λ."""
+@step
+def _renyi_shares(q: float, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> None:
+    """With u = score - least score + λ and κ = q/(1 - q): μ ∝ u^-(κ+1), and Σ μu = κ fixes λ.
+
+    The Hessian is diag(1/w) plus rank one, with w = μ^(2-q) Σμ^q / q, which is (κ + 1) μ / u.
+    """
     kappa = q / (1 - q)
-    shares = np.ones(scores.size)
-    for pair in range(offsets.size - 1):
+    for pair in range(len(offsets) - 1):
         first, stop = offsets[pair], offsets[pair + 1]
-        if stop - first < 2:
-            continue
-        least = _least(scores, first, stop)
+        best = least(scores, first, stop)
         level, low, high, total, last = kappa, 0.0, kappa, 1.0, False
         for _ in range(_MAX_ITERATIONS):
             above, total, below = 0.0, 0.0, 0.0
             for p in range(first, stop):
-                ratio = level / (scores[p] - least + level)
+                ratio = level / (scores[p] - best + level)
                 weight = 1.0 if ratio == 1 else ratio**kappa
                 shares[p] = weight * ratio
                 above += weight
@@ -181,71 +249,55 @@ def _renyi_shares(q: float, scores: Floats, offsets: Ints) -> Floats:
             if last or excess == 0:
                 break
             low, high = (low, level) if excess > 0 else (level, high)
-            step = excess / ((kappa + 1) * above * below / total**2 - kappa)
-            level = _within(level - step, max(low, level / 16), high)
-            last = abs(step) < _ALMOST * level
-        _divide(shares, first, stop, total)
-    return shares
-
-
-@kernel
-def _renyi_scores(q: float, shares: Floats, offsets: Ints) -> Floats:
-    scores = np.empty(shares.size)
-    for pair in range(offsets.size - 1):
-        first, stop = offsets[pair], offsets[pair + 1]
-        total = 0.0
+            move = excess / ((kappa + 1) * above * below / total**2 - kappa)
+            level = _within(level - move, max(low, level / 16), high)
+            last = abs(move) < _ALMOST * level
         for p in range(first, stop):
-            raised = shares[p] ** q
-            scores[p] = math.inf if shares[p] == 0 else raised / shares[p]
-            total += raised
-        _divide(scores, first, stop, total * (1 - q) / q)
-    return scores
+            shares[p] /= total
+            weights[p] = (kappa + 1) * shares[p] / (scores[p] - best + level)
 
 
 @inlined
-def _centre(weights: Floats, direction: Floats, first: int, stop: int, centred: Floats) -> float:
+def _centre(weights: Runs, direction: Runs, first: int, stop: int, centred: Runs) -> Lanes:
     """Write `direction` less its weighted mean into `centred`, and return the total weight."""
-    heaviest, total, moment = first, 0.0, 0.0
-    for p in range(first, stop):
-        heaviest = p if weights[p] > weights[heaviest] else heaviest
+    heaviest, reference = weights[first], direction[first]
+    for p in range(first + 1, stop):
+        reference = where(weights[p] > heaviest, direction[p], reference)
+        heaviest = maximum(weights[p], heaviest)
     # Measured from the heaviest route, the mean keeps its digits when that route has almost all.
+    total, moment = 0.0, 0.0
     for p in range(first, stop):
         total += weights[p]
-        moment += weights[p] * (direction[p] - direction[heaviest])
+        moment += weights[p] * (direction[p] - reference)
+    mean = where(total > 0.0, moment / total, 0.0)
     for p in range(first, stop):
-        centred[p] = direction[p] - direction[heaviest] - (moment / total if total else 0.0)
+        centred[p] = direction[p] - reference - mean
     return total
 
 
-@kernel
-def _covariance(weights: Floats, offsets: Ints, direction: Floats) -> Floats:
-    """(diag(w) - w wᵀ/Σw) · direction for each pair."""
-    result = np.empty(weights.size)
-    for pair in range(offsets.size - 1):
-        _centre(weights, direction, offsets[pair], offsets[pair + 1], result)
-    result *= weights
-    return result
-
-
-@kernel
-def _renyi_response(q: float, shares: Floats, offsets: Ints, direction: Floats) -> Floats:
-    """The Hessian is diag(1/w) plus rank one, with w = μ^(2-q) Σμ^q / q.
-
-    By Sherman and Morrison the covariance of w loses z zᵀ/(1 - 1/Σw), where z = μ - w/Σw.
-    """
-    weights, result = np.empty(shares.size), np.empty(shares.size)
-    for pair in range(offsets.size - 1):
+@step
+def _minus_covariance(weights: Runs, offsets: Ints, direction: Runs, change: Runs) -> None:
+    """-(diag(w) - w wᵀ/Σw) · direction for each pair."""
+    for pair in range(len(offsets) - 1):
         first, stop = offsets[pair], offsets[pair + 1]
-        power_sum, along = 0.0, 0.0
+        if stop - first == 1:
+            change[first] = 0.0
+            continue
+        _centre(weights, direction, first, stop, change)
         for p in range(first, stop):
-            raised = shares[p] ** q
-            weights[p] = 0.0 if shares[p] == 0 else shares[p] * (shares[p] / raised)
-            power_sum += raised
-        _divide(weights, first, stop, q / power_sum)
-        total = _centre(weights, direction, first, stop, result)
+            change[p] *= -weights[p]
+
+
+@step
+def _renyi_change(
+    shares: Runs, weights: Runs, offsets: Ints, direction: Runs, change: Runs
+) -> None:
+    """By Sherman and Morrison the covariance of w loses z zᵀ/(1 - 1/Σw), where z = μ - w/Σw."""
+    for pair in range(len(offsets) - 1):
+        first, stop = offsets[pair], offsets[pair + 1]
+        total, along = _centre(weights, direction, first, stop, change), 0.0
         for p in range(first, stop):
-            along += shares[p] * result[p]
+            along += shares[p] * change[p]
         for p in range(first, stop):
             z = shares[p] - weights[p] / total
-            result[p] = weights[p] * result[p] - z * along / (1 - 1 / total)
-    return result
+            change[p] = z * along / (1 - 1 / total) - weights[p] * change[p]

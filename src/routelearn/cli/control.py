@@ -10,7 +10,7 @@ from routelearn.cli.fields import game_fields, picked, run_fields
 from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollCap, TollLinks
 from routelearn.cli.shell import AsJson, show
-from routelearn.cli.simulate import FigurePath, check_figure, require_other_file
+from routelearn.cli.simulate import FigurePath, check_figure
 
 
 def tolls(
@@ -32,7 +32,6 @@ def tolls(
     """Compare toll schemes: total travel cost, critical rate and revenue."""
     from routelearn.io.links import check_links_path
 
-    require_other_file(out, fixed)
     with source.reading():
         game = source.load()
         own = rl.read_tolls(game, fixed) if fixed else None

@@ -29,7 +29,7 @@ def equilibrium_fields(equilibrium: "Equilibrium") -> dict[str, Any]:
 
 
 def stability_fields(stability: "Stability") -> dict[str, Any]:
-    fields = picked(stability, "critical_rate reason route_set")
+    fields = picked(stability, "critical_rate unstable_ranges digits reason route_set")
     fields["links"] = [link._asdict() for link in stability.links]
     if stability.rate is not None:
         fields |= picked(stability, "rate stable critical_demand_scale")
@@ -39,6 +39,6 @@ def stability_fields(stability: "Stability") -> dict[str, Any]:
 def run_fields(run: "Run") -> dict[str, Any]:
     return picked(
         run,
-        "rate days outcome period relative_gap gap_within_routes lyapunov lyapunov_error regret "
-        "regret_bound max_toll peak_toll revenue route_set",
+        "rate days outcome period relative_gap gap_within_routes lyapunov lyapunov_error "
+        "unstable regret regret_bound max_toll peak_toll revenue route_set",
     ) | {"total_cost": run.late_total_cost, "potential": run.history.potential[-1]}

@@ -8,6 +8,7 @@ from routelearn.cli.control import fit, tolls
 from routelearn.cli.explore import explore
 from routelearn.cli.fetch import fetch
 from routelearn.cli.groups import command
+from routelearn.cli.shell import prepare_process
 from routelearn.cli.simulate import simulate
 from routelearn.cli.sweep import attractors, sweep
 
@@ -31,3 +32,9 @@ for body in (
 ):
     app.command()(command(body))
 app.add_typer(twolink.app, name="twolink")
+
+
+def main() -> None:
+    """Run the command line as a process of its own."""
+    prepare_process()
+    app(prog_name="routelearn")

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from routelearn.dynamics.tolls import TollScheme
     from routelearn.game.game import RoutingGame
 
-_POPULATION_NUMBERS = ("rate", "memory-loss", "optimism", "perturbation")
-_POPULATION_WORDS = ("rule", "regularizer", "start")
+_POPULATION_NUMBERS = ("rate", "memory-loss", "optimism", "habit", "smoothing", "perturbation")
+_POPULATION_WORDS = ("rule", "regularizer", "start", "class")
+_RULE_SETTINGS = ("regularizer", "memory_loss", "optimism", "habit", "smoothing", "perturbation")
 
 
 def _option(help_: str, metavar: str, panel: str = "Learning", **more: Any) -> Any:
@@ -38,38 +39,70 @@ class RuleOptions:
     """The rule or the populations, and `routelearn.Options` but for the tolls."""
 
     rule: Annotated[
-        str | None, _option("hedge, ftrl, rep, greedy or replicator.", "NAME", show_default="hedge")
+        str | None,
+        _option(
+            "hedge, logit, ftrl, rep, mwu, greedy or replicator.", "NAME", show_default="hedge"
+        ),
     ] = None
     regularizer: Annotated[
         str | None,
-        _option("For ftrl: shannon, tsallis:Q, renyi:Q, log-barrier, arimoto:ETA.", "SPEC"),
+        _option(
+            "For ftrl: shannon, tsallis:Q, renyi:Q, log-barrier, euclidean, arimoto:ETA.", "SPEC"
+        ),
     ] = None
     memory_loss: Annotated[float, _option("The part of each score forgotten daily.", "A")] = 0.0
     optimism: Annotated[float, _option("The extra weight of the latest day.", "W")] = 0.0
+    habit: Annotated[float, _option("The part who keep yesterday's route.", "H")] = 0.0
+    smoothing: Annotated[
+        float | None, _option("For logit: the latest day's weight.", "B", show_default="0.5")
+    ] = None
     perturbation: Annotated[float, _option("For rep: the most a cost is misjudged by.", "U")] = 0.0
     population: Annotated[
         list[str] | None,
         _option(
             "One of several populations, such as 0.3,rate=2,regularizer=log-barrier: its share, "
-            "its multiple of the rate, and any of the options above or start.",
+            "its multiple of the rate, and any of the options above, start or class.",
             "SHARE,KEY=VALUE",
         ),
     ] = None
     schedule: Annotated[str, _option("constant, harmonic or power:P.", "NAME")] = "constant"
     routes: Annotated[
-        str, _option("auto, route-free, all, equilibrium, shortest:K or growing.", "SET")
+        str, _option("auto, route-free, all, equilibrium, efficient, shortest:K or growing.", "SET")
     ] = "auto"
-    start: Annotated[str | None, _option("free-flow, uniform, equilibrium or random.", "NAME")] = (
-        None
-    )
+    start: Annotated[
+        str | None,
+        _option(
+            "free-flow, uniform, equilibrium, settled, random, or a stored run.", "NAME|RUN.nc"
+        ),
+    ] = None
     noise: Annotated[float, _option("Relative noise on the costs that are seen.", "SD")] = 0.0
+    demand_noise: Annotated[float, _option("Relative noise on each day's trips.", "SD")] = 0.0
     travellers: Annotated[int | None, _option("So many travellers draw their routes.", "N")] = None
     seed: Annotated[int, _option("For all that is random.", "N")] = 0
+    gap: Annotated[
+        float | None,
+        _option("The equilibrium's relative gap.", "G", show_default="1e-12, or what is reached"),
+    ] = None
 
     def arguments(self, **more: Any) -> dict[str, Any]:
         """The keyword arguments of the library's functions, with any `more`."""
-        names = ("schedule", "routes", "start", "noise", "travellers", "seed")
+        names = (
+            "schedule",
+            "routes",
+            "start",
+            "noise",
+            "demand_noise",
+            "travellers",
+            "seed",
+            "gap",
+        )
         given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if self.start and self.start.lower().endswith(".nc"):
+            from routelearn.runtime.atomic import note_input
+            from routelearn.storage.netcdf import open_dataset
+
+            given["start"] = open_dataset(self.start)
+            note_input(self.start)
         populations = [self._population(text) for text in self.population or ()]
         return given | more | {"rule": populations or self._rule()}
 
@@ -77,18 +110,24 @@ class RuleOptions:
         import routelearn as rl
 
         name = (self.rule or ("ftrl" if self.regularizer else "hedge")).lower()
-        scores = {"memory_loss": self.memory_loss, "optimism": self.optimism}
+        habit = {"habit": self.habit}
+        scores = habit | {"memory_loss": self.memory_loss, "optimism": self.optimism}
         rules: dict[str, tuple[Any, dict[str, Any]]] = {
             "hedge": (rl.Hedge, scores),
             "ftrl": (rl.FoReL, scores | {"regularizer": self.regularizer or "shannon"}),
-            "rep": (rl.REP, {"perturbation": self.perturbation}),
+            "logit": (
+                rl.Logit,
+                habit | {"smoothing": 0.5 if self.smoothing is None else self.smoothing},
+            ),
+            "mwu": (rl.MWU, habit),
+            "rep": (rl.REP, habit | {"perturbation": self.perturbation}),
             "greedy": (rl.Greedy, {}),
             "replicator": (rl.Replicator, {}),
         }
         if name not in rules:
             raise InputError(f"The rule is {name!r}; give one of {', '.join(rules)}.")
         build, settings = rules[name]
-        for option in ("regularizer", "memory_loss", "optimism", "perturbation"):
+        for option in _RULE_SETTINGS:
             own_regularizer = (name, getattr(self, option)) == ("hedge", "shannon")
             if getattr(self, option) and option not in settings and not own_regularizer:
                 takers = " or ".join(key for key, (_, taken) in rules.items() if option in taken)
@@ -115,9 +154,10 @@ class RuleOptions:
                 f"--population {text}: give a share and then KEY=VALUE, with keys among {keys}."
             ) from None
         rate, start = own.pop("rate", 1.0), own.pop("start", None)
+        user_class = own.pop("class", None)
         # A population that names its rule takes no settings that were meant for another.
         base = RuleOptions() if "rule" in own else self
-        return Population(size, replace(base, **own)._rule(), rate, start)
+        return Population(size, replace(base, **own)._rule(), rate, start, user_class)
 
 
 @dataclass(frozen=True)

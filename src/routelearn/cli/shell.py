@@ -3,8 +3,10 @@
 Nothing heavy is imported at the top of any file in this folder, so that ``--help`` is quick.
 """
 
+import codecs
 import json
 import math
+import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,10 +15,30 @@ from typing import Annotated, Any
 import typer
 
 from routelearn.errors import InputError, TargetMissed
-from routelearn.runtime.interrupts import interruptible
+from routelearn.runtime.atomic import protecting_inputs
+from routelearn.runtime.interrupts import Terminated, terminate
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 Threads = Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")]
+
+_SPELLINGS = {"→": "->", "≤": "<=", "≥": ">=", "×": "x", "±": "+/-", "…": "...", "∞": "inf"}
+
+
+def prepare_process() -> None:
+    """Let SIGTERM clean up as Ctrl-C does, and spell out signs that the output's encoding lacks."""
+
+    def spell(error: Any) -> tuple[str, int]:
+        signs = error.object[error.start : error.end]
+        plain = (
+            _SPELLINGS.get(own) or own.encode("ascii", "backslashreplace").decode() for own in signs
+        )
+        return "".join(plain), error.end
+
+    signal.signal(signal.SIGTERM, terminate)
+    codecs.register_error("routelearn", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="routelearn")
 
 
 @contextmanager
@@ -25,12 +47,14 @@ def running(threads: int | None) -> Iterator[None]:
     from routelearn.runtime.threads import threads as limited_threads
 
     try:
-        with interruptible(), limited_threads(threads), _progress_bars(), _compile_notice():
+        with protecting_inputs(), limited_threads(threads), _progress_bars(), _compile_notice():
             yield
     except InputError as error:
         _fail(f"Error: {error}", 2)
     except TargetMissed as error:
         _fail(str(error), 1)
+    except Terminated:
+        _fail("Terminated.", 143)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
 

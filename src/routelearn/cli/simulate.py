@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import routelearn as rl
-from routelearn.cli.fields import game_fields, run_fields
+from routelearn.cli.fields import game_fields, picked, run_fields
 from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
@@ -47,6 +47,9 @@ def simulate(
             "and the optimum.",
         ),
     ] = False,
+    spectrum: Annotated[
+        int, typer.Option(metavar="K", help="Estimate the K leading Lyapunov exponents.")
+    ] = 1,
     out: Out = None,
     resume: Resume = False,
     figure: FigurePath = None,
@@ -60,9 +63,8 @@ def simulate(
         game = source.load()
         scheme = tolling.scheme(game)
     details = details or is_small(game)
-    arguments = learning.arguments(tolls=scheme, regret_by_pair=details)
+    arguments = learning.arguments(tolls=scheme, regret_by_pair=details or None, spectrum=spectrum)
     check_figure(figure)
-    require_other_file(flows, Path(tolling.tolls.partition("+stabili")[0]))
     with ExitStack() as outputs:
         checkpoint = outputs.enter_context(checkpoint_for(out, resume))
         write = outputs.enter_context(write_daily_flows(game, flows)) if flows else None
@@ -87,6 +89,8 @@ def simulate(
     fields = game_fields(game) | run_fields(run) | _comparisons(run, details)
     schedule = rl.Schedule.of(learning.schedule)
     fields["no_regret_schedule"] = None if schedule.constant else schedule.no_regret
+    if spectrum > 1:
+        fields |= picked(run, "lyapunov_spectrum kaplan_yorke_dimension")
     show(fields, f"{game.summary()}\n\n{_text(run, fields)}", as_json)
 
 
@@ -104,12 +108,6 @@ def check_figure(path: Path | None) -> None:
 
         require_figure_name(path)
         require_writable(path)
-
-
-def require_other_file(out: Path | None, read: Path | None) -> None:
-    """Refuse to write over a file that the same command reads."""
-    if out and read and out.resolve() == read.resolve():
-        raise InputError(f"{out} is also an input of this command. Choose another name.")
 
 
 def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:
@@ -140,6 +138,12 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
             f"Days with the potential within {_NEAR:g} of its minimum: "
             f"{fields['density_near_equilibrium']:.1%}, weighted by rate.",
         ]
+    if "lyapunov_spectrum" in fields:
+        exponents, dimension = run.lyapunov_spectrum, run.kaplan_yorke_dimension
+        lines.append(
+            f"Lyapunov exponents per day: {', '.join(f'{own:.4f}' for own in exponents)}."
+            + ("" if dimension is None else f" Kaplan-Yorke dimension: {dimension:.3g}.")
+        )
     if run.peak_toll:
         lines.append(
             f"Largest toll: {run.peak_toll:.3g} {unit}s, and {run.max_toll:.3g} on the last day. "

@@ -28,9 +28,18 @@ def sweep(
     tolling: TollOptions,
     span: Annotated[
         tuple[float, float],
-        typer.Option("--range", metavar="LO HI", help="Rates, or with --over demand its scales."),
+        typer.Option(
+            "--range", metavar="LO HI", help="The rates, or the values of what --over names."
+        ),
     ],
-    over: Annotated[str, typer.Option(metavar="rate|demand|both", help="What varies.")] = "rate",
+    over: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="What varies: rate, demand, both, memory-loss, habit, smoothing, noise, share (of "
+            "the first population) or capacity:LINK (a factor).",
+        ),
+    ] = "rate",
     steps: Annotated[int, typer.Option(metavar="N", help="Points along each range.")] = 50,
     demand_range: Annotated[
         tuple[float, float] | None,
@@ -52,15 +61,16 @@ def sweep(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Simulate over a range of rates or demands, for a bifurcation diagram or a phase map."""
-    rates, scales = _axes(over, span, demand_range, steps, rate)
+    """Simulate over a range of any parameter, for a bifurcation diagram or a phase map."""
+    rates, along, values = _axes(over, span, demand_range, steps, rate)
     with source.reading():
         game = source.load()
         scheme = tolling.scheme(game)
     arguments = learning.arguments(tolls=scheme)
     check_figure(figure)
+    model = rl.Model(game, **arguments)
     if relative:
-        found = rl.stability(game, **arguments)
+        found = rl.stability(model)
         if found.critical_rate is None:
             raise InputError(f"--relative needs a critical rate. {found.reason}")
         rates = rates * found.critical_rate
@@ -68,14 +78,21 @@ def sweep(
     links = [ids.get(text, text) for text in link] if link else None
     with checkpoint_for(out, resume) as checkpoint, _cluster(scheduler) as client:
         arguments |= {"links": links, "client": client, "checkpoint": checkpoint}
-        result = rl.sweep(game, rate=rates, demand_scale=scales, days=days, keep=keep, **arguments)
+        arguments |= {along: values} if along == "demand_scale" else {"over": {along: values}}
+        result = rl.sweep(game, rate=rates, days=days, keep=keep, **arguments)
         if out:
             rl.save(result, out)
     if figure:
         rl.plots.save_figure(rl.plots.sweep_figure(result), figure)
-    points = _points(result, over)
-    text = "\n".join([game.summary(), "", *_stretches(points, over)])
-    show(game_fields(game) | {"points": points}, text, as_json)
+    name = "rate" if over in ("rate", "both") else along.partition(":")[0]
+    points = _points(result, name, over == "both")
+    fields, lines = {"points": points}, _stretches(points, name, over == "both")
+    if name != "rate":
+        found_at = rl.critical_values(model, rate=rates[0], parameter=along, values=values)
+        fields["critical_values"] = found_at  # type: ignore[assignment]
+        words = along.replace("_", " ").replace(":", " factor of link ")
+        lines += [f"The rate {rates[0]:.4g} is critical at {words} {own:.6g}." for own in found_at]
+    show(game_fields(game) | fields, "\n".join([game.summary(), "", *lines]), as_json)
 
 
 def attractors(
@@ -107,28 +124,32 @@ def _axes(
     demand_range: tuple[float, float] | None,
     steps: int,
     rate: float | None,
-) -> tuple[Any, Any]:
-    """The rates and the demand scales."""
+) -> tuple[Any, str, Any]:
+    """The rates, and the name and the values of the other parameter."""
     import numpy as np
 
-    from routelearn.studies.sweep import require_points
+    from routelearn.dynamics.parameters import parameter_name
+    from routelearn.studies.batches import require_points
 
-    if over not in ("rate", "demand", "both"):
-        raise InputError(f"--over is {over!r}; give rate, demand or both.")
-    if (over == "demand") != (rate is not None):
+    of_rates = over in ("rate", "both")
+    along = "demand_scale" if of_rates else parameter_name(over)
+    if of_rates == (rate is not None):
         raise InputError(
-            "--over demand needs --rate, and the others take their rates from --range."
+            "--over rate and both take their rates from --range; the others need --rate."
         )
     if (over == "both") != (demand_range is not None):
         raise InputError("--over both and --demand-range go together.")
     require_points(steps)
     for low, high in filter(None, (span, demand_range)):
-        if not 0 < low <= high < np.inf:
-            raise InputError(f"The range is {low:g} to {high:g}; give 0 < LO ≤ HI.")
+        may_be_zero = along != "demand_scale"
+        if not (0 <= low <= high < np.inf and (low or may_be_zero)):
+            raise InputError(
+                f"The range is {low:g} to {high:g}; give 0 {'≤' if may_be_zero else '<'} LO ≤ HI."
+            )
     values = np.linspace(*span, steps)
-    if over == "demand":
-        return np.array([rate]), values
-    return values, np.linspace(*demand_range, steps) if demand_range else 1.0
+    if not of_rates:
+        return np.array([rate]), along, values
+    return values, along, np.linspace(*demand_range, steps) if demand_range else 1.0
 
 
 def _cluster(address: str | None) -> AbstractContextManager[Any]:
@@ -145,28 +166,31 @@ def _cluster(address: str | None) -> AbstractContextManager[Any]:
         ) from error
 
 
-def _points(result: "xr.Dataset", over: str) -> list[dict[str, Any]]:
-    names = [str(name) for name in result.data_vars if name != "flow"]
+def _points(result: "xr.Dataset", along: str, both: bool) -> list[dict[str, Any]]:
+    names, axes = [str(name) for name in result.data_vars if name != "flow"], result.outcome.dims
     columns = zip(*(result[name].values.ravel().tolist() for name in names), strict=True)
-    places = product(result.demand_scale.values.tolist(), result.rate.values.tolist())
     points = []
-    for (scale, rate), values in zip(places, columns, strict=True):
-        value = {"rate": rate, "demand": scale, "both": [rate, scale]}[over]
-        point = {"value": value, "rate": rate, "demand_scale": scale}
-        point |= dict(zip(names, values, strict=True))
-        points.append(point | {name: point[name] or None for name in ("period", "reason")})
+    for place, values in zip(
+        product(*(result[axis].values.tolist() for axis in axes)), columns, strict=True
+    ):
+        point: dict[Any, Any] = dict(zip((*axes, *names), (*place, *values), strict=True))
+        value = [point["rate"], point["demand_scale"]] if both else point[along]
+        points.append(
+            {"value": value} | point | {name: point[name] or None for name in ("period", "reason")}
+        )
     return points
 
 
-def _stretches(points: list[dict[str, Any]], over: str) -> list[str]:
+def _stretches(points: list[dict[str, Any]], along: str, both: bool) -> list[str]:
     """A line for each stretch of neighbouring points with the same outcome."""
-    along, fixed = ("demand_scale", "rate") if over == "demand" else ("rate", "demand_scale")
     lines = []
-    for (where, label), stretch in groupby(points, lambda point: (point[fixed], _label(point))):
+    for (where, label), stretch in groupby(
+        points, lambda own: (both * own["demand_scale"], _label(own))
+    ):
         first, *others = stretch
         line = f"{along.replace('_', ' ')} {first[along]:.4g}"
         line += f" to {others[-1][along]:.4g}" if others else ""
-        line = f"demand scale {where:.4g}, {line}" if over == "both" else line
+        line = f"demand scale {where:.4g}, {line}" if both else line
         lines.append(f"{line}: {label}" + (f" ({first['reason']})" if first["reason"] else ""))
     return lines
 

@@ -1,87 +1,238 @@
-"""The one day loop, which every rule, population and toll scheme goes through."""
+"""The day: choose, supply, learn, observe. Every rule, toll and observer goes through it."""
 
-from typing import NamedTuple
+import hashlib
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from routelearn.dynamics.learner import Learner
+from routelearn.dynamics.continuation import Continuation
+from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.starts import first_states
+from routelearn.dynamics.newcomers import Growing, Newcomers
+from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.starts import AT_REST, Beginning, beginnings
+from routelearn.dynamics.supply import Supply
+from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
 from routelearn.errors import InputError, require_positive
-from routelearn.numerics.arrays import Floats
-from routelearn.runtime.snapshot import Resumable
+from routelearn.game.game import RoutingGame
+from routelearn.runtime.memo import remembered
+from routelearn.runtime.program import WIDTH, Program, Stage
+from routelearn.runtime.state import Arrays, Stateful, required
+from routelearn.runtime.steps import Runs
 
 # Beyond this a float64 score no longer resolves the difference between two routes at all.
 _LARGEST_RATE = 1e30
 
 
-class Day(NamedTuple):
-    """What happened on one day."""
+class Observer(Stateful):
+    """Watches the days. Override what is needed; `parts` names what a checkpoint keeps."""
 
-    number: int
-    rate: float
-    flow: Floats
-    cost: Floats
-    """What travellers paid on each link, all tolls included."""
-    change: Floats | None
-    """The effect on `flow` of the small change that is being followed."""
+    def stages(self, days: "Days") -> list[Stage]:
+        """What to run at the end of each day. It is asked again whenever arrays have moved."""
+        return []
+
+    def due(self, day: int) -> int:
+        """The next day after `day` that must begin a block."""
+        return NEVER
+
+    def before(self, days: "Days") -> None:
+        """Called before each block of days."""
+
+    def after(self, days: "Days") -> None:
+        """Called after each block of days."""
+
+    def rerouting(self, group: Group) -> AbstractContextManager[object]:
+        """A context around each review of that group's routes."""
+        return nullcontext()
 
 
-class Days(Resumable):
-    """The dynamics of `model` at `rate`. Each call of `advance` plays one day.
+class Days(Stateful):
+    """The dynamics of a model, in one run or in `WIDTH` side by side.
 
-    `regret` is None to keep no ledger, and otherwise says whether to keep it by pair.
+    Parameters
+    ----------
+    rates, seeds
+        For each run: its learning rate, and the seed of its start if that is not the model's.
+    start
+        The start of those who have no other.
+    tangents
+        The number of tangent vectors that may come to be followed.
+    by_pair
+        Whether route-free sets are to give figures per pair.
+    nudged
+        Whether a start at rest is moved off it a little.
+
+    Attributes
+    ----------
+    day, first_day
+        The next day, and the one that this run began with. They go on from an earlier run's.
+    supply, groups
+        The links' flows and costs, and each member's state.
+    rest_flow
+        By (link, run), the rest point that everybody began at, if they did.
     """
 
-    changing = ("number", "learners", "toll_state", "toll_direction")
-
     def __init__(
-        self, model: Model, rate: float, regret: bool | None = None, start_seed: int | None = None
+        self,
+        rests: RestPoints,
+        rates: ArrayLike,
+        start: str = "free-flow",
+        seeds: Sequence[int | None] | None = None,
+        tangents: int = 0,
+        by_pair: bool = False,
+        nudged: bool = True,
     ) -> None:
-        self.model, self._rate = model, require_positive("The learning rate", rate)
-        if rate > _LARGEST_RATE:
-            raise InputError(f"The learning rate is {rate:g}; give one up to {_LARGEST_RATE:g}.")
-        self._feedback = model.tolls.for_rate(rate).feedback(model)
-        seed = model.seed if start_seed is None else start_seed
-        self.learners = [
-            Learner(model, index, routes, state, regret is not None)
-            for index, (routes, state) in enumerate(first_states(model, rate, bool(regret), seed))
+        self.model, self.rests, self.rates = (
+            rests.model,
+            rests,
+            np.array(rates, np.float64, ndmin=1),
+        )
+        for rate in self.rates:
+            if require_positive("The learning rate", rate) > _LARGEST_RATE:
+                raise InputError(
+                    f"The learning rate is {rate:g}; give one up to {_LARGEST_RATE:g}."
+                )
+        model, width = self.model, len(self.rates)
+        self._clock = np.zeros(1, np.int64)
+        self._structure = _structure(model.game).copy()
+        self._program: Program | None = None
+        self.observers: list[Observer] = []
+        self.followed = 0
+        """The number of tangent vectors that are being followed."""
+        with rests.lock:
+            feedback = model.tolls.feedback(rests, self.rates, tangents)
+        self.supply = Supply(model, width, feedback, tangents)
+        firsts = beginnings(
+            rests, self.rates, seeds or [model.seed if nudged else None] * width, start, by_pair
+        )
+        self.groups = [
+            Group(model, member, first, self.rates, self.supply)
+            for member, first in zip(model.members, firsts, strict=True)
         ]
-        self.number = 0
-        self.toll_state = self._feedback.start()
-        self.toll_direction: Floats | None = None
-
-    def advance(self, kick: Floats | None = None) -> Day:
-        """Play the next day. A `kick` is a small change of its link costs, to follow from now."""
-        costs, learners = self.model.tolled.costs, self.learners
-        first, *others = (learner.travel(self.number) for learner in learners)
-        flow = sum(others, first)
-        untolled, slope = costs.with_slope(flow)
-
-        change = cost_change = None
-        if kick is not None:
-            cost_change, self.toll_direction = kick, np.zeros_like(self.toll_state)
-            for learner in learners:
-                learner.direction = np.zeros_like(learner.state)
-        elif self.toll_direction is not None:
-            parts = [own.population.share * np.asarray(own.loading.change) for own in learners]
-            change = sum(parts[1:], parts[0])
-            toll_change, self.toll_direction = self._feedback.step_change(
-                self.toll_state, untolled, self.toll_direction, slope * change
-            )
-            cost_change = slope * change + toll_change
-
-        toll, self.toll_state = self._feedback.step(self.toll_state, untolled)
-        rate, cost = self._rate * self.model.schedule(self.number), untolled + toll
-        for learner in learners:
-            learner.learn(
-                self.number, rate, cost, cost_change, lambda shift: costs(flow + shift) - untolled
-            )
-        self.number += 1
-        return Day(self.number - 1, rate, flow, cost, change)
+        self.upkeeps = [_upkeep(model, *own) for own in zip(self.groups, firsts, strict=True)]
+        self.rest_flow = firsts[0].rest_flow if all(own.at_rest for own in firsts) else None
+        for group in self.groups:
+            group.choose_afresh(0)
+        if isinstance(model.start, Continuation):
+            self._go_on_from(model.start.arrays)
+        self.first_day = self.day
 
     @property
-    def directions(self) -> list[Floats]:
-        """The parts of the small change that is being followed. They may be changed in place."""
-        parts = [learner.direction for learner in self.learners] + [self.toll_direction]
-        return [part for part in parts if part is not None]
+    def day(self) -> int:
+        return int(self._clock[0])
+
+    def advance(self, stop: int) -> None:
+        """Run one block of days, which ends before `stop`, or sooner if something is due."""
+        day = self.day
+        for group, upkeep in zip(self.groups, self.upkeeps, strict=True):
+            if day >= upkeep.clock[1]:
+                with ExitStack() as hooks:
+                    for observer in self.observers:
+                        hooks.enter_context(observer.rerouting(group))
+                    if upkeep.review(day):
+                        self._program = None
+        for observer in self.observers:
+            observer.before(self)
+        if self._program is None:
+            self._program = Program(self._stages())
+        dues = [own.clock[1] for own in self.upkeeps] + [own.due(day) for own in self.observers]
+        self._clock[0] = self._program.run(day, int(min(stop, *dues)))
+        for observer in self.observers:
+            observer.after(self)
+
+    def follow(self, tangents: int) -> None:
+        """From now on, carry so many tangent vectors along."""
+        if tangents != self.followed:
+            self.followed, self._program = tangents, None
+
+    def tangent_parts(self) -> dict[str, Runs]:
+        """The tangent vectors, in pieces by (vector, entry, run). They may be changed in place."""
+        parts = {f"group{n}": group.tangent for n, group in enumerate(self.groups)}
+        parts |= {f"habit{n}": own.changes for n, own in enumerate(self.groups) if own.rule.habit}
+        if self.supply.feedback:
+            parts["toll"] = self.supply.feedback.tangent
+        return {name: own.reshape(len(own), -1, len(self.rates)) for name, own in parts.items()}
+
+    def failure(self, run: int) -> str | None:
+        """Why that `run` could not go on, if it could not."""
+        for group in self.groups:
+            day, figure = group.failure[:, run]
+            if day and group.declared.failure:
+                return group.declared.failure(int(day) - 1, figure, group.rate[run])
+        if not np.isfinite(self.supply.today.flow[:, run]).all():
+            return "The weights overflow: a pair has over 1e300 routes, or a score is that large."
+        return None
+
+    def parts(self) -> Mapping[str, np.ndarray | Stateful]:
+        parts: dict = {"day": self._clock, "structure": self._structure, "supply": self.supply}
+        for index, (group, upkeep) in enumerate(zip(self.groups, self.upkeeps, strict=True)):
+            parts |= {f"group{index}": group, f"upkeep{index}": upkeep}
+        return parts
+
+    def restore(self, arrays: Arrays) -> None:
+        if not np.array_equal(required(arrays, "structure"), self._structure):
+            raise InputError("The stored state is that of a network with other links or pairs.")
+        super().restore(arrays)
+        self._program = None
+
+    def _stages(self) -> list[Stage]:
+        stages, tangents = self.supply.demanding(), self.followed
+        for index, group in enumerate(self.groups):
+            stages += group.choosing(tangents, first=index == 0)
+        stages += self.supply.pricing(tangents)
+        for group, upkeep in zip(self.groups, self.upkeeps, strict=True):
+            stages += group.seeing() + group.learning(tangents) + upkeep.watching()
+        return stages + [stage for observer in self.observers for stage in observer.stages(self)]
+
+    def _go_on_from(self, earlier: Arrays) -> None:
+        """A toll with a memory may be put on, or taken off, between the two runs."""
+        tolls = {name: own for name, own in self.state().items() if name.startswith("supply.toll.")}
+        kept = {
+            n: own for n, own in earlier.items() if n in tolls or not n.startswith("supply.toll.")
+        }
+        self.restore(tolls | kept)
+
+
+def batch_width(model: Model, default_start: str) -> int:
+    """How many runs of `model` can go side by side."""
+    sets, members = model.choice_sets, model.members
+    if (
+        model.travellers
+        or sets.grows
+        or sets.spec == "growing"
+        or isinstance(model.start, Continuation)
+    ):
+        return 1
+    for population, declared, *_ in members:
+        # While scores are small the order of a bush matters, so each run must have its own.
+        rested = str(model.start_of(population, default_start)) in AT_REST
+        if not declared.side_by_side or (sets.route_free and not (rested or declared.logit_scale)):
+            return 1
+    # Beside memory loss, which routes are tied depends on the rate.
+    mixed = model.forgets and not all(own.declared.logit_scale for own in members)
+    return 1 if mixed else WIDTH
+
+
+def _upkeep(model: Model, group: Group, first: Beginning) -> Upkeep:
+    sets, learns = model.choice_sets, group.population.relative_rate > 0
+    if sets.spec == "growing" and learns:
+        return Growing(group)
+    if not learns or group.declared.logit_scale:
+        if sets.route_free:
+            group.routes.lay_out()
+        return Upkeep()
+    return (
+        BushUpkeep(group, first) if sets.route_free else Newcomers(group, first.at_rest, sets.grows)
+    )
+
+
+@remembered
+def _structure(game: RoutingGame) -> np.ndarray:
+    """A digest of what the state's arrays run over."""
+    digest = hashlib.sha256()
+    for layer in game.layers:
+        for array in (*layer.network.graph, *layer.demand.pairs[:3]):
+            digest.update(array.astype("<i4").tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)

@@ -1,75 +1,102 @@
 """Everything that defines the day-to-day dynamics, but for the rate."""
 
 import hashlib
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
-from routelearn.dynamics.population import Population, Start
-from routelearn.dynamics.route_sets import RouteSpec, list_routes
-from routelearn.dynamics.rule import Rule, described
+from routelearn.dynamics.continuation import Continuation
+from routelearn.dynamics.declaration import Declaration
+from routelearn.dynamics.population import Population, Start, start_shares
+from routelearn.dynamics.python_rules import declaration_of
+from routelearn.dynamics.route_sets import ChoiceSets, RouteSpec
+from routelearn.dynamics.rule import Rule
 from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.dynamics.schedules import Schedule
-from routelearn.dynamics.scores import ScoreRule
+from routelearn.dynamics.settings import described, digest
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.equilibrium.solve import user_equilibrium
-from routelearn.errors import InputError, require_count
+from routelearn.errors import InputError, require_count, require_non_negative, require_positive
 from routelearn.game.game import RoutingGame, require_game
-from routelearn.routes.base import RouteSet
-from routelearn.routes.bushes.free import RouteFree
-from routelearn.routes.bushes.order import free_flow_order
-from routelearn.routes.listed.growing import GrowingRoutes
-from routelearn.routes.listed.listing import routes_through_free_cycles
-from routelearn.routes.listed.routes import ListedRoutes
 
 Learners = Rule | Sequence[Population] | None
 """One rule for everybody (None: Hedge), or several populations."""
 
 
 class Options(TypedDict, total=False):
-    """The options that `simulate`, `stability`, `sweep`, `attractors` and `analyze` share."""
+    """The options of a `Model`. Every function that takes a model takes them too.
+
+    Attributes
+    ----------
+    routes
+        "route-free", "growing", or what `list_routes` takes. "auto" stands for all routes.
+    start
+        "free-flow", "uniform", "equilibrium", "settled", "random", a share for each listed route,
+        or an earlier `Run`, also a stored one. Each function has its own default.
+    schedule
+        "constant", "harmonic", "power:P", or a function of the day that multiplies the rate.
+    tolls
+        A toll scheme, such as `StabilizingTolls`.
+    noise
+        The relative standard deviation of the link costs that a population sees.
+    demand_noise
+        The standard deviation of a daily factor on all trips.
+    travellers
+        About this many travellers draw their routes. None is a continuum.
+    seed
+        For all that is random.
+    gap
+        The relative gap that the equilibrium must reach. By default the solver aims at 1e-12,
+        and results go by what it reaches.
+    """
 
     routes: RouteSpec
-    """"route-free", "growing", or what `list_routes` takes. "auto" is route-free if it can be."""
     start: Start
-    """"free-flow", "uniform", "equilibrium", "random", or a share for each listed route."""
     schedule: str | Schedule | Callable[[int], float]
-    """"constant", "harmonic", "power:P", or a function of the day that multiplies the rate."""
     tolls: TollScheme | None
-    """A toll scheme, such as `StabilizingTolls`."""
     noise: float
-    """The relative standard deviation of the link costs that a population sees."""
+    demand_noise: float
     travellers: int | None
-    """About this many travellers draw their routes. None is a continuum."""
     seed: int
-    """For all that is random."""
+    gap: float | None
 
 
-@dataclass(frozen=True, eq=False)
+class Member(NamedTuple):
+    """One population within one user class."""
+
+    population: Population
+    declared: Declaration
+    layer: int
+    seed: int
+    """What sets its random numbers apart."""
+
+
 class Model:
-    """A game, and who learns in it how. Build one with `Model.of`."""
+    """A game, and who learns in it how. It never changes.
 
-    game: RoutingGame
-    populations: tuple[Population, ...]
-    routes: RouteSpec = "auto"
-    schedule: Schedule = field(default_factory=Schedule)
-    tolls: TollScheme = field(default_factory=TollScheme)
-    noise: float = 0.0
-    travellers: int | None = None
-    seed: int = 0
-    memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    `simulate`, `stability`, `sweep`, `attractors`, `analyze` and `compare_tolls` take one in place
+    of the game, the rule and the options.
 
-    @classmethod
-    def of(
-        cls,
-        game: RoutingGame,
-        rule: Learners = None,
-        default_start: str = "free-flow",
-        **options: Unpack[Options],
-    ) -> "Model":
-        """Check the public functions' arguments, and put them in one form."""
+    Parameters
+    ----------
+    game
+        From `load`.
+    rule
+        A `Rule` (by default `Hedge`), or a list of `Population`.
+    **options
+        See `Options`. Each becomes an attribute, as do `game` and `populations`.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> model = rl.Model(rl.load("braess"), rl.Hedge(optimism=1), start="equilibrium")
+    >>> rl.simulate(model, rate=0.9 * rl.stability(model).critical_rate).outcome
+    'converged'
+    """
+
+    def __init__(
+        self, game: RoutingGame, rule: Learners = None, **options: Unpack[Options]
+    ) -> None:
         require_game(game)
         if unknown := options.keys() - Options.__annotations__.keys():
             raise InputError(
@@ -81,84 +108,90 @@ class Model:
             rule = [Population(1.0, Hedge() if rule is None else rule)]
         if not all(isinstance(population, Population) for population in rule):
             raise InputError("To mix rules, give each as Population(share, rule).")
-        given: dict[str, Any] = dict(options)
-        start = given.pop("start", default_start)
-        return cls(
-            game,
-            tuple(replace(p, start=start) if p.start is None else p for p in rule),
-            schedule=Schedule.of(given.pop("schedule", "constant")),
-            tolls=given.pop("tolls", None) or TollScheme(),
-            **given,
+        self.game, self.populations, self._options = game, tuple(rule), options
+        self.routes = options.get("routes", "auto")
+        self.start: Any = Continuation.of(options.get("start")) or options.get("start")
+        self.schedule = Schedule.of(options.get("schedule", "constant"))
+        self.tolls = options.get("tolls") or TollScheme()
+        self.noise = require_non_negative("The noise", options.get("noise", 0.0), 100)
+        self.demand_noise = require_non_negative(
+            "The demand noise", options.get("demand_noise", 0.0), 1
         )
+        self.travellers, self.gap = options.get("travellers"), options.get("gap")
+        self.seed = require_count("The seed", options.get("seed", 0), 0, 2**63)
+        self._check()
 
-    def __post_init__(self) -> None:
-        total = sum(population.share for population in self.populations)
-        if abs(total - 1) > 1e-9:
-            raise InputError(f"The populations' shares add up to {total:.10g}; make that 1.")
-        if not (math.isfinite(self.noise) and 0 <= self.noise <= 100):
-            raise InputError(f"The noise is {self.noise:g}; give a number from 0 to 100.")
-        if self.travellers is not None:
-            require_count("The number of travellers", self.travellers, 1, 10**15)
-        require_count("The seed", self.seed, 0, 2**63)
-        if not isinstance(self.tolls, TollScheme):
-            raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
-        if self.routes == "route-free" and (need := self._needs_list()):
-            raise InputError(
-                f"{need} needs listed routes; only Hedge adds up over links. Choose the route "
-                "set auto, all, equilibrium, shortest:K or growing."
-            )
+    @classmethod
+    def of(
+        cls, subject: "RoutingGame | Model", rule: Learners = None, **options: Unpack[Options]
+    ) -> "Model":
+        """The model that a function's arguments describe: `subject` is a game, or already one."""
+        if not isinstance(subject, Model):
+            return cls(subject, rule, **options)
+        return subject.replace(rule=rule, **options) if rule is not None or options else subject
+
+    def replace(
+        self, game: RoutingGame | None = None, rule: Learners = None, **options: Unpack[Options]
+    ) -> "Model":
+        """This model with another `game`, `rule` or `options`."""
+        learners = self.populations if rule is None else rule
+        return Model(game or self.game, learners, **self._options | options)
+
+    def without_starts(self) -> "Model":
+        """This model with no start of its own, for all or for any population."""
+        return self.replace(rule=[replace(own, start=None) for own in self.populations], start=None)
+
+    def __repr__(self) -> str:
+        rules = ", ".join(repr(population.rule) for population in self.populations)
+        return f"<Model of {rules} on {self.game.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.game, self.populations, self._options | {"start": self.start})
 
     @cached_property
     def tolled(self) -> RoutingGame:
         """The game whose costs travellers feel at rest."""
         return self.tolls.tolled(self.game)
 
-    @property
-    def route_free(self) -> bool:
-        """Whether scores are kept per link."""
-        if self.routes == "auto" and not self._needs_list():
-            return routes_through_free_cycles(self.tolled) is None
-        return self.routes == "route-free"
+    @cached_property
+    def members(self) -> list[Member]:
+        """For the engine: each population in each class, with what its rule declares."""
+        return [
+            Member(population, declaration_of(population.rule), layer, index + layer * 1000)
+            for layer, name in enumerate(self.game.class_names)
+            for index, population in enumerate(self.populations)
+            if population.user_class in (None, name)
+        ]
+
+    @cached_property
+    def choice_sets(self) -> ChoiceSets:
+        """For the engine: the routes that `routes` stands for."""
+        return ChoiceSets(self.tolled, self.routes, self._needs_list(), self.forgets, self.gap)
 
     @property
     def forgets(self) -> bool:
-        """Whether any population has memory loss."""
-        return any(isinstance(p.rule, ScoreRule) and p.rule.memory_loss for p in self.populations)
+        """Whether any population that learns is known to have memory loss."""
+        return any(m.declared.logit_scale and m.population.relative_rate for m in self.members)
 
     @property
     def random(self) -> bool:
         """Whether chance enters every day."""
-        return bool(self.noise or self.travellers) or any(p.rule.random for p in self.populations)
+        chance = self.noise or self.demand_noise or self.travellers
+        return bool(chance) or any(population.rule.random for population in self.populations)
 
-    def with_demand_scale(self, factor: float) -> "Model":
-        """This model with all trips multiplied by `factor`."""
-        return self if factor == 1 else replace(self, game=self.game.with_demand_scale(factor))
+    def start_of(self, population: Population, default: str) -> Start:
+        """Where that `population` begins, if the function's own start is `default`."""
+        if not population.relative_rate:
+            return "equilibrium"
+        return next(own for own in (population.start, self.start, default) if own is not None)
 
-    def as_hedge(self) -> "Model":
-        """Plain Hedge on the tolled game: this very model, and its rest point, if it is that."""
-        learners = [(p.share, repr(p.rule), p.relative_rate) for p in self.populations]
-        everybody_hedges = learners == [(1, repr(Hedge()), 1)] and self.route_free
-        undisturbed = self.schedule.constant and not self.noise and self.tolls.name == "none"
-        return self if everybody_hedges and undisturbed else Model.of(self.tolled)
-
-    def new_routes(self, at_rest: bool, by_pair: bool = False) -> RouteSet:
-        """A route set for one population, which begins `at_rest` or on the empty network."""
-        game = self.tolled
-        if self.route_free:
-            # With memory loss no link's weight ever becomes negligible, so none may be turned.
-            settled = at_rest or self.forgets
-            order = user_equilibrium(game).order if settled else free_flow_order(game)
-            return RouteFree(game, order, adapts=not self.forgets, settled=settled, by_pair=by_pair)
-        if self.routes == "growing":
-            first = list_routes(game, "equilibrium" if at_rest else "shortest:1")
-            return GrowingRoutes(game, first.table)
-        return self._listed
-
-    def settings(self) -> dict[str, Any]:
+    def settings(self, default_start: str) -> dict[str, Any]:
         """What tells this model from any other, in JSON's types."""
         routes = self.routes
         if not isinstance(routes, str):
-            table = b"".join(array.astype("<i8").tobytes() for array in self._listed.table)
+            table = b"".join(
+                own.astype("<i8").tobytes() for own in self.choice_sets.listed(0).table
+            )
             routes = f"own:{hashlib.sha256(table).hexdigest()[:16]}"
         return {
             "populations": [
@@ -166,27 +199,69 @@ class Model:
                     "share": population.share,
                     "rule": repr(population.rule),
                     "relative_rate": population.relative_rate,
-                    "start": described(population.start).strip("'"),
+                    "start": described(self.start_of(population, default_start)).strip("'"),
                 }
+                | ({"class": population.user_class} if population.user_class else {})
                 for population in self.populations
             ],
+            "private": digest([[own.rule for own in self.populations], self.schedule]),
             "routes": routes,
             "schedule": str(self.schedule),
             "first_factors": [self.schedule(day) for day in range(3)],
             "tolls": repr(self.tolls),
             "noise": self.noise,
+            "demand_noise": self.demand_noise,
             "travellers": self.travellers,
             "seed": self.seed,
+            "gap": self.gap,
         }
 
-    @cached_property
-    def _listed(self) -> ListedRoutes:
-        return list_routes(self.tolled, self.routes)
+    def _check(self) -> None:
+        names = self.game.class_names
+        for name in {own.user_class for own in self.populations} - {None, *names}:
+            known = (
+                f"they are {', '.join(map(str, names))}" if names[0] else "give them by --classes"
+            )
+            raise InputError(f"There is no class {name!r}; {known}.")
+        for layer, name in enumerate(names):
+            total = sum(own.population.share for own in self.members if own.layer == layer)
+            if abs(total - 1) > 1e-9:
+                where = f" in the class {name}" if name else ""
+                raise InputError(
+                    f"The populations' shares{where} add up to {total:.10g}; make that 1."
+                )
+        if self.travellers is not None:
+            require_count("The number of travellers", self.travellers, 1, 10**15)
+        if self.gap is not None:
+            require_positive("The gap", self.gap)
+        if not isinstance(self.tolls, TollScheme):
+            raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
+        if not isinstance(self.start, Continuation):
+            start_shares(self.start)
+        elif self.start.rules != [repr(own.rule) for own in self.populations]:
+            raise InputError(
+                f"The earlier run had {', '.join(self.start.rules)}. Give the same to go on."
+            )
+        elif any(own.start is not None for own in self.populations):
+            raise InputError("An earlier run is the start of all populations; give them no other.")
+        if self.routes == "route-free" and (need := self._needs_list()):
+            raise InputError(
+                f"{need} needs listed routes; only Hedge and Logit add up over links. Choose the "
+                "route set auto, all, equilibrium, shortest:K or growing."
+            )
 
     def _needs_list(self) -> str | None:
-        for population in self.populations:
-            if not population.rule.route_free:
+        for population, declared, *_ in self.members:
+            if not declared.additive:
                 return repr(population.rule)
-            if population.start_shares is not None:
+            start = self.start_of(population, "uniform")
+            if isinstance(start, Continuation):
+                if self.routes == "auto" and "group0.table.links" in start.arrays:
+                    return "The earlier run"
+            elif start_shares(start) is not None:
                 return "A start given as shares"
         return "A finite number of travellers" if self.travellers else None
+
+
+def _rebuilt(game: RoutingGame, populations: Learners, options: Any) -> Model:
+    return Model(game, populations, **options)

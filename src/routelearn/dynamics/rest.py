@@ -1,70 +1,258 @@
 """Where a model comes to rest."""
 
+import threading
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.population import Population
-from routelearn.dynamics.rules.hedge import Hedge
-from routelearn.dynamics.scores import ScoreRule
-from routelearn.equilibrium.solve import user_equilibrium
-from routelearn.equilibrium.stochastic import Chooser, cost_scale, rest_scores
+from routelearn.choice.simplex import SHANNON, SimplexForm
+from routelearn.dynamics.continuation import Continuation
+from routelearn.dynamics.declaration import Response
+from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.population import start_shares
+from routelearn.equilibrium.dual import TOLERANCE, ChoiceModel, Solution, congestion
+from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
+from routelearn.equilibrium.stochastic import stochastic_rest
+from routelearn.equilibrium.ties import detours, split_ties, tied_bushes
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats
-from routelearn.routes.base import RouteSet
+from routelearn.routes.base import Loader
+from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
+
+# In units of the congestion, the logit scale at which those who forget nothing are first placed.
+_SHARP = 1e7
+# Their flows then leave costs this far from tied, as a relative gap.
+_GAP_WHEN_SHARP = 1e-8
+
+
+class Part(NamedTuple):
+    """One member at rest. Its loader holds that loading."""
+
+    loader: Loader
+    scores: Floats
+    """Without the handicap of the routes that are dearer at rest."""
+    detours: Floats | float = 0.0
+    """How many handicaps each listed route has. Bushes keep theirs by arc."""
 
 
 @dataclass(frozen=True, eq=False)
 class RestPoint:
-    """Each population's scores at rest, and the link flows and slopes there."""
+    """Each member's scores at rest, and the link flows and slopes there."""
 
-    populations: tuple[Population, ...]
-    choosers: list[Chooser]
-    scores: list[Floats]
+    model: Model
+    parts: list[Part]
     flow: Floats
     slope: Floats
-    cost_scale: float
-    """A trip's mean Σ flow × slope, or a thousandth of its cost if that is more."""
+    equilibrium_flow: Floats
+    solution: Solution | None
+    """With memory loss, a start for the search at a nearby rate."""
 
-    def flip_response(self, cost_swing: Floats) -> Floats:
-        """The swing of the flows, per unit of rate, that a cost alternating by the day causes.
+    def flip_response(self, rate: float = 0.0) -> "FlipResponse":
+        """How the flows answer a cost that alternates by the day, when learning at `rate`."""
+        terms = []
+        for (population, declared, *_), part in zip(self.model.members, self.parts, strict=True):
+            response, habit, loader = (
+                declared.response or Response(),
+                population.rule.habit,
+                part.loader,
+            )
+            if response.route_gain:
+                routes: Any = loader.routes
+                cost = routes.costs(routes.game.costs(self.flow))
+                own: Any = routes.loader(declared.form, 1, True)
+                factor = response.route_gain(rate * population.relative_rate, cost)
+                own.trips = routes.trips * factor
+                own.load(np.where(part.detours, np.inf, part.scores))
+                loader = own
+            gain = response.flip_gain * (1 - habit) / (1 + habit)
+            terms.append((population.share * population.relative_rate * gain, loader))
+        return FlipResponse(terms)
 
-        The sign is turned, so that for Hedge this is Σ/2.
+
+class FlipResponse(NamedTuple):
+    """The swing of the flows per unit of rate, with its sign turned: for Hedge it is Σ/2."""
+
+    terms: list[tuple[float, Loader]]
+
+    def __call__(self, cost_swing: Floats) -> Floats:
+        changes = (-gain * loader.change(cost_swing) for gain, loader in self.terms if gain)
+        return sum(changes, np.zeros_like(cost_swing))
+
+
+class RestPoints:
+    """The solver of one model's rest points. Hold its `lock` while using what it returns."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.lock = model, threading.RLock()
+        self._fixed: dict[bool, RestPoint] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RestPoints, (self.model,)
+
+    def sharing(self, model: Model) -> "RestPoints":
+        """The solver for a `model` that has the same rest points as this one's."""
+        twin = copy(self)
+        twin.model, model.choice_sets = model, self.model.choice_sets
+        return twin
+
+    @cached_property
+    def equilibrium(self) -> Equilibrium:
+        """The Wardrop equilibrium under the model's tolls."""
+        return best_equilibrium(self.model.tolled, self.model.gap)
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether those who forget nothing can rest at other shares than the equilibrium's."""
+        members = [own for own in self.model.members if _is_limiting(own)]
+        return len({(own.population.relative_rate, _form(own)) for own in members}) > 1
+
+    def at(
+        self,
+        rate: float,
+        settled: bool = False,
+        near: RestPoint | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> RestPoint:
+        """Where the model rests when learning at `rate`, which matters only with memory loss.
+
+        Those who forget nothing all have the same shares or, if `settled`, those that they reach
+        from the empty network. The search begins `near` another rest point, if one is given.
         """
-        total = np.zeros_like(cost_swing)
-        for population, chooser, scores in zip(
-            self.populations, self.choosers, self.scores, strict=True
-        ):
-            gain = population.share * population.relative_rate * score_rule(population).flip_gain
-            change = chooser.load(scores, chooser.routes.costs(cost_swing)).change
-            total -= gain * np.asarray(change)
-        return total
+        settled = settled and self.is_mixed
+        if self.model.forgets:
+            return self._find(rate, settled, near.solution if near else None, tolerance)
+        if settled not in self._fixed:
+            self._fixed[settled] = self._find(rate, settled, None, tolerance)
+        return self._fixed[settled]
+
+    def _find(
+        self, rate: float, settled: bool, near: Solution | None, tolerance: float
+    ) -> RestPoint:
+        model, members = self.model, self.model.members
+        game, flow, gap = model.tolled, self.equilibrium.flow, self.equilibrium.relative_gap
+        parts: dict[int, Part] = {}
+        background, solution = np.zeros_like(flow), None
+        forgetting = [n for n, own in enumerate(members) if _forgets(own)]
+        limiting = [n for n, own in enumerate(members) if _is_limiting(own)]
+        for index in set(range(len(members))) - {*forgetting, *limiting}:
+            parts[index] = self._unmoved[index]
+            background += members[index].population.share * parts[index].loader.flow[:, 0]
+        sets = model.choice_sets
+        whole = sets.route_free or all(sets.listed(own.layer).holds_equilibrium for own in members)
+        if forgetting or not whole:
+            scales = [self._logit_scale(members[n], rate) for n in forgetting]
+            sharp = _SHARP / congestion(game, flow)
+            scales += [sharp * own for own in self._proportions(limiting, settled)]
+            forms = [_form(members[n]) for n in forgetting] + self._forms(limiting, settled)
+            models = [
+                ChoiceModel(routes.loader(form, 1, True), members[n].population.share, scale, prior)
+                for n, scale, form in zip(forgetting + limiting, scales, forms, strict=True)
+                for routes in [sets.fixed(members[n].layer)]
+                for prior in [self._prior(members[n], routes, form)]
+            ]
+            solution = stochastic_rest(game, models, flow, background, near, tolerance)
+            flow, gap = solution.flow, _GAP_WHEN_SHARP
+            for index, own, scores in zip(forgetting, models, solution.scores, strict=False):
+                routes = own.loader.routes
+                absolute = (
+                    routes.absolute(scores[:, None])[:, 0] if isinstance(routes, Bushes) else scores
+                )
+                parts[index] = Part(own.loader, absolute)
+                background += own.share * own.loader.flow[:, 0]
+        if limiting:
+            parts |= self._on_ties(limiting, settled, flow, gap, background)
+        ordered = [parts[index] for index in range(len(members))]
+        shares = [own.population.share for own in members]
+        flow = np.einsum("m,ml->l", shares, [own.loader.flow[:, 0] for own in ordered])
+        return RestPoint(
+            model, ordered, flow, game.costs.with_slope(flow)[1], self.equilibrium.flow, solution
+        )
+
+    @cached_property
+    def _unmoved(self) -> dict[int, Part]:
+        """Every member with the equilibrium's shares, which those who never learn keep."""
+        everybody, found = list(range(len(self.model.members))), self.equilibrium
+        return self._on_ties(everybody, False, found.flow, found.relative_gap, 0 * found.flow)
+
+    def _on_ties(
+        self, indices: Sequence[int], settled: bool, flow: Floats, gap: float, background: Floats
+    ) -> dict[int, Part]:
+        model, sets = self.model, self.model.choice_sets
+        members, forms = [model.members[n] for n in indices], self._forms(indices, settled)
+        handicaps: list[Any] = []
+
+        def on_ties(tolerance: float) -> list[ChoiceModel]:
+            found: dict[int, tuple[Any, Any]] = {}
+            handicaps.clear()
+            for layer in {own.layer for own in members}:
+                if sets.route_free:
+                    found[layer] = tied_bushes(model.tolled.layers[layer], flow, tolerance), 0.0
+                else:
+                    found[layer] = sets.listed(layer), detours(sets.listed(layer), flow, tolerance)
+            models = []
+            for own, form, scale in zip(
+                members, forms, self._proportions(indices, settled), strict=True
+            ):
+                routes, count = found[own.layer]
+                anchor = np.where(count, np.inf, self._prior(own, routes, form))
+                models.append(
+                    ChoiceModel(routes.loader(form, 1, True), own.population.share, scale, anchor)
+                )
+                handicaps.append(count)
+            return models
+
+        models, solution = split_ties(model.tolled, on_ties, flow, gap, background)
+        parts, slowest = {}, max(own.scale for own in models)
+        for index, own, form, count in zip(indices, models, forms, handicaps, strict=True):
+            loader, member = own.loader, model.members[index]
+            routes: Any = loader.routes
+            scores = self._prior(member, routes, form) + own.scale / slowest * routes.costs(
+                solution.shift
+            )
+            if form is not _form(member):
+                shares = np.maximum(
+                    SHANNON.shares(np.where(count, np.inf, scores), routes.offsets), 1e-100
+                )
+                scores = _form(member).scores(shares, routes.offsets)
+                scores = np.where(count, routes.pair_min(scores), scores)
+                loader = routes.loader(_form(member), 1, True)
+                loader.load(np.where(count, np.inf, scores))
+            parts[index] = Part(loader, scores, count)
+        return parts
+
+    def _forms(self, indices: Sequence[int], settled: bool) -> list[SimplexForm]:
+        """Different regularizers agree on the same shares only if all take the most likely ones."""
+        forms = [_form(self.model.members[index]) for index in indices]
+        return forms if settled or len(set(forms)) == 1 else [SHANNON] * len(forms)
+
+    def _proportions(self, indices: Sequence[int], settled: bool) -> list[float]:
+        rates = [self.model.members[n].population.relative_rate if settled else 1 for n in indices]
+        return [own / max(rates) for own in rates]
+
+    def _logit_scale(self, member: Member, rate: float) -> float:
+        return rate * member.population.relative_rate * (member.declared.logit_scale or 0.0)
+
+    def _prior(self, member: Member, routes: Any, form: SimplexForm) -> Floats:
+        """The scores that a start given as shares leaves for ever, unless they are forgotten."""
+        start = self.model.start_of(member.population, "equilibrium")
+        shares = None if isinstance(start, Continuation) else start_shares(start)
+        if shares is None or _forgets(member):
+            return np.zeros(routes.size)
+        member.population.rule.init(routes, checked_start(routes, shares))
+        return form.scores(np.maximum(shares, 1e-300), routes.offsets)
 
 
-def rest_point(model: Model, rate: float) -> RestPoint:
-    """Where `model` rests when learning at `rate`, which matters only with memory loss."""
-    if model.forgets:
-        return _find(model, rate)
-    if "rest" not in model.memo:
-        model.memo["rest"] = _find(model, rate)
-    return model.memo["rest"]
-
-
-def score_rule(population: Population) -> ScoreRule:
-    """The population's rule if it has scores. Otherwise Hedge stands in to say where it rests."""
-    return population.rule if isinstance(population.rule, ScoreRule) else Hedge()
-
-
-def checked_shares(routes: RouteSet, shares: Floats) -> Floats:
+def checked_start(routes: ListedRoutes, shares: Floats) -> Floats:
     """A start that is given as shares, if it fits `routes`."""
-    assert isinstance(routes, ListedRoutes)
     if shares.shape != (routes.size,):
         raise InputError(
             f"The start has {shares.size} shares but there are {routes.size} routes; "
-            "list_routes(game).by_pair() shows their order."
+            "list_routes(game).by_pair() shows their order. To go on from a run, give the run."
         )
     wrong = ~((shares >= 0) & (np.abs(routes.pair_sum(shares) - 1) <= 1e-9))
     if wrong.any():
@@ -73,24 +261,14 @@ def checked_shares(routes: RouteSet, shares: Floats) -> Floats:
     return shares
 
 
-def _find(model: Model, rate: float) -> RestPoint:
-    game = model.tolled
-    choosers = [_chooser(model, population, rate) for population in model.populations]
-    exact = not model.forgets and choosers[0].routes.holds_equilibrium
-    scores = rest_scores(game, choosers, user_equilibrium(game).flow, exact)
-    flows = [c.share * c.load(own, None).flow for c, own in zip(choosers, scores, strict=True)]
-    flow = np.sum(flows, axis=0)
-    slope, scale = game.costs.with_slope(flow)[1], cost_scale(game, flow, 1e-3)
-    return RestPoint(model.populations, choosers, scores, flow, slope, scale)
+def _form(member: Member) -> SimplexForm:
+    """A rule that has no scores begins at the most likely shares, which are Shannon's."""
+    return member.declared.form or SHANNON
 
 
-def _chooser(model: Model, population: Population, rate: float) -> Chooser:
-    rule, routes = score_rule(population), model.new_routes(at_rest=True)
-    load, share, own = partial(rule.choose, routes), population.share, population.relative_rate
-    if rule.memory_loss:
-        sharpness = rate * own * (1 / rule.memory_loss + rule.optimism)
-        return Chooser(routes, load, share, sharpness, limiting=False)
-    prior: Floats | float = 0.0
-    if (shares := population.start_shares) is not None and isinstance(routes, ListedRoutes):
-        prior = rule.init(routes, checked_shares(routes, shares))[0]
-    return Chooser(routes, load, share, own, limiting=True, prior=prior)
+def _forgets(member: Member) -> bool:
+    return bool(member.declared.logit_scale and member.population.relative_rate)
+
+
+def _is_limiting(member: Member) -> bool:
+    return bool(member.population.relative_rate and not member.declared.logit_scale)

@@ -2,36 +2,46 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from routelearn.dynamics.settings import described
 from routelearn.errors import InputError
-from routelearn.numerics.arrays import Floats, Ints
-from routelearn.routes.base import Loading
+from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.listed.routes import ListedRoutes
 
-NEWCOMER_SHARE = 0.01
-"""The share with which a newly found route enters."""
+if TYPE_CHECKING:
+    from routelearn.dynamics.declaration import Declaration
 
-# The step of central differences, near the cube root of the rounding error.
-_SMALL = 1e-5
+NEWCOMER_SHARE = 0.01
+"""The share with which a route enters once it has been found cheaper than those in use."""
 
 
 @dataclass(frozen=True)
 class Today:
-    """What a population knows at the end of a day."""
+    """What a population knows at the end of a day.
+
+    Attributes
+    ----------
+    day
+        Counted from 0.
+    rate
+        Its learning rate on this day, per unit of cost.
+    cost
+        The cost that it saw on each route, tolls included.
+    cost_at
+        A function of shares: what the routes would have cost if it had chosen those.
+    seed
+        What `random` is seeded by, beside the day.
+    """
 
     day: int
-    """Counted from 0."""
     rate: float
-    """Its learning rate on this day, per unit of cost."""
     cost: Floats
-    """The cost that it saw on each route, tolls included."""
     cost_at: Callable[[Floats], Floats]
-    """What the routes would have cost if it had chosen these shares."""
     seed: tuple[int, ...]
 
     @cached_property
@@ -45,24 +55,51 @@ class Rule(ABC):
 
     The state is one float array whose last axis runs over the routes. The methods return new
     arrays and change nothing, since they are also called on nearby states for derivatives.
+
+    Attributes
+    ----------
+    differentiable
+        Whether small changes have proportionate effects, as exponents and thresholds presume.
+    random
+        Whether the rule draws from `Today.random`.
+    habit
+        The part of the travellers who keep yesterday's route, whatever the shares say.
     """
 
-    route_free: ClassVar[bool] = False
-    """Whether the rule works with a score per link, and so needs no list of routes."""
     differentiable: ClassVar[bool] = True
-    """Whether small changes have proportionate effects, as a Lyapunov exponent presumes."""
+    random: bool = False
+    habit: float = 0.0
 
     @abstractmethod
     def init(self, routes: ListedRoutes, shares: Floats) -> Floats:
-        """The state that gives these shares."""
+        """The state that gives these `shares` of the `routes`."""
 
     @abstractmethod
     def shares(self, routes: ListedRoutes, state: Floats) -> Floats:
-        """Each route's share of its pair's trips."""
+        """Each route's share of its pair's trips, in this `state`."""
 
     @abstractmethod
     def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
-        """Tomorrow's state."""
+        """Tomorrow's state, from this `state` and what was seen `today`."""
+
+    def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
+        """The state in which the `entering` routes have a small share, beside these `shares`."""
+        weights = np.where(entering, NEWCOMER_SHARE / (1 - NEWCOMER_SHARE), shares)
+        weights = np.maximum(weights, np.finfo(float).tiny)
+        afresh = self.init(routes, weights / routes.pair_sum(weights))
+        return np.where(routes.pair_sum(entering.astype(float)) > 0, afresh, state)
+
+    def check(self) -> None:
+        """Refuse settings that make no sense. A sweep calls this after it has changed one."""
+        if not 0 <= self.habit < 1:
+            raise InputError(
+                f"The habit is {self.habit:g}; give one from 0 up to, but not including, 1. With "
+                "1 nobody would ever change route."
+            )
+
+    def declare(self) -> "Declaration | None":
+        """What a compiled rule can do. A subclass that overrides a method withdraws it."""
+        return None
 
     def __repr__(self) -> str:
         settings = [
@@ -71,62 +108,3 @@ class Rule(ABC):
             if not name.startswith("_") and not (isinstance(value, float) and value == 0)
         ]
         return f"{type(self).__name__}({', '.join(settings)})"
-
-    @property
-    def random(self) -> bool:
-        """Whether the rule draws random numbers."""
-        return False
-
-    def why_no_critical_rate(self) -> str | None:
-        """The reason, if the rule has no rate at which it stops settling."""
-        return None
-
-    def regret_term(self, step: Floats) -> Floats | None:
-        """What a day adds to the regret bound, given rate × spread of costs; None if unknown."""
-        return None
-
-    def load(self, routes: Any, state: Floats, direction: Floats | None) -> Loading:
-        """The link flows of `state`, and their derivative along `direction`."""
-        shares = np.asarray(self.shares(routes, state), dtype=np.float64)
-        if shares.shape != (routes.size,) or not (
-            shares.min() >= 0 and np.abs(routes.pair_sum(shares) - 1).max() < 1e-6
-        ):
-            raise InputError(
-                f"{self!r} gave shares that are negative or do not add up to 1 for each pair. "
-                "Divide its weights by routes.pair_sum(weights), or lower the rate."
-            )
-        if direction is None:
-            return Loading(routes.link_flow(shares), None, shares)
-        change = _derivative(lambda h: self.shares(routes, state + h * direction), direction)
-        return Loading(routes.link_flow(shares), routes.link_flow(change), shares)
-
-    def step_change(
-        self, routes: Any, state: Floats, today: Today, direction: Floats, cost_change: Floats
-    ) -> Floats:
-        """The derivative of `step` along a `direction` of the state and a change of the costs."""
-
-        def stepped(h: float) -> Floats:
-            nearby = replace(today, cost=today.cost + h * cost_change)
-            return self.step(routes, state + h * direction, nearby)
-
-        return _derivative(stepped, direction, today.rate * cost_change)
-
-    def admit(
-        self, before: ListedRoutes, state: Floats, routes: ListedRoutes, places: Ints
-    ) -> Floats:
-        """The state on grown `routes`, in which those from `before` lie at `places`."""
-        weights = np.full(routes.size, NEWCOMER_SHARE / (1 - NEWCOMER_SHARE))
-        weights[places] = np.maximum(self.shares(before, state), np.finfo(float).tiny)
-        return self.init(routes, weights / routes.pair_sum(weights))
-
-
-def described(value: object) -> str:
-    """Text for a setting, the same in every process."""
-    if isinstance(value, np.ndarray):
-        return repr(value.tolist())
-    return getattr(value, "__qualname__", None) or repr(value)
-
-
-def _derivative(function: Callable[[float], Floats], *directions: Floats) -> Floats:
-    h = _SMALL / (max(np.abs(direction).max() for direction in directions) or 1.0)
-    return (function(h) - function(-h)) / (2 * h)

@@ -4,13 +4,22 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from routelearn.dynamics.rule import described
+from routelearn.dynamics.settings import described
 from routelearn.errors import InputError, require_positive
+from routelearn.runtime.program import Stage
+from routelearn.runtime.steps import Runs, step
 
 
 @dataclass(frozen=True)
 class Schedule:
     """The factor on the rate on day t = 0, 1, …: ``(1 + t) ** -power``, or a function of t.
+
+    Parameters
+    ----------
+    power
+        How fast the rate falls. 0 keeps it constant.
+    function
+        Your own factor, in place of the power.
 
     Examples
     --------
@@ -44,6 +53,16 @@ class Schedule:
             return (1.0 + day) ** -self.power
         return require_positive(f"The schedule's factor on day {day}", self.function(day))
 
+    def scaling(self, base: Runs, rate: Runs) -> list[Stage]:
+        """For the engine: the stages that set the day's `rate`, from the `base` one."""
+        if self.function is None:
+            return [] if self.constant else [_power_law(base, self.power, rate[None])]
+
+        def scale(day: int) -> None:
+            rate[:] = base * self(day)
+
+        return [scale]
+
     def __str__(self) -> str:
         if self.function is not None:
             return described(self.function)
@@ -66,3 +85,8 @@ class Schedule:
     def square_summable(self) -> bool | None:
         """Whether the squares have a finite sum, which averages out any bounded random noise."""
         return None if self.function else self.power > 0.5
+
+
+@step
+def _power_law(day: int, base: Runs, power: float, rate: Runs) -> None:
+    rate[0] = base * (1.0 + day) ** -power

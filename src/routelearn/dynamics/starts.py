@@ -1,80 +1,160 @@
-"""The state in which each population begins."""
+"""The routes and the state with which each member begins."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.population import Population
-from routelearn.dynamics.rest import RestPoint, checked_shares, rest_point, score_rule
+from routelearn.choice.simplex import SHANNON
+from routelearn.dynamics.continuation import Continuation
+from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.population import start_shares
+from routelearn.dynamics.rest import Part, RestPoint, RestPoints, checked_start
+from routelearn.dynamics.route_sets import EFFICIENT, ChoiceSets
 from routelearn.dynamics.rule import Today
-from routelearn.dynamics.scores import ScoreRule
+from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import RouteSet
+from routelearn.routes.bushes.layout import HANDICAP
+from routelearn.routes.bushes.order import Ordering, order_by_distance
+from routelearn.routes.bushes.routes import Bushes
+from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.runtime.memo import remembered
+from routelearn.runtime.program import zeros
+
+AT_REST = ("equilibrium", "settled", "random")
 
 NUDGE = 1e-4
-"""The most by which the start "equilibrium" moves a link's score."""
+"""The most by which a start at rest moves a link's score."""
 
 _RANDOM_SPREAD = 2.0
 
 
-def first_states(
-    model: Model, rate: float, by_pair: bool, seed: int
-) -> list[tuple[RouteSet, Floats]]:
-    """Each population's route set and state on day 0."""
-    rest = cache(lambda: rest_point(model, rate))
-    return [
-        _first_state(model, index, rate, by_pair, rest, seed)
-        for index in range(len(model.populations))
-    ]
+class Beginning(NamedTuple):
+    """One member on day 0. Arrays have a last axis of runs."""
+
+    routes: RouteSet
+    state: Floats
+    link_cost: Floats
+    """The costs that it has been used to."""
+    rest_flow: Floats | None
+    """The link flows of the rest point that it begins at, if it does."""
+
+    @property
+    def at_rest(self) -> bool:
+        return self.rest_flow is not None
 
 
-def _first_state(
-    model: Model, index: int, rate: float, by_pair: bool, rest: Callable[[], RestPoint], seed: int
-) -> tuple[RouteSet, Floats]:
-    population, game = model.populations[index], model.tolled
-    start = population.start if isinstance(population.start, str) else None
-    at_rest = start in ("equilibrium", "random")
-    routes: Any = model.new_routes(at_rest, by_pair)
-    rule, own_rate = population.rule, rate * population.relative_rate
-    link_cost = game.costs(rest().flow if at_rest else np.zeros(game.network.links))
-    cost, zeros = routes.costs(link_cost), np.zeros(routes.size)
-
-    if (shares := population.start_shares) is not None:
-        state = rule.init(routes, checked_shares(routes, shares))
-    elif at_rest:
-        random = np.random.default_rng((seed, 0, index))
-        push = _nudge(rest(), random) if start == "equilibrium" else _shove(rest(), random)
-        scores = rest().choosers[index].routes.absolute(rest().scores[index])
-        state = _with_scores(population, routes, scores + routes.costs(push), own_rate * cost)
-    elif start == "uniform":
-        state = _with_scores(population, routes, zeros, zeros)
-    elif isinstance(rule, ScoreRule):
-        state = rule.from_scores(routes.recentred(own_rate * cost))
-    else:
-        today = Today(0, own_rate, cost, lambda _: cost, (seed, 0, index))
-        state = rule.step(routes, _with_scores(population, routes, zeros, zeros), today)
-    state = np.array(state, dtype=np.float64)
-    routes.keep_up(state, link_cost, own_rate)
-    return routes, state
+def beginnings(
+    rests: RestPoints, rates: Floats, seeds: Sequence[int | None], default: str, by_pair: bool
+) -> list[Beginning]:
+    """Each member's beginning, in runs at these `rates` whose starts have these `seeds`."""
+    model = rests.model
+    starts = [model.start_of(member.population, default) for member in model.members]
+    # An earlier run's state takes the place of whichever start is quickest to make.
+    starts = ["uniform" if isinstance(own, Continuation) else own for own in starts]
+    names = [own if isinstance(own, str) else None for own in starts]
+    with rests.lock:
+        points: list[Any] = [None] * len(rates)
+        if set(names) & set(AT_REST):
+            for run, rate in enumerate(rates):
+                near = points[run - 1] if run and 0.5 <= rate / rates[run - 1] <= 2 else None
+                same = near and rate == rates[run - 1]
+                points[run] = near if same else rests.at(rate, "settled" in names, near)
+        return [
+            _beginning(model, index, start, points, rates, seeds, by_pair)
+            for index, start in enumerate(starts)
+        ]
 
 
-def _with_scores(population: Population, routes: Any, scores: Floats, last_step: Floats) -> Floats:
-    if isinstance(population.rule, ScoreRule):
-        return population.rule.from_scores(scores, last_step)
-    shares = score_rule(population).shares(routes, scores[None])
+def _beginning(
+    model: Model,
+    index: int,
+    start: Any,
+    points: Sequence[RestPoint],
+    rates: Floats,
+    seeds: Sequence[int | None],
+    by_pair: bool,
+) -> Beginning:
+    member, at_rest = model.members[index], isinstance(start, str) and start in AT_REST
+    game, rule = model.tolled.layers[member.layer], member.population.rule
+    part = points[0].parts[index] if at_rest else None
+    routes: Any = _routes(model, member, part, len(rates), by_pair)
+    states, link_costs, pushes = [], [], {}
+    for point, rate, seed in zip(
+        points, rates * member.population.relative_rate, seeds, strict=True
+    ):
+        link_costs.append(game.costs(point.flow if at_rest else np.zeros(game.network.links)))
+        cost, nothing = routes.costs(link_costs[-1]), np.zeros(routes.size)
+        if (shares := start_shares(start)) is not None:
+            state = rule.init(routes, checked_start(routes, shares))
+        elif at_rest:
+            if (point, seed) not in pushes:
+                random = np.random.default_rng((seed or 0, 0, member.seed))
+                push = _scattered(point, random) if start == "random" else _nudged(point, random)
+                pushes[point, seed] = routes.costs(push) * bool(rate and seed is not None)
+            scores = _rested(member, point.parts[index], routes, pushes[point, seed])
+            state = _with_scores(member, routes, scores, rate * cost)
+        elif start == "uniform":
+            state = _with_scores(member, routes, nothing, nothing)
+        elif member.declared.form:
+            scores = rate * (routes.recentred(cost) if isinstance(routes, ListedRoutes) else cost)
+            state = _with_scores(member, routes, scores, nothing)
+        else:
+            today = Today(0, rate, cost, lambda _, cost=cost: cost, (seed or 0, 0, member.seed))  # type: ignore[misc]
+            state = rule.step(routes, _with_scores(member, routes, nothing, nothing), today)
+        states.append(np.asarray(state, dtype=np.float64))
+    state = zeros(*states[0].shape, len(rates))
+    state[:] = np.stack(states, axis=-1)
+    rest_flow = np.stack([point.flow for point in points], axis=-1) if at_rest else None
+    return Beginning(routes, state, np.stack(link_costs, axis=-1), rest_flow)
+
+
+def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair: bool) -> RouteSet:
+    sets, game = model.choice_sets, model.tolled.layers[member.layer]
+    if sets.spec == "growing":
+        first = ChoiceSets(model.tolled, "shortest:1", "A list", False, model.gap)
+        own: Any = part.loader.routes if part else first.listed(member.layer)
+        return ListedRoutes(game, own.table, "routes found as the run goes")
+    if not sets.route_free:
+        return sets.listed(member.layer)
+    if member.declared.logit_scale and member.population.relative_rate:
+        # No link's weight ever becomes negligible, so none may be turned.
+        return Bushes(game, sets.efficient_order(member.layer), EFFICIENT, width, by_pair)
+    rested: Any = part and part.loader.routes
+    ordering = Ordering(rested.rows.order, rested.status) if rested else _free_flow_order(game)
+    return Bushes(game, ordering, width=width, by_pair=by_pair)
+
+
+@remembered
+def _free_flow_order(game: RoutingGame) -> Ordering:
+    return order_by_distance(game, game.costs(np.zeros(game.network.links)), 0.0)
+
+
+def _rested(member: Member, part: Part, routes: Any, push: Floats) -> Floats:
+    """The scores at rest, with the routes that are dearer there only just out of sight."""
+    scores, dear = part.scores + push, np.greater(part.detours, 0)
+    if not dear.any():
+        return scores
+    lead = routes.pair_min(np.where(dear, np.inf, scores)) - scores
+    lag = (member.declared.form or SHANNON).lag(2.0**-HANDICAP)
+    return routes.recentred(scores + part.detours * (lag + max(lead[dear].max(), 0.0)))
+
+
+def _with_scores(member: Member, routes: Any, scores: Floats, last_step: Floats) -> Floats:
+    if member.declared.form:
+        return member.declared.from_scores(scores, last_step)
     # A rule may take logarithms, and these shares are 0 only because they underflow.
-    return population.rule.init(routes, np.maximum(shares, np.finfo(float).tiny))
+    shares = np.maximum(SHANNON.shares(scores, routes.offsets), np.finfo(float).tiny)
+    return member.population.rule.init(routes, shares)
 
 
-def _nudge(rest: RestPoint, random: np.random.Generator) -> Floats:
+def _nudged(rest: RestPoint, random: np.random.Generator) -> Floats:
     """The cost of a small random shift of flow, which leaves the slowest modes nearly alone."""
-    push = rest.slope * rest.flip_response(random.normal(size=len(rest.flow)))
+    push = rest.slope * rest.flip_response()(random.normal(size=len(rest.flow)))
     return NUDGE * push / (np.abs(push).max() or 1.0)
 
 
-def _shove(rest: RestPoint, random: np.random.Generator) -> Floats:
+def _scattered(rest: RestPoint, random: np.random.Generator) -> Floats:
     """A large random change. Scores on links of constant cost would never be unlearnt."""
     return (rest.slope > 0) * random.normal(0, _RANDOM_SPREAD, len(rest.flow))

@@ -1,44 +1,43 @@
-"""How a toll scheme plugs into the day loop. The schemes themselves are in `routelearn.tolls`."""
+"""How a toll scheme plugs into the day. The schemes themselves are in `routelearn.tolls`."""
 
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
+from routelearn.runtime.program import Stage
+from routelearn.runtime.state import Stateful
+from routelearn.runtime.steps import Runs
 
 if TYPE_CHECKING:
-    from routelearn.dynamics.model import Model
+    from routelearn.dynamics.rest import RestPoints
 
 
-class Feedback:
-    """A toll that reacts to the costs so far, and is 0 at rest. This one is always 0."""
+class Feedback(Stateful, ABC):
+    """A toll that reacts to the costs so far, and is 0 at rest."""
 
-    gain: Floats | float = 0.0
-    """The part of a sudden change of each link's cost that the toll makes up for."""
+    tangent: Runs
+    """Its state's part in each tangent vector, by (vector, link)."""
 
-    def start(self) -> Floats:
-        """The state before the first day."""
-        return np.zeros(0)
+    @abstractmethod
+    def charging(self, cost: Runs, paid: Runs) -> list[Stage]:
+        """The stages that add today's tolls to `paid`, and take the state to tomorrow's."""
 
-    def step(self, state: Floats, cost: Floats) -> tuple[Floats | float, Floats]:
-        """Today's tolls, and tomorrow's state."""
-        return 0.0, state
-
-    def step_change(
-        self, state: Floats, cost: Floats, direction: Floats, cost_change: Floats
-    ) -> tuple[Floats | float, Floats]:
-        """The derivative of `step`."""
-        return 0.0, direction
-
-    @property
-    def flip_gain(self) -> Floats | float:
-        """The part of a cost that alternates by the day which travellers still feel."""
-        return 1.0
+    @abstractmethod
+    def varying(self, cost: Runs, vector: int, change: Runs, paid: Runs) -> list[Stage]:
+        """The derivative of `charging` along one tangent `vector`. It runs before that."""
 
 
 class TollScheme:
-    """Tolls that are a function of the flow, and tolls with a memory. This one has neither."""
+    """The base of all toll schemes, which itself charges nothing.
+
+    A scheme changes the costs that travellers feel at rest, reacts to the days so far, or both.
+
+    Attributes
+    ----------
+    name
+        As `compare_tolls` and the command line call it.
+    """
 
     name = "none"
 
@@ -46,13 +45,21 @@ class TollScheme:
         return self.name
 
     def tolled(self, game: RoutingGame) -> RoutingGame:
-        """The game whose costs travellers feel at rest."""
+        """The game whose costs travellers feel at rest, in place of `game`."""
         return game
 
     def for_rate(self, rate: float | None) -> "TollScheme":
         """This scheme with its tuning fixed, for `rate` unless it was fixed before."""
         return self
 
-    def feedback(self, model: "Model") -> Feedback:
-        """The part with a memory."""
-        return Feedback()
+    def feedback(self, rests: "RestPoints", rates: Floats, tangents: int) -> Feedback | None:
+        """For the engine: the part with a memory, in runs at these `rates`."""
+        return None
+
+    def gain(self, rests: "RestPoints") -> Floats | float:
+        """The part of a sudden change of each link's cost that the toll makes up for."""
+        return 0.0
+
+    def flip_gain(self, rests: "RestPoints") -> Floats | float:
+        """The part of a cost that alternates by the day which travellers still feel."""
+        return 1.0

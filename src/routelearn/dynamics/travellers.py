@@ -1,41 +1,32 @@
-"""What chance adds: travellers who draw their routes, and costs that are seen with noise."""
-
-import math
+"""Travellers who draw their routes, in place of a continuum."""
 
 import numpy as np
 
+from routelearn.game.demand import Demand
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import kernel
-from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.numerics.random import binomial, hashed
+from routelearn.runtime.steps import Runs, step
 
 
-def drawn_shares(
-    routes: ListedRoutes, shares: Floats, travellers: float, random: np.random.Generator
-) -> Floats:
-    """The shares that come about when each traveller draws a route.
-
-    The travellers are divided among the pairs by their trips, at least one to each.
-    """
-    demand = routes.game.demand
-    counts = np.maximum(np.rint(travellers * demand.volume / demand.total), 1).astype(np.int64)
-    return _multinomial(random, counts, shares, routes.offsets) / counts[routes.pair]
+def travellers_by_pair(demand: Demand, travellers: float) -> Floats:
+    """So many `travellers`, divided among the pairs by their trips, and at least one to each."""
+    return np.maximum(np.rint(travellers * demand.volume / demand.total), 1.0)
 
 
-def seen_costs(cost: Floats, noise: float, random: np.random.Generator) -> Floats:
-    """`cost` times log-normal factors with mean 1 and standard deviation `noise`."""
-    variance = math.log1p(noise**2)
-    return cost * random.lognormal(-variance / 2, math.sqrt(variance), len(cost))
-
-
-@kernel
-def _multinomial(random: np.random.Generator, counts: Ints, shares: Floats, offsets: Ints) -> Ints:
-    drawn = np.zeros(shares.size, np.int64)
-    for pair in range(counts.size):
-        own = shares[offsets[pair] : offsets[pair + 1]]
-        left, so_far = counts[pair], np.cumsum(own)
-        for route in range(own.size - 1, -1, -1):
-            if left and own[route] > 0:
-                taken = random.binomial(left, own[route] / so_far[route])
-                drawn[offsets[pair] + route] = taken
-                left -= taken
-    return drawn
+@step
+def draw_routes(
+    day: int, key: int, counts: Floats, offsets: Ints, shares: Runs, drawn: Runs
+) -> None:
+    """The shares that come about when each traveller draws a route."""
+    today = hashed(key, day)
+    for pair in range(len(counts)):
+        first, stop, left, so_far = offsets[pair], offsets[pair + 1], counts[pair], 0.0
+        for route in range(first, stop):
+            so_far += shares[route]
+            drawn[route] = so_far
+        for route in range(stop - 1, first - 1, -1):
+            taken = 0.0
+            if left and shares[route] > 0.0:
+                taken = binomial(hashed(today, route), left, shares[route] / drawn[route])
+            drawn[route] = taken / counts[pair]
+            left -= taken

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from routelearn.equilibrium.gap import gap_against
-from routelearn.equilibrium.tapas import balance, load_trees, shift_detours, tally
+from routelearn.equilibrium.tapas import Loads, balance, load_trees, shift_detours
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
-from routelearn.numerics.arrays import Floats, Ints, frozen
-from routelearn.routes.bushes.order import order_along
+from routelearn.numerics.arrays import Floats, frozen
 from routelearn.routes.shortest import ShortestTrees
 from routelearn.runtime.interrupts import interruptible
+from routelearn.runtime.memo import remembered
 from routelearn.runtime.progress import report_progress
 
 DEFAULT_GAP = 1e-12
 
+_EPSILON = float(np.finfo(float).eps)
 _SWEEPS_PER_ROUND = 80
 _ROUNDS_TO_HALVE_THE_GAP = 40
 
@@ -42,8 +43,10 @@ class Equilibrium:
     potential: float
     total_cost: float
     solve_seconds: float
-    order: Ints = field(repr=False)
-    """For each origin, an order of the nodes in which all its flow goes forward."""
+
+    def cost_in(self, game: RoutingGame) -> float:
+        """The total travel cost of these flows in `game`, which may differ in its tolls."""
+        return game.total_cost(self.flow)
 
 
 def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
@@ -62,7 +65,19 @@ def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium
     """
     require_game(game)
     require_positive("The gap", gap)
-    return game.derived(("equilibrium", gap), lambda: _solve(game, gap))
+    found = _solve(game, gap)
+    # The gap is a difference of rounded sums, so a smaller one could not be vouched for.
+    if (reached := max(found.relative_gap, _EPSILON)) > gap:
+        raise TargetMissed(
+            f"The relative gap stopped falling at {reached:.2g}, short of {gap:g}. Ask for a "
+            "larger gap (--gap)."
+        )
+    return found
+
+
+def best_equilibrium(game: RoutingGame, gap: float | None = None) -> Equilibrium:
+    """The equilibrium to that `gap`, or if none is given, as far as the solver gets."""
+    return _solve(game, DEFAULT_GAP) if gap is None else user_equilibrium(game, gap)
 
 
 def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
@@ -84,6 +99,7 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     )
 
 
+@remembered
 @interruptible()
 def _solve(game: RoutingGame, target: float) -> Equilibrium:
     started = time.perf_counter()
@@ -92,36 +108,33 @@ def _solve(game: RoutingGame, target: float) -> Equilibrium:
     trees = ShortestTrees(game)
     trees.update(game.costs(np.zeros(links)))
     by_origin = load_trees(graph, game.demand.pairs, trees.via)
-    best, stalled = math.inf, 0
+    best, stalled, polish = math.inf, 0, 8
+    avoidable = np.zeros(links, bool)
     while True:
-        loads = tally(table, by_origin)
+        flow = by_origin.sum(axis=0)
+        loads = Loads(by_origin, flow, *game.costs.with_slope(flow))
         gap = gap_against(game, loads.flow, loads.cost, trees.update(loads.cost))
-        # The gap is a difference of rounded sums, so a smaller one could not be vouched for.
-        shown = max(gap, float(np.finfo(float).eps))
+        shown = max(gap, _EPSILON)
         report_progress("Equilibrium", -math.log(shown), -math.log(target))
+        spent = loads.flow * loads.cost
         if shown <= target:
-            break
-        best, stalled = (shown, 0) if shown < best / 2 else (best, stalled + 1)
-        if stalled >= _ROUNDS_TO_HALVE_THE_GAP or gap < shown:
-            raise TargetMissed(
-                f"The relative gap stopped falling at {min(best, shown):.2g}, short of "
-                f"{target:g}. Ask for a larger gap."
-            )
+            polish -= 1
+            if polish == 0 or spent[avoidable].sum() >= 1e-3 * spent.sum():
+                break
+            gap = target * spent[avoidable].sum() / spent.sum()
+        else:
+            best, stalled = (shown, 0) if shown < best / 2 else (best, stalled + 1)
+            if stalled >= _ROUNDS_TO_HALVE_THE_GAP or gap < shown:
+                break
         mean_cost = float(np.sum(loads.flow * loads.cost)) / game.demand.total
         segments = shift_detours(graph, table, trees.via, loads, link_keys)
+        avoidable[segments.links] = True
         balance(table, loads, segments, _SWEEPS_PER_ROUND, 0.01 * gap * mean_cost)
-
-    # Ordering removes flow that goes round in circles, which can only lower the potential.
-    order = order_along(game, loads.cost, trees.via, by_origin)
-    final = tally(table, by_origin)
-    if not np.array_equal(final.cost, loads.cost):
-        gap = gap_against(game, final.flow, final.cost, trees.update(final.cost))
     return Equilibrium(
-        frozen(final.flow),
-        frozen(final.cost),
+        frozen(loads.flow),
+        frozen(np.where(game.network.blocked, np.inf, loads.cost)),
         gap,
-        game.potential(final.flow),
-        game.total_cost(final.flow),
+        game.potential(loads.flow),
+        game.total_cost(loads.flow),
         time.perf_counter() - started,
-        order,
     )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from routelearn.game.costs import CostTable, cost_and_slope, costs_and_slopes
+from routelearn.game.delay import CostTable, link_cost
 from routelearn.game.demand import Pairs
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
@@ -152,17 +152,6 @@ def balance(
 
 
 @kernel
-def tally(table: CostTable, by_origin: Floats) -> Loads:
-    """The state that belongs to `by_origin`, summed afresh so that rounding cannot pile up."""
-    flow = np.zeros(by_origin.shape[1])
-    for origin in range(by_origin.shape[0]):
-        for link in range(flow.size):
-            flow[link] += by_origin[origin, link]
-    cost, slope = costs_and_slopes(table, flow)
-    return Loads(by_origin, flow, cost, slope)
-
-
-@kernel
 def _trace_detour(
     graph: Graph,
     table: CostTable,
@@ -267,4 +256,4 @@ def _add_flow(
     for index in range(np.uint64(first), np.uint64(stop)):
         link = links[index]
         loads.flow[link] += amount
-        loads.cost[link], loads.slope[link] = cost_and_slope(table, link, loads.flow[link])
+        loads.cost[link], loads.slope[link], _, _ = link_cost(table, link, loads.flow[link])

@@ -8,14 +8,14 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import rest_point
+from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.equilibrium.solve import user_equilibrium
 from routelearn.errors import InputError
 from routelearn.estimation.fit_search import FIRST_LENGTH, search
 from routelearn.estimation.shooting import Segment
 from routelearn.game.game import RoutingGame
-from routelearn.linear.stability import find_threshold
+from routelearn.linear.stability import stability
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.runtime.interrupts import interruptible
 
@@ -102,7 +102,7 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
         Links and days may be missing. Errors are taken to be independent and relative.
     """
     days, links, table = _tabulated(game, counts)
-    critical = find_threshold(Model.of(game)).critical_rate
+    critical = stability(game).critical_rate
     cost = user_equilibrium(game).total_cost / game.demand.total
     scale = critical or 1 / (cost or 1.0)
     # Counts are compared as logarithms, so that errors are relative except on empty links.
@@ -132,7 +132,7 @@ def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False)
     if not memory_loss:
         return found
     loss, least, most = np.clip(parameters[1] + np.array([0, -1, 1]) * errors[1], 0, 1).tolist()
-    critical = find_threshold(Model.of(game, Hedge(memory_loss=loss))).critical_rate
+    critical = stability(game, Hedge(memory_loss=loss)).critical_rate
     return replace(
         found, memory_loss=loss, memory_loss_interval=(least, most), critical_rate=critical
     )
@@ -187,8 +187,8 @@ def _segments(
 ) -> list[Segment]:
     """Segments of the first length, each of which begins on a day with counts."""
     # A blunt choice leaves every route some flow, so that the counts can pull on all scores.
-    blunt = rest_point(Model.of(game, Hedge(memory_loss=1), routes="route-free"), 10 * scale)
-    scores = blunt.choosers[0].routes.absolute(blunt.scores[0])
+    blunt = RestPoints(Model(game, Hedge(memory_loss=1), routes="route-free")).at(10 * scale)
+    scores = blunt.parts[0].scores
     segments, first = [], 0
     while first < len(days):
         stop = int(np.searchsorted(days, days[first] + FIRST_LENGTH))

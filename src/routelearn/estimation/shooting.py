@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from routelearn.choice.simplex import SHANNON
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.routes.bushes.free import EVERY_ROUTE, RouteFree
+from routelearn.routes.base import Loader
 from routelearn.routes.bushes.order import order_by_distance
+from routelearn.routes.bushes.routes import Bushes
 
 # Scores that move no flow are not in the data. Solves treat them as known this loosely.
 _RIDGE = 1e-8
@@ -63,7 +65,7 @@ class Segment:
     first_day: int
     counts: Floats
     scores: Floats
-    routes: tuple[RouteFree, ...] = field(default=(), repr=False)
+    routes: tuple[Loader, ...] = field(default=(), repr=False)
     """The subgraphs of each day that is fitted so far."""
     damping: float = _FRESH_DAMPING
     misfit: float = np.inf
@@ -75,11 +77,12 @@ class Segment:
         sensitivity = np.eye(size, size + len(parameters)) if derive else None
         flows, rows = [], []
         for seen, routes in zip(counts, self.routes, strict=True):
-            flow = routes.logit(scores).flow
+            flow = routes.load(scores)
             cost, slope = self.game.costs.with_slope(flow)
             flows.append(flow[self.links])
             if sensitivity is not None:
-                change, counted = routes.changes(sensitivity), self.links[~np.isnan(seen)]
+                change = np.column_stack([routes.change(own) for own in sensitivity.T])
+                counted = self.links[~np.isnan(seen)]
                 rows.append(change[counted] / (flow[counted, None] + self.floor))
                 sensitivity = kept * sensitivity + rate * slope[:, None] * change
                 sensitivity[:, size] += rate * cost
@@ -137,10 +140,9 @@ class Segment:
         rate, kept = np.exp(parameters[0]), 1 - parameters[1:].sum()
         scores, routes = self.scores, []
         for _ in self.counts[:days]:
-            order = order_by_distance(self.game, scores.clip(0))
-            routes.append(RouteFree(self.game, order, adapts=False))
-            routes[-1].anchored(np.zeros_like(scores), EVERY_ROUTE)
-            scores = kept * scores + rate * self.game.costs(routes[-1].logit(scores).flow)
+            order = order_by_distance(self.game, scores.clip(0), 0.0)
+            routes.append(Bushes(self.game, order).lay_out().loader(SHANNON, 1, True))
+            scores = kept * scores + rate * self.game.costs(routes[-1].load(scores))
         fresh = replace(self, routes=tuple(routes))._measured(parameters)
         if not self.routes:
             return fresh

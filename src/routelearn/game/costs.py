@@ -1,83 +1,120 @@
-"""Link costs: a constant plus powers of the flow, which covers BPR and polynomials."""
+"""Link costs: a constant plus the delay that the flow causes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
 from routelearn.game.checks import Place, non_negative
-from routelearn.numerics.arrays import Floats, frozen
-from routelearn.numerics.compiled import inlined, kernel
-
-CostTable = tuple[Floats, Floats, Floats, Floats]
-
-# A concave term is infinitely steep at no flow; its slope is taken at this load instead.
-_SMALLEST_LOAD = 1e-12
+from routelearn.game.delay import HYPERBOLA, CostTable, evaluate
+from routelearn.numerics.arrays import Floats, Ints, frozen
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LinkCosts:
-    """``c(x) = free + Σ_j weight[j] (x / scale) ** power[j]`` for each link.
+    """The cost of each link as a function of its flow. Call it with the flows.
 
-    Build these with `bpr` or `polynomial`.
+    Build these with `bpr`, `polynomial`, `conical` or `akcelik`.
+
+    Attributes
+    ----------
+    free
+        The cost of each link when it is empty.
+    scale
+        Its capacity, or 1 if it has none.
+    weight, power
+        A row per link: the terms ``weight * (flow / scale) ** power``.
+    hyperbola
+        A row per link for the conical and Akçelik's term, with no columns if no link has one.
     """
 
     free: Floats
     scale: Floats
     weight: Floats
     power: Floats
+    hyperbola: Floats = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
+        if not self.hyperbola.size:
+            object.__setattr__(self, "hyperbola", np.zeros((len(self), 0)))
         for array in self.table:
             frozen(array)
+
+    def __repr__(self) -> str:
+        return f"<LinkCosts of {len(self):,} links>"
 
     def __len__(self) -> int:
         return len(self.free)
 
-    def __call__(self, flow: Floats) -> Floats:
+    def __call__(self, flow: ArrayLike) -> Floats:
         """The cost of each link at `flow`."""
-        return self.with_slope(flow)[0]
+        return self._evaluated(flow)[0]
 
     @property
     def table(self) -> CostTable:
-        """The arrays, as `cost_and_slope` takes them."""
-        return self.free, self.scale, self.weight, self.power
+        """The arrays, as kernels take them."""
+        return CostTable(self.free, self.scale, self.weight, self.power, self.hyperbola)
 
-    def with_slope(self, flow: Floats) -> tuple[Floats, Floats]:
+    @property
+    def rises(self) -> np.ndarray:
+        """Whether each link's cost depends on its flow."""
+        return self.weight.sum(axis=1) + self.hyperbola[:, :1].sum(axis=1) > 0
+
+    def with_slope(self, flow: ArrayLike) -> tuple[Floats, Floats]:
         """The cost of each link at `flow`, and its derivative."""
-        flow = np.ascontiguousarray(flow, dtype=np.float64)
-        if flow.shape != self.free.shape:
-            raise InputError(f"There are {len(self)} links but {flow.size} flows.")
-        return costs_and_slopes(self.table, flow)
+        cost, slope, _, _ = self._evaluated(flow)
+        return cost, slope
 
-    def average(self) -> "LinkCosts":
-        """The mean of c over [0, x], so that x times it is the link's potential."""
-        return replace(self, weight=self.weight / (1 + self.power))
+    def curvature(self, flow: ArrayLike) -> Floats:
+        """The second derivative of each link's cost at `flow`."""
+        return self._evaluated(flow)[2]
+
+    def integral(self, flow: ArrayLike) -> Floats:
+        """The integral of each link's cost from 0 to `flow`: its part of the potential."""
+        return self._evaluated(flow)[3]
 
     def marginal(self) -> "LinkCosts":
         """c(x) + x c'(x): what one more traveller costs everybody."""
-        return replace(self, weight=self.weight * (1 + self.power))
+        hyperbola = self.hyperbola.copy()
+        hyperbola[:, -1:] = 1.0
+        return replace(self, weight=self.weight * (1 + self.power), hyperbola=hyperbola)
 
     def plus(self, fixed: ArrayLike) -> "LinkCosts":
-        """These costs with a fixed amount added to each link."""
+        """These costs with a `fixed` amount added to each link."""
         return replace(self, free=self.free + np.asarray(fixed, dtype=np.float64))
+
+    def scaled(self, time: Floats, capacity: Floats) -> "LinkCosts":
+        """These costs with each link's `time` and `capacity` multiplied by a factor."""
+        hyperbola = self.hyperbola.copy()
+        hyperbola[:, :1] *= time[:, None]
+        weight = self.weight * time[:, None]
+        return LinkCosts(self.free * time, self.scale * capacity, weight, self.power, hyperbola)
+
+    def of_links(self, links: Ints) -> "LinkCosts":
+        """The costs of the `links` at these positions."""
+        return LinkCosts(*(array[links] for array in self.table))
 
     @staticmethod
     def joined(parts: Sequence["LinkCosts"]) -> "LinkCosts":
         """The costs of several groups of links, one group after the other."""
-        terms = max(part.weight.shape[1] for part in parts)
 
-        def padded(array: Floats) -> Floats:
-            return np.pad(array, ((0, 0), (0, terms - array.shape[1])))
+        def whole(arrays: Sequence[Floats]) -> Floats:
+            if arrays[0].ndim == 1:
+                return np.concatenate(arrays)
+            columns = max(array.shape[1] for array in arrays)
+            return np.concatenate([np.pad(a, ((0, 0), (0, columns - a.shape[1]))) for a in arrays])
 
-        return LinkCosts(
-            np.concatenate([part.free for part in parts]),
-            np.concatenate([part.scale for part in parts]),
-            np.concatenate([padded(part.weight) for part in parts]),
-            np.concatenate([padded(part.power) for part in parts]),
-        )
+        return LinkCosts(*map(whole, zip(*(part.table for part in parts), strict=True)))
+
+    def _evaluated(self, flow: ArrayLike) -> Floats:
+        flow = np.array(flow, dtype=np.float64, ndmin=1)
+        if flow.shape != self.free.shape:
+            raise InputError(f"There are {len(self)} links but {flow.size} flows.")
+        values = np.empty((4, len(flow)))
+        evaluate(self.table, flow, values)()
+        return values
 
 
 def _by_position(row: int) -> str:
@@ -94,7 +131,16 @@ def bpr(
 ) -> LinkCosts:
     """``free_flow_time * (1 + b * (flow / capacity) ** power)``, for one link or for many.
 
-    `place` names a link by its position, for error messages.
+    Parameters
+    ----------
+    free_flow_time, capacity, b, power
+        Each a number, or one number per link.
+    place
+        Names a link by its position, for error messages.
+
+    Returns
+    -------
+    LinkCosts
 
     Examples
     --------
@@ -110,12 +156,7 @@ def bpr(
     with np.errstate(over="ignore"):
         weight = non_negative("free-flow time times B", time * b, place)
     rises = (weight > 0) & (power > 0)
-    impassable = np.flatnonzero(rises & (capacity == 0))
-    if impassable.size:
-        raise InputError(
-            f"{place(int(impassable[0]))}: the capacity is 0, so any flow costs infinitely much. "
-            "Give a capacity or remove the link."
-        )
+    _require_passable(np.where(rises, capacity, 1.0), place)
     return LinkCosts(
         time + np.where(rises, 0.0, weight),
         np.where(rises, capacity, 1.0),
@@ -129,7 +170,16 @@ def polynomial(
 ) -> LinkCosts:
     """``constant + coefficients[0] * flow + coefficients[1] * flow**2 + ...``.
 
-    Each argument is a number, or one number per link, and none may be negative.
+    Parameters
+    ----------
+    constant, *coefficients
+        Each a number, or one number per link. None may be negative.
+    place
+        Names a link by its position, for error messages.
+
+    Returns
+    -------
+    LinkCosts
 
     Examples
     --------
@@ -147,37 +197,103 @@ def polynomial(
     return LinkCosts(free.copy(), np.ones(len(free)), np.column_stack(weights), powers)
 
 
-@inlined
-def cost_and_slope(table: CostTable, link: int, flow: float) -> tuple[float, float]:
-    """One link's cost and its derivative."""
-    free, scale, weight, power = table
-    load = max(flow, 0.0) / scale[link]
-    cost = free[link]
-    slope = 0.0
-    for term in range(weight.shape[1]):
-        if weight[link, term] == 0.0:
-            continue
-        exponent = power[link, term]
-        if exponent < 1.0:
-            cost += weight[link, term] * load**exponent
-            lower = max(load, _SMALLEST_LOAD) ** (exponent - 1.0)
-        else:
-            if exponent == 4.0:
-                lower = load * load * load
-            elif exponent == 1.0:
-                lower = 1.0
-            else:
-                lower = load ** (exponent - 1.0)
-            cost += weight[link, term] * lower * load
-        slope += weight[link, term] * exponent * lower
-    return cost, slope / scale[link]
+def conical(
+    free_flow_time: ArrayLike,
+    capacity: ArrayLike,
+    alpha: ArrayLike = 4.0,
+    *,
+    place: Place = _by_position,
+) -> LinkCosts:
+    """``t (2 + √(α² (1 - v)² + β²) - α (1 - v) - β)``, with v = flow / capacity.
+
+    β is (2α - 1) / (2α - 2), so that the time doubles at capacity. After Spiess, *Conical
+    volume-delay functions*.
+
+    Parameters
+    ----------
+    free_flow_time, capacity
+        Each a number, or one number per link.
+    alpha
+        The slope at capacity, above 1. It plays the part of BPR's power.
+    place
+        Names a link by its position, for error messages.
+
+    Returns
+    -------
+    LinkCosts
+
+    Examples
+    --------
+    >>> conical(10, 1000)([1000.0])
+    array([20.])
+    """
+    time, capacity, alpha = np.broadcast_arrays(
+        non_negative("free-flow time", free_flow_time, place),
+        non_negative("capacity", capacity, place),
+        non_negative("conical α", alpha, place),
+    )
+    for row in np.flatnonzero(alpha <= 1)[:1]:
+        raise InputError(f"{place(int(row))}: the conical α is {alpha[row]:g}; it must be above 1.")
+    _require_passable(capacity, place)
+    beta = (2 * alpha - 1) / (2 * alpha - 2)
+    return _hyperbolic(time, capacity, time * alpha, 0 * time, (beta / alpha) ** 2)
 
 
-@kernel
-def costs_and_slopes(table: CostTable, flow: Floats) -> tuple[Floats, Floats]:
-    """Every link's cost and its derivative."""
-    cost = np.empty(flow.size)
-    slope = np.empty(flow.size)
-    for link in range(flow.size):
-        cost[link], slope[link] = cost_and_slope(table, link, flow[link])
-    return cost, slope
+def akcelik(
+    free_flow_time: ArrayLike,
+    capacity: ArrayLike,
+    j: ArrayLike = 0.1,
+    period: ArrayLike = 60.0,
+    *,
+    place: Place = _by_position,
+) -> LinkCosts:
+    """``t + period / 4 · (v - 1 + √((v - 1)² + 8 j v / capacity))``, with v = flow / capacity.
+
+    After Akçelik, *Travel time functions for transport planning purposes*.
+
+    Parameters
+    ----------
+    free_flow_time
+        A number, or one number per link, as are the others.
+    capacity
+        In vehicles over the whole period.
+    j
+        The delay parameter, above 0: about 0.1 for a freeway, and 1.6 for a side street.
+    period
+        How long the flow lasts, in the unit of cost.
+    place
+        Names a link by its position, for error messages.
+
+    Returns
+    -------
+    LinkCosts
+
+    Examples
+    --------
+    >>> akcelik(10, 800, j=1)([800.0])
+    array([11.5])
+    """
+    time, capacity, j, period = np.broadcast_arrays(
+        non_negative("free-flow time", free_flow_time, place),
+        non_negative("capacity", capacity, place),
+        non_negative("delay parameter J", j, place),
+        non_negative("period", period, place),
+    )
+    for row in np.flatnonzero(j == 0)[:1]:
+        raise InputError(f"{place(int(row))}: the delay parameter J is 0; it must be above 0.")
+    _require_passable(capacity, place)
+    return _hyperbolic(time, capacity, period / 4, 8 * j / capacity, 0 * time)
+
+
+def _hyperbolic(time: Floats, capacity: Floats, weight: Floats, a: Floats, b: Floats) -> LinkCosts:
+    hyperbola, none = np.zeros((len(time), HYPERBOLA)), np.zeros((len(time), 1))
+    hyperbola[:, :3] = np.column_stack([weight, a, b])
+    return LinkCosts(time.copy(), capacity.copy(), none, none, hyperbola)
+
+
+def _require_passable(capacity: Floats, place: Place) -> None:
+    for row in np.flatnonzero(capacity == 0)[:1]:
+        raise InputError(
+            f"{place(int(row))}: the capacity is 0, so any flow costs infinitely much. "
+            "Give a capacity or remove the link."
+        )

@@ -12,7 +12,7 @@ from routelearn.errors import InputError, require_positive
 from routelearn.game.checks import Place, non_negative
 from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Graph, Network
-from routelearn.numerics.arrays import Bools, Floats, Ints
+from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
 from routelearn.numerics.compiled import kernel
 
 
@@ -40,9 +40,19 @@ class Pairs(NamedTuple):
     volume: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Demand:
-    """The pairs with trips, sorted by origin, and the trips that load no link."""
+    """The pairs with trips, sorted by origin, and the trips that load no link.
+
+    Attributes
+    ----------
+    origin, destination, volume
+        For each pair: its ends, as positions in `Network.node_ids`, and its trips.
+    total
+        The sum of `volume`.
+    within_zones, unreachable
+        The trips that were left out, since they stay in one zone or have no route.
+    """
 
     pairs: Pairs
     within_zones: float
@@ -104,6 +114,13 @@ class Demand:
             within_zones=float(volume[origin == destination].sum()),
             unreachable=float(volume[lost].sum()),
         )
+
+    def __post_init__(self) -> None:
+        for array in self.pairs:
+            frozen(array)
+
+    def __repr__(self) -> str:
+        return f"<Demand: {len(self):,} pairs, {self.total:,.7g} trips>"
 
     def __len__(self) -> int:
         return len(self.volume)

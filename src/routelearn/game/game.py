@@ -1,10 +1,10 @@
 """The routing game: a network, its link costs, fixed tolls and the demand."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,6 @@ from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats, frozen
 
 Link = tuple[Hashable, Hashable, LinkCosts | float]
-_Result = TypeVar("_Result")
 
 # Leaves room to add up costs over links, days and travellers without overflow.
 _LARGEST_COST = 1e200
@@ -46,7 +45,6 @@ class RoutingGame:
     name: str = "network"
     cost_unit: str = "cost unit"
     notes: tuple[str, ...] = ()
-    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         links = self.network.links
@@ -130,6 +128,16 @@ class RoutingGame:
         """The costs that travellers go by: travel cost plus toll."""
         return self.travel_costs.plus(self.tolls)
 
+    @property
+    def class_names(self) -> tuple[str | None, ...]:
+        """The name of each of the `layers`."""
+        return (None,)
+
+    @property
+    def layers(self) -> tuple["RoutingGame", ...]:
+        """The game as each user class sees it. All share the links' flows."""
+        return (self,)
+
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 digest of everything that results depend on."""
@@ -141,7 +149,7 @@ class RoutingGame:
 
     def potential(self, flow: Floats) -> float:
         """Beckmann's potential Σ ∫ c, which the equilibrium minimises."""
-        return float((flow * self._average_costs(flow)).sum())
+        return float(self.costs.integral(flow).sum())
 
     def total_cost(self, flow: Floats) -> float:
         """Σ flow × travel cost. Tolls only change hands, so they are not counted."""
@@ -162,18 +170,13 @@ class RoutingGame:
                 raise InputError(f"There are {self.network.links} links but {added.size} tolls.")
         return replace(self, tolls=self.tolls + added)
 
+    def with_only_tolls(self, tolls: Floats) -> "RoutingGame":
+        """This game with these `tolls`, one per link, in place of its own."""
+        return replace(self, tolls=tolls)
+
     def marginal(self) -> "RoutingGame":
         """The game of marginal travel costs, whose equilibrium is this game's system optimum."""
-        return self.derived(
-            "marginal",
-            lambda: replace(self, travel_costs=self.travel_costs.marginal(), tolls=np.zeros(1)),
-        )
-
-    def derived(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
-        """``compute()``, worked out once for this game. It must depend on the game alone."""
-        if key not in self._derived:
-            self._derived[key] = compute()
-        return self._derived[key]
+        return self._marginal
 
     def pair_ids(self) -> list[tuple[Hashable, Hashable]]:
         """The (origin, destination) ids of each pair."""
@@ -182,8 +185,8 @@ class RoutingGame:
         return [(ids[origin], ids[destination]) for origin, destination in ends]
 
     @cached_property
-    def _average_costs(self) -> LinkCosts:
-        return self.costs.average()
+    def _marginal(self) -> "RoutingGame":
+        return replace(self, travel_costs=self.travel_costs.marginal(), tolls=np.zeros(1))
 
     def _sizes(self) -> str:
         return (

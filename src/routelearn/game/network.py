@@ -27,6 +27,13 @@ class Graph(NamedTuple):
     in_link: Ints
     through: Bools
 
+    @classmethod
+    def of(cls, tail: Ints, head: Ints, through: Bools, blocked: Bools) -> "Graph":
+        """The graph of these links, with read-only arrays."""
+        usable = np.flatnonzero(~blocked & (tail != head))
+        stars = *_star(tail, usable, len(through)), *_star(head, usable, len(through))
+        return cls._make(map(frozen, (tail, head, *stars, through)))
+
 
 class Network:
     """Nodes and directed links. Parallel links and self-loops are allowed.
@@ -45,6 +52,19 @@ class Network:
         ``{node: (x, y)}``, for maps.
     crs
         The coordinate reference system, such as "EPSG:4326", where it is known.
+
+    Attributes
+    ----------
+    node_ids, link_ids
+        The ids, in the order of all arrays over nodes and over links.
+    node_index, link_index
+        ``{id: position}``.
+    blocked, coordinates, crs
+        As given, with a row per link or node. `coordinates` is None if there are none.
+    sources
+        The files that the network and its demand were read from.
+    graph
+        The links' ends as positions, in read-only arrays.
     """
 
     def __init__(
@@ -73,10 +93,11 @@ class Network:
         self.crs = crs
         self.sources: tuple[Path, ...] = ()
         self.coordinates = self._placed(coordinates or {})
-        tail, head = self.find_nodes(tails), self.find_nodes(heads)
-        usable = np.flatnonzero(~self.blocked & (tail != head))
-        stars = *_star(tail, usable, self.nodes), *_star(head, usable, self.nodes)
-        self.graph = Graph(tail, head, *stars, self._open_except(closed_zones))
+        ends = self.find_nodes(tails), self.find_nodes(heads)
+        self.graph = Graph.of(*ends, self._open_except(closed_zones), self.blocked)
+
+    def __repr__(self) -> str:
+        return f"<Network: {self.nodes:,} nodes, {self.links:,} links>"
 
     @property
     def nodes(self) -> int:
@@ -119,6 +140,13 @@ class Network:
         network.graph = self.graph._replace(through=self._open_except(zones))
         return network
 
+    def with_blocked(self, blocked: Bools) -> "Network":
+        """This network with further links closed to all traffic: those where `blocked` holds."""
+        network, graph = copy(self), self.graph
+        network.blocked = frozen(self.blocked | blocked)
+        network.graph = Graph.of(graph.tail, graph.head, graph.through, network.blocked)
+        return network
+
     def with_sources(self, files: Iterable[Path]) -> "Network":
         """This network, remembering the `files` that it and its demand were read from."""
         network = copy(self)
@@ -126,10 +154,16 @@ class Network:
         return network
 
     def _open_except(self, zones: Iterable[Hashable]) -> Bools:
+        zones = _as_ids(zones)
         closed = self.find_nodes(zones)
+        for row in np.flatnonzero(closed < 0)[:1]:
+            raise InputError(
+                f"The closed zone {zones[row]!r} is not an end of any link; the nodes' ids look "
+                f"like {self.node_ids[0]!r}."
+            )
         through = np.ones(self.nodes, bool)
-        through[closed[closed >= 0]] = False
-        return through
+        through[closed] = False
+        return frozen(through)
 
     def _placed(self, coordinates: Mapping[Any, tuple[float, float]]) -> Floats | None:
         """One (x, y) row per node, NaN where it is not known; None if none is."""

@@ -1,12 +1,9 @@
-"""Stable sorts in linear time, for use inside kernels."""
+"""A stable sort in linear time, for use inside kernels."""
 
 import numpy as np
 
-from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import bits_from_float, kernel
-
-_DIGIT_BITS = 11
-_FEW = 100
+from routelearn.numerics.arrays import Ints
+from routelearn.numerics.compiled import kernel
 
 
 @kernel
@@ -23,22 +20,3 @@ def grouped(members: Ints, group: Ints, groups: int) -> tuple[Ints, Ints]:
         result[np.uint32(start[slot])] = members[index]
         start[slot] += 1
     return result, start[:-1]
-
-
-@kernel
-def sorted_by(members: Ints, key: Floats) -> Ints:
-    """`members` in the order of ``key[member]``, with ties left as they are."""
-    # Two radix passes on the leading bits leave little for the insertion sort to do.
-    digit = np.empty(members.size, np.int32)
-    for shift in range(41, 63 if members.size > _FEW else 0, _DIGIT_BITS):
-        for index in range(members.size):
-            bits = max(bits_from_float(key[np.uint32(members[index])]), 0)
-            digit[index] = (bits >> shift) & ((1 << _DIGIT_BITS) - 1)
-        members = grouped(members, digit, 1 << _DIGIT_BITS)[0]
-    for index in range(1, members.size):
-        member, slot = members[index], index
-        while slot > 0 and key[np.uint32(members[slot - 1])] > key[np.uint32(member)]:
-            members[slot] = members[slot - 1]
-            slot -= 1
-        members[slot] = member
-    return members

@@ -6,6 +6,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from routelearn.errors import InputError
 from routelearn.plots.style import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure
 
 _PHASES = {
@@ -15,7 +16,10 @@ _PHASES = {
     "period 2": BLUE,
     "period 4": "#7ba7d9",
     "longer period": ORANGE,
+    "quasi-periodic": "#8e5ba6",
     "chaotic": RED,
+    "fluctuating": "#a9cf6b",
+    "oscillating": "#e58f8a",
     "undecided": "#d5d8dc",
     "failed": "black",
 }
@@ -23,14 +27,15 @@ _PHASES = {
 
 def sweep_figure(sweep: xr.Dataset) -> Figure:
     """The bifurcation diagram of a sweep along one axis, or the phase map of one along both."""
-    both = sweep.sizes["rate"] > 1 and sweep.sizes["demand_scale"] > 1
-    return _phase_map(sweep) if both else _bifurcation_diagram(sweep)
+    varying = [str(name) for name in sweep.outcome.dims if sweep.sizes[name] > 1] or ["rate"]
+    if len(varying) > 2:
+        raise InputError("A figure shows one or two parameters. Choose them with sweep.isel(...).")
+    cut = sweep.isel({name: 0 for name in sweep.outcome.dims if name not in varying})
+    return _phase_map(cut, *varying) if len(varying) == 2 else _bifurcation_diagram(cut, *varying)
 
 
-def _bifurcation_diagram(sweep: xr.Dataset) -> Figure:
-    over_demand = sweep.sizes["demand_scale"] > 1
-    line = sweep.isel(rate=0) if over_demand else sweep.isel(demand_scale=0)
-    along = line["demand_scale" if over_demand else "rate"].values
+def _bifurcation_diagram(line: xr.Dataset, parameter: str) -> Figure:
+    along = line[parameter].values
     link, figure = line.isel(link=0), new_figure(8, 5.2)
     flows, exponents = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
     size = np.clip(40 / np.sqrt(len(along)), 1, 5)
@@ -45,18 +50,20 @@ def _bifurcation_diagram(sweep: xr.Dataset) -> Figure:
         rasterized=True,
     )
     name = literal(f"{link.from_node.item()} → {link.to_node.item()}")[:48]
-    flows.set(ylabel=f"flow on {name} (trips)", title=literal(sweep.attrs["network"]))
+    flows.set(ylabel=f"flow on {name} (trips)", title=literal(line.attrs["network"]))
     exponents.axhline(0, color=GREY, linewidth=0.8)
     error = np.nan_to_num(line.lyapunov_error.values, posinf=0.0)
     chaotic = line.outcome.values == "chaotic"
     for chosen, colour in ((~chaotic, GREY), (chaotic, RED)):
         values = along[chosen], line.lyapunov.values[chosen], error[chosen]
         exponents.errorbar(*values, fmt=".", color=colour, markersize=size + 1, elinewidth=0.6)
-    exponents.set(xlabel=_axis_label(sweep, over_demand), ylabel="Lyapunov exponent\n(per day)")
+    exponents.set(xlabel=_axis_label(line, parameter), ylabel="Lyapunov exponent\n(per day)")
     excess = np.log(line.rate.values / line.critical_rate.values)
     for index in np.flatnonzero(excess[:-1] * excess[1:] <= 0)[:1]:
         part = excess[index] / (excess[index] - excess[index + 1])
-        threshold = along[index] * (along[index + 1] / along[index]) ** part
+        threshold = along[index] + part * (along[index + 1] - along[index])
+        if parameter == "rate":
+            threshold = line.critical_rate.values[index]
         for axes in (flows, exponents):
             label = f"predicted threshold, {threshold:.3g}"
             axes.axvline(threshold, color=RED, linestyle="--", linewidth=1, label=label)
@@ -64,7 +71,7 @@ def _bifurcation_diagram(sweep: xr.Dataset) -> Figure:
     return figure
 
 
-def _phase_map(sweep: xr.Dataset) -> Figure:
+def _phase_map(sweep: xr.Dataset, upward: str, across: str) -> Figure:
     figure, names = new_figure(8, 5.2), list(_PHASES)
     axes, period, phase = (
         figure.subplots(),
@@ -74,17 +81,21 @@ def _phase_map(sweep: xr.Dataset) -> Figure:
     phase[period > 0] = "longer period"
     phase[period == 2], phase[period == 4] = "period 2", "period 4"
     code, colours = np.vectorize(names.index)(phase), ListedColormap(list(_PHASES.values()))
-    rates, scales = sweep.rate.values, sweep.demand_scale.values
+    rates, scales = sweep[across].values, sweep[upward].values
     axes.pcolormesh(rates, scales, code, cmap=colours, vmin=-0.5, vmax=len(names) - 0.5)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    critical = sweep.critical_rate.values[:, 0]
     handles = [Patch(color=_PHASES[name], label=name) for name in names if (phase == name).any()]
-    line = axes.plot(critical, scales, "--", color="black", label="predicted threshold")
+    line = []
+    if across == "rate":
+        critical = sweep.critical_rate.values[:, 0]
+        line = axes.plot(critical, scales, "--", color="black", label="predicted threshold")
     figure.legend(handles=[*handles, *line], loc="outside right upper", frameon=False)
-    axes.set(xlabel=_axis_label(sweep, False), ylabel=_axis_label(sweep, True))
+    axes.set(xlabel=_axis_label(sweep, across), ylabel=_axis_label(sweep, upward))
     axes.set_title(literal(sweep.attrs["network"]))
     return figure
 
 
-def _axis_label(sweep: xr.Dataset, demand: bool) -> str:
-    return "demand scale" if demand else f"learning rate (per {literal(sweep.attrs['cost_unit'])})"
+def _axis_label(sweep: xr.Dataset, name: str) -> str:
+    if name == "rate":
+        return f"learning rate (per {literal(sweep.attrs['cost_unit'])})"
+    return "demand scale" if name == "demand_scale" else literal(sweep[name].long_name)

@@ -1,24 +1,22 @@
 """What every route set offers, whether it lists its routes or not."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
 
+import numpy as np
+
+from routelearn.choice.simplex import SimplexForm
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats, Ints
-from routelearn.runtime.snapshot import Resumable
+from routelearn.numerics.arrays import Floats
+from routelearn.runtime.program import Program, Stage, zeros
+from routelearn.runtime.steps import Runs
+
+Tangent = tuple[Runs, Runs]
+"""A direction of the scores, and the array for the derivative of the link flows along it."""
 
 
-class Loading(NamedTuple):
-    """Where the whole demand goes under one choice."""
-
-    flow: Floats
-    change: Floats | None = None
-    """The derivative of `flow`, if one was asked for."""
-    shares: Floats | None = None
-    """Each route's share of its pair, if the routes are listed."""
-
-
-class RouteSet(Resumable, ABC):
+class RouteSet(ABC):
     """The routes that travellers choose from.
 
     Scores are kept per *option*: per route in a listed set, and per link in the route-free one,
@@ -26,9 +24,11 @@ class RouteSet(Resumable, ABC):
     """
 
     game: RoutingGame
-    description: str
-    holds_equilibrium: bool = False
-    """Whether every route that is cheapest at the equilibrium is known to be in the set."""
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """The kind of set, in words."""
 
     @property
     @abstractmethod
@@ -40,41 +40,54 @@ class RouteSet(Resumable, ABC):
         """The cost of each option."""
 
     @abstractmethod
-    def logit(self, scores: Floats, direction: Floats | None = None) -> Loading:
-        """Split each pair in proportion to exp(-score); differentiate along `direction`."""
+    def loader(self, form: SimplexForm, width: int, keep: bool) -> "Loader":
+        """The means to load `width` runs. With `keep` it remembers the latest loading."""
+
+
+class Loader(ABC):
+    """The steps that take a route set from scores to link flows, and their arrays."""
+
+    def __init__(self, routes: RouteSet, width: int) -> None:
+        self.routes = routes
+        self.flow = zeros(routes.game.network.links, width)
 
     @abstractmethod
-    def cheapest(self, link_cost: Floats) -> Floats:
-        """The cost of each pair's cheapest route that is, or may come to be, in this set."""
+    def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
+        """The stages that fill `flow`, and the derivatives."""
 
     @abstractmethod
-    def mean_and_spread(self, loading: Loading, link_cost: Floats) -> tuple[Floats, Floats]:
-        """For the latest `loading`: each pair's mean cost, and its dearest less its cheapest."""
+    def differentiating(self, tangent: Tangent) -> list[Stage]:
+        """The stages that differentiate the latest loading."""
 
     @abstractmethod
-    def head_start(self, first: Loading, scores: Floats, losses: Floats, best: Floats) -> Floats:
-        """The term ln(1/μ₀) of the regret bound, for the `best` routes under link `losses`."""
+    def costing(self, link_cost: Runs) -> tuple[list[Stage], Runs]:
+        """The stages that give the cost of each option, and the array that they fill."""
 
     @abstractmethod
-    def anchored(self, scores: Floats, margin: float) -> Floats:
-        """Small scores that stand for `scores` from now on, for use while they move little.
+    def summarising(self, cost: Runs, mean: Runs, spread: Runs) -> list[Stage]:
+        """The stages that give each pair's mean option `cost`, and its dearest less cheapest."""
 
-        Routes that are more than `margin` behind may be ignored until the next `keep_up`.
-        """
+    def load(self, scores: Floats) -> Floats:
+        """The link flows of one run."""
+        inputs, program = self._load
+        inputs[:, 0] = scores
+        program.run()
+        return self.flow[:, 0].copy()
 
-    def absolute(self, scores: Floats) -> Floats:
-        """The scores that `scores` stand for, as a fresh set of this kind takes them."""
-        return scores
+    def change(self, link_scores: Floats) -> Floats:
+        """For the latest `load`, the derivative of the link flows along these `link_scores`."""
+        inputs, program, change = self._change
+        inputs[:, 0] = link_scores
+        program.run()
+        return change[:, 0].copy()
 
-    def recentred(self, scores: Floats) -> Floats:
-        """Equivalent scores of smaller size, where such can be had without changing the set."""
-        return scores
+    @cached_property
+    def _load(self) -> tuple[Floats, Program]:
+        scores = zeros(self.routes.size, 1)
+        return scores, Program(self.loading(scores))
 
-    def keep_up(
-        self, state: Floats, link_cost: Floats, rate: float
-    ) -> "tuple[RouteSet, Ints] | None":
-        """Adapt the set before a day, perhaps replacing the scores in `state` by equivalent ones.
-
-        If routes were added, returns the set as it was and where its routes now lie.
-        """
-        return None
+    @cached_property
+    def _change(self) -> tuple[Floats, Program, Floats]:
+        link_scores, change = np.zeros_like(self.flow), np.zeros_like(self.flow)
+        stages, direction = self.costing(link_scores)
+        return link_scores, Program(stages + self.differentiating((direction, change))), change

@@ -1,6 +1,7 @@
 """Shortest-path trees from every origin, repaired rather than regrown when the costs change."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,26 @@ from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import kernel
+from routelearn.numerics.compiled import inlined
 from routelearn.numerics.heap import heap_drop_first, heap_push
+from routelearn.runtime.steps import step
 from routelearn.runtime.threads import split_over_threads
 
 # Below this many origins × links, starting a thread costs more than it saves.
 THREADED_WORK = 50_000
+
+
+class Search(NamedTuple):
+    """The arrays of one search: each node's distance, and the heap."""
+
+    distance: Floats
+    keys: Floats
+    nodes: Ints
+
+    @classmethod
+    def on(cls, graph: Graph) -> "Search":
+        room = 2 * len(graph.out_link) + len(graph.through) + 2
+        return cls(np.empty(len(graph.through)), np.empty(room), np.empty(room, np.int32))
 
 
 class ShortestTrees:
@@ -23,12 +38,17 @@ class ShortestTrees:
         self._game, self._graph, self._pairs = game, game.network.graph, game.demand.pairs
         self.via = np.full((len(self._pairs.origins), game.network.nodes), -1, np.int32)
 
-    def update(self, cost: Floats) -> Floats:
-        """Make the trees shortest under `cost`, and return each pair's cheapest cost."""
-        cheapest = np.empty(len(self._pairs.volume))
+    def update(self, cost: Floats, distances: Floats | None = None) -> Floats:
+        """Make the trees shortest under `cost`, and return each pair's cheapest cost.
+
+        If an array of `distances` by (origin, node) is given, it is filled.
+        """
+        graph, cheapest = self._graph, np.empty(len(self._pairs.volume))
+        kept = np.empty((0, 0)) if distances is None else distances
+        arrays = np.ascontiguousarray(cost, np.float64), self.via, cheapest, kept
 
         def repair(first: int, stop: int) -> None:
-            _repair_trees(self._graph, self._pairs, cost, self.via, cheapest, first, stop)
+            _repair_trees(graph, self._pairs, *arrays, Search.on(graph), first, stop)()
 
         over_origins(self._game, repair)
         return cheapest
@@ -45,35 +65,55 @@ def over_origins(game: RoutingGame, work: Callable[[int, int], object]) -> None:
 
 def shortest_costs(game: RoutingGame, cost: Floats) -> Floats:
     """The cost of each pair's cheapest route, when the links cost `cost`."""
-    return ShortestTrees(game).update(np.array(cost, dtype=np.float64))
+    return ShortestTrees(game).update(cost)
 
 
-@kernel
+@step
 def _repair_trees(
-    graph: Graph, pairs: Pairs, cost: Floats, via: Ints, cheapest: Floats, first: int, stop: int
+    graph: Graph,
+    pairs: Pairs,
+    cost: Floats,
+    via: Ints,
+    cheapest: Floats,
+    distances: Floats,
+    search: Search,
+    first: int,
+    stop: int,
 ) -> None:
-    """Repair `via` and fill `cheapest` for the origins ``first:stop``."""
-    distance = np.empty(graph.through.size)
     for origin in range(first, stop):
-        repair_tree(graph, cost, pairs.origins[origin], via[origin], distance)
+        repair_tree(graph, cost, pairs.origins[origin], via[origin], search)
         for pair in range(pairs.start[origin], pairs.start[origin + 1]):
-            cheapest[pair] = distance[pairs.destination[pair]]
+            cheapest[pair] = search.distance[pairs.destination[pair]]
+        for node in range(distances.shape[1]):
+            distances[origin, node] = search.distance[node]
 
 
-@kernel
-def repair_tree(graph: Graph, cost: Floats, source: int, via: Ints, distance: Floats) -> None:
-    """Turn any tree `via` (or none: all -1) into a shortest one, and fill `distance`.
+@inlined
+def repair_tree(graph: Graph, cost: Floats, source: int, via: Ints, search: Search) -> None:
+    """Turn any tree `via` (or none: all -1) into a shortest one, and fill the distances.
 
     Dijkstra's search starts only from the nodes that the old tree no longer serves best.
     """
-    tree_distances(graph, cost, source, via, distance)
-    keys = np.empty(2 * graph.out_link.size + 2)
-    nodes = np.empty(keys.size, np.int32)
+    distance, keys, nodes = search
+    for node in range(len(via)):
+        distance[node] = np.inf
+    distance[source] = 0.0
+    for start in range(len(via)):
+        node, count = start, 0
+        while distance[node] == np.inf and via[node] >= 0:
+            nodes[count] = node
+            count += 1
+            node = graph.tail[via[node]]
+        reach = distance[node]
+        for index in range(count - 1, -1, -1):
+            reach += cost[via[nodes[index]]]
+            distance[nodes[index]] = reach
     size = 0
-    for link in graph.out_link:
-        tail, head = graph.tail[np.uint32(link)], graph.head[np.uint32(link)]
-        reach = distance[np.uint32(tail)] + cost[np.uint32(link)]
-        if reach < distance[np.uint32(head)] and (graph.through[tail] or tail == source):
+    for slot in range(len(graph.out_link)):
+        link = graph.out_link[slot]
+        tail, head = graph.tail[link], graph.head[link]
+        reach = distance[tail] + cost[link]
+        if reach < distance[head] and (graph.through[tail] or tail == source):
             distance[head], via[head] = reach, link
             if graph.through[head]:
                 size = heap_push(keys, nodes, size, reach, head)
@@ -83,29 +123,10 @@ def repair_tree(graph: Graph, cost: Floats, source: int, via: Ints, distance: Fl
         if settled > distance[node]:
             continue
         for slot in range(graph.out_start[node], graph.out_start[node + 1]):
-            link = np.uint32(graph.out_link[slot])
-            head = np.uint32(graph.head[link])
+            link = graph.out_link[slot]
+            head = graph.head[link]
             reach = settled + cost[link]
             if reach < distance[head]:
                 distance[head], via[head] = reach, link
                 if graph.through[head]:
-                    size = heap_push(keys, nodes, size, reach, graph.head[link])
-
-
-@kernel
-def tree_distances(graph: Graph, cost: Floats, source: int, via: Ints, distance: Floats) -> None:
-    """Fill `distance` with the cost of the tree's path to each node, or infinity."""
-    pending = np.empty(via.size, np.uint32)
-    distance[:] = np.inf
-    distance[source] = 0.0
-    for start in range(via.size):
-        node, count = np.uint32(start), 0
-        while distance[node] == np.inf and via[node] >= 0:
-            pending[count] = node
-            count += 1
-            node = np.uint32(graph.tail[np.uint32(via[node])])
-        reach = distance[node]
-        for index in range(count - 1, -1, -1):
-            node = pending[index]
-            reach += cost[np.uint32(via[node])]
-            distance[node] = reach
+                    size = heap_push(keys, nodes, size, reach, head)

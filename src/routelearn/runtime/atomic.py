@@ -1,12 +1,31 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and never over an input."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from routelearn.errors import InputError
+
+_inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Within the block, no file that has been named to `note_input` is written over."""
+    token = _inputs.set([])
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: str | Path) -> None:
+    """Say that this file is being read."""
+    if (inputs := _inputs.get()) is not None:
+        inputs.append(Path(path))
 
 
 @contextmanager
@@ -15,6 +34,10 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a regular file; give the name of a file to write.")
+    if target.exists() and any(
+        own.exists() and target.samefile(own) for own in _inputs.get() or ()
+    ):
+        raise InputError(f"{path} is also an input of this command. Choose another name.")
     scratch = target.with_name(f".{target.stem}-{secrets.token_hex(4)}{target.suffix}")
     missing = [folder for folder in target.parents if not os.path.lexists(folder)]
     try:

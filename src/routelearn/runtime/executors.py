@@ -1,19 +1,31 @@
-"""Run many independent tasks of one job: here, on local processes, or on a Dask cluster."""
+"""Run many independent tasks of one job: on threads, on local processes, or on a Dask cluster."""
 
 import signal
+import threading
 import time
+import traceback
 import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from typing import Any, NamedTuple
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 from routelearn.errors import InputError, TargetMissed
-from routelearn.runtime.progress import progress
+from routelearn.runtime.interrupts import raise_if_interrupted
+from routelearn.runtime.progress import Listener, progress
 from routelearn.runtime.threads import thread_count, threads
 
 Job = Callable[[int], Any]
 Results = Generator[tuple[int, Any], None, None]
+Spread = Literal["threads", "processes", "in turn"]
 
 # A process takes about a second to start.
 _WORTH_PROCESSES = 3.0
@@ -27,68 +39,97 @@ class Failure(NamedTuple):
     """Stands for the result of a task that raised an error."""
 
     reason: str
-    bad_input: bool = False
+    kind: type[Exception] = TargetMissed
+    trace: str = ""
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, InputError | TargetMissed):
+            return cls(str(error), InputError if isinstance(error, InputError) else TargetMissed)
+        trace = "".join(traceback.format_exception(error))
+        return cls(f"{type(error).__name__}: {error}", RuntimeError, trace)
 
     def as_error(self) -> Exception:
-        """The error to raise where the work cannot go on without this task."""
-        return (InputError if self.bad_input else TargetMissed)(self.reason)
+        """The error to raise, with the worker's traceback if it crashed."""
+        return self.kind(f"{self.reason}\n\n{self.trace}".strip())
 
 
-def results(job: Job, tasks: Sequence[int], client: Any, processes: bool) -> Results:
+class _Abandoned(BaseException):
+    """Nobody waits for this task any more."""
+
+
+def results(job: Job, tasks: Sequence[int], client: Any, spread: Spread) -> Results:
     """Yield ``(task, job(task))`` in any order, with a `Failure` where the job raises.
 
-    With a Dask `client` the tasks run there. Otherwise they use the local cores: as
-    `processes`, or one after the other with threads inside each.
+    With a Dask `client` the tasks run there. Otherwise they are `spread` over the local cores:
+    on threads if they are compiled, on processes if not, or in turn with threads inside each.
     """
     if client is not None:
         yield from _on_cluster(job, tasks, client)
         return
-    waiting = deque(tasks)
+    waiting, workers = deque(tasks), min(thread_count(), len(tasks))
+    if spread == "threads" and workers > 1:
+        yield from _on_threads(job, waiting, workers)
     while waiting:
         task, started = waiting.popleft(), time.perf_counter()
         result = _attempt(job, task)
         ahead = (time.perf_counter() - started) * len(waiting)
         yield task, result
-        if processes and thread_count() > 1 and len(waiting) > 2 and ahead > _WORTH_PROCESSES:
-            yield from _on_processes(job, waiting)
-            processes = False
+        if spread == "processes" and workers > 1 and len(waiting) > 2 and ahead > _WORTH_PROCESSES:
+            yield from _on_processes(job, waiting, workers)
+            spread = "in turn"
 
 
-def _attempt(job: Job, task: int) -> Any:
+def _attempt(
+    job: Job, task: int, cores: int | None = None, listener: Listener | None = None
+) -> Any:
     try:
-        with progress(None):
+        with progress(listener), threads(cores or thread_count()):
             return job(task)
-    except (InputError, TargetMissed) as error:
-        return Failure(str(error), isinstance(error, InputError))
     except Exception as error:
-        return Failure(f"{type(error).__name__}: {error}")
+        return Failure.of(error)
 
 
-def _on_processes(job: Job, waiting: deque[int]) -> Results:
-    """Work through `waiting`, here and on a process per further core; if one dies, stop there."""
-    import loky
-
-    helpers = min(thread_count(), len(waiting)) - 1
-    pool = loky.ProcessPoolExecutor(
-        helpers, timeout=_IDLE_SECONDS, initializer=_adopt, initargs=(job,)
-    )
+def _on_pool(pool: Executor, work: Job, waiting: deque[int], workers: int) -> Results:
+    """Work through `waiting`. If a worker dies, its pool's unfinished tasks are put back."""
     running: dict[Future, int] = {}
     try:
         while waiting or running:
-            # This process hands out work only between its own tasks, so each has some in hand.
-            while len(running) < min(3 * helpers, len(waiting) - 1):
-                running[pool.submit(_work, waiting[0])] = waiting[0]
+            while waiting and len(running) < 2 * workers:
+                running[pool.submit(work, waiting[0])] = waiting[0]
                 waiting.popleft()
-            if waiting:
-                task = waiting.popleft()
-                with threads(1):
-                    result = _attempt(job, task)
-                yield task, result
-            for future in wait(running, 0 if waiting else None, FIRST_COMPLETED).done:
+            for future in wait(running, 0.1, FIRST_COMPLETED).done:
                 result = future.result()
                 yield running.pop(future), result
+            raise_if_interrupted()
     except BrokenExecutor:
         waiting.extend(running.values())
+
+
+def _on_threads(job: Job, waiting: deque[int], workers: int) -> Results:
+    ended, cores = threading.Event(), thread_count() // workers
+
+    def leave_if_ended(*_progress: object) -> None:
+        if ended.is_set():
+            raise _Abandoned
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        work = partial(_attempt, job, cores=cores, listener=leave_if_ended)
+        yield from _on_pool(pool, work, waiting, workers)
+    finally:
+        ended.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_processes(job: Job, waiting: deque[int], workers: int) -> Results:
+    import loky
+
+    pool = loky.ProcessPoolExecutor(
+        workers, timeout=_IDLE_SECONDS, initializer=_adopt, initargs=(job,)
+    )
+    try:
+        yield from _on_pool(pool, _work, waiting, workers)
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -100,8 +141,7 @@ def _adopt(job: Job) -> None:
 
 
 def _work(task: int) -> Any:
-    with threads(1):
-        return _attempt(_job_of_this_process[0], task)
+    return _attempt(_job_of_this_process[0], task, cores=1)
 
 
 def _on_cluster(job: Job, tasks: Sequence[int], client: Any) -> Results:
@@ -117,7 +157,14 @@ def _on_cluster(job: Job, tasks: Sequence[int], client: Any) -> Results:
     client.register_plugin(Holder(job), name=name)
     task_of = dict(zip(client.map(_work_on_cluster, tasks, name=name), tasks, strict=True))
     try:
-        for future in distributed.as_completed(task_of):
+        # The client need not be the default one, so its loop has to be named.
+        finished = distributed.as_completed(task_of, loop=client.loop)
+        while task_of:
+            raise_if_interrupted()
+            if not finished.has_ready():
+                time.sleep(0.01)
+                continue
+            future = next(finished)
             try:
                 result = future.result()
             except distributed.KilledWorker:
@@ -134,5 +181,4 @@ def _on_cluster(job: Job, tasks: Sequence[int], client: Any) -> Results:
 def _work_on_cluster(task: int, name: str) -> Any:
     import distributed
 
-    with threads(1):
-        return _attempt(distributed.get_worker().plugins[name].job, task)
+    return _attempt(distributed.get_worker().plugins[name].job, task, cores=1)

@@ -1,43 +1,51 @@
-"""Make Ctrl-C safe while kernels run.
+"""Let Ctrl-C and SIGTERM end long work at a point where that is safe.
 
-Numba calls Python code to hand a kernel's arrays back, which is where a signal that came during
-the kernel is first seen. An exception at that point can crash the process.
+An exception that is raised while Numba hands a kernel's arrays back can crash the process. So a
+signal only takes effect at the next report of progress. A second one takes effect at once.
 """
 
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+_pending: list[int] = []
+
+
+class Terminated(KeyboardInterrupt):
+    """The process was asked to end, by SIGTERM."""
+
+
+def terminate(_signal: int, _frame: FrameType | None) -> None:
+    """A handler for SIGTERM that unwinds the stack, so that scratch files are removed."""
+    raise Terminated
+
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Within the block or decorated function, Ctrl-C waits until a kernel has fully returned."""
-    in_main = threading.current_thread() is threading.main_thread()
-    if not (in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler):
+    """Within the block or decorated function, a signal waits for `raise_if_interrupted`."""
+    raising = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: terminate}
+    ours = [own for own, handler in raising.items() if signal.getsignal(own) is handler]
+    if not ours or threading.current_thread() is not threading.main_thread():
         yield
         return
-    signal.signal(signal.SIGINT, _interrupt)
+    for own in ours:
+        signal.signal(own, _defer)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for own in ours:
+            signal.signal(own, raising[own])
+        raise_if_interrupted()
 
 
-def _interrupt(_signal: int, frame: FrameType | None) -> None:
-    caller = None
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith(("numba.core.serialize", "namedtuple_")):
-            caller = frame.f_back
-        frame = frame.f_back
-    if caller is None:
-        raise KeyboardInterrupt
-    # A trace function raises it instead, at the caller's next step.
-    caller.f_trace, caller.f_trace_opcodes = _raise, True
-    sys.settrace(lambda *_: None)
+def raise_if_interrupted() -> None:
+    """Raise the exception of a signal that has been waiting."""
+    if _pending and threading.current_thread() is threading.main_thread():
+        raise Terminated if _pending.pop() == signal.SIGTERM else KeyboardInterrupt
 
 
-def _raise(*_event: object) -> None:
-    raise KeyboardInterrupt
+def _defer(number: int, _frame: FrameType | None) -> None:
+    raise_if_interrupted()
+    _pending.append(number)

@@ -6,7 +6,7 @@ several callers at once, as the explorer and Dask workers do.
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -23,7 +23,19 @@ _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
-    """Use `count` cores inside the ``with`` block (None: all). Results do not depend on it."""
+    """Limit the cores that are used inside the ``with`` block. Results do not depend on it.
+
+    Parameters
+    ----------
+    count
+        The number of cores, or None for all.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> with rl.threads(1):
+    ...     found = rl.user_equilibrium(rl.load("braess"))
+    """
     if count is not None:
         require_count("The thread count", count, 1, MAX_THREADS)
     token = _chosen.set(count)
@@ -46,7 +58,10 @@ def split_over_threads(work: Callable[[int, int], object], pieces: int) -> None:
         return
     own, *others = pairwise(pieces * part // parts for part in range(parts + 1))
     futures = [_pool(os.getpid()).submit(work, *bounds) for bounds in others]
-    work(*own)
+    try:
+        work(*own)
+    finally:
+        wait(futures)  # The threads write to arrays that the caller may be about to free.
     for future in futures:
         future.result()
 

@@ -41,3 +41,11 @@ def provenance(game: RoutingGame, settings: Mapping[str, Any]) -> dict[str, str]
 def labelled(long_name: str, units: str = "1") -> dict[str, str]:
     """A variable's attributes."""
     return {"long_name": long_name, "units": units}
+
+
+def as_variables(arrays: Mapping[str, np.ndarray], prefix: str = "") -> dict[str, Any]:
+    """Stored state as a dataset's variables, each with dimensions of its own."""
+    return {
+        prefix + name: ([f"{prefix}{name}.axis{axis}" for axis in range(array.ndim)], array)
+        for name, array in arrays.items()
+    }

@@ -1,17 +1,21 @@
-"""The largest Lyapunov exponent of a run, from the growth of a small change of flow.
+"""Lyapunov exponents, from the growth of tangent vectors.
 
-Changes of score that move no flow neither grow nor shrink, so the change is measured in flows.
+Changes of score that move no flow neither grow nor shrink, so a vector is measured in flows.
 """
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.days import Day, Days
+from routelearn.dynamics.days import Days, Observer
+from routelearn.dynamics.upkeep import NEVER
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
-from routelearn.runtime.snapshot import Resumable
+from routelearn.numerics.vectors import lanes_where, maximum, power_of_two, where
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.steps import Runs, step
 
 _MOST_DAYS = 20_000
 _BATCHES = 12
@@ -19,6 +23,12 @@ _BATCHES = 12
 _LOG_RESOLUTION = math.log(1e-7)
 # So is one below this part of the trips, per unit of state, if it is all that there is.
 _ROUNDING = 1e-14
+# A vector is rescaled by this many halvings once it has grown or shrunk by as many.
+_HALVINGS = 32.0
+# To take more than this multiple of one vector from another would cost too many digits.
+_LARGEST_MULTIPLE = 1e4
+# Growth per day below this is within the drift of a network's slowest modes.
+_SLOWEST_GROWTH = 1e-3
 
 
 class Exponent(NamedTuple):
@@ -34,61 +44,131 @@ class Exponent(NamedTuple):
         return self.value > 3 * self.error and self.value * self.days > math.log(1000)
 
     @property
-    def repels(self) -> bool:
-        """Whether the growth is as steady as it is beside an unstable rest point or cycle."""
-        return self.value > 10 * self.error and self.value * self.days > 0.1
+    def unstable(self) -> bool:
+        """Whether small changes grow: beyond doubt, or as steadily as beside a repelling orbit."""
+        return self.positive or self.value > 10 * self.error + _SLOWEST_GROWTH
 
 
-class Stretch(Resumable):
-    """Follows a small change through the second half of a run of `days` days."""
+class Lyapunov(Observer):
+    """Follows the tangent vectors of `days` through the second half of a run of `length` days."""
 
-    changing = ("_logs", "_log_scale")
+    def __init__(self, days: Days, length: int) -> None:
+        self._days, (count, _, width) = days, days.supply.changes.shape
+        begin = max(length // 2 - 1, length - _MOST_DAYS - 1, 0)
+        self._perturbed_on = days.first_day + begin
+        # On each day: the squared size in flows, the size in the state, and the halvings so far.
+        self.sizes = zeros(length - begin - 1, 3, count, width)
+        self._halvings = zeros(count, width)
 
-    def __init__(self, days: int, links: int, trips: float, seed: int) -> None:
-        self._rounding = math.log(_ROUNDING * trips)
-        self._kick_day = max(days // 2 - 1, days - _MOST_DAYS - 1, 0)
-        self._kick = np.random.default_rng(seed).normal(size=links)
-        # The log of the change's size on each day: in flows, and in the state.
-        self._logs = np.full((2, days - self._kick_day - 1), -np.inf)
-        self._log_scale = 0.0
+    def due(self, day: int) -> int:
+        return self._perturbed_on if day < self._perturbed_on else NEVER
 
-    def kick(self, day: int) -> Floats | None:
-        """The change of link costs to start on that day, if any."""
-        return self._kick if day == self._kick_day else None
+    def before(self, days: Days) -> None:
+        count, links, _ = days.supply.perturbation.shape
+        days.follow(count if days.day >= self._perturbed_on else 0)
+        if days.day == self._perturbed_on:
+            random = np.random.default_rng(days.model.seed)
+            days.supply.perturbation[:] = random.normal(size=(count, links, 1))
 
-    def observe(self, days: Days, day: Day) -> None:
-        """Record the change's size, and keep it within the range of floats."""
-        if day.change is None:
-            return
-        directions = days.directions
-        state = max(float(np.abs(part).max(initial=0.0)) for part in directions)
-        for row, size in enumerate((math.sqrt(dot(day.change, day.change)), state)):
-            if 0 < size < math.inf:
-                self._logs[row, day.number - self._kick_day - 1] = self._log_scale + math.log(size)
-        if 0 < state < math.inf and not 1e-10 < state < 1e10:
-            self._log_scale += math.log(state)
-            for part in directions:
-                part /= state
+    def stages(self, days: Days) -> list[Stage]:
+        if not days.followed:
+            return []
+        changes, parts = days.supply.changes, days.tangent_parts().values()
+        count, _, width = changes.shape
+        extents, mixing = zeros(count, width), zeros(count, count, width)
+        arrays = changes, extents, mixing, self._halvings, self.sizes
+        return [
+            *(_extend(part, extents) for part in parts),
+            _measure(self._perturbed_on + 1, *arrays),
+            *(_mix(mixing, part) for part in parts),
+        ]
 
-    def exponent(self, period: int = 1) -> Exponent | None:
+    def exponent(self, run: int, period: int = 1, vector: int = 0) -> Exponent | None:
         """The estimate, or None if no change of flow could be seen for long enough."""
-        flow, state = self._logs
-        seen = np.isfinite(state) & (flow > state + self._rounding)
+        square, extent, halvings = self.sizes[:, :, vector, run].T
+        rounding = _ROUNDING * self._days.model.game.demand.total
+        seen = (extent > 0) & (square < np.inf) & (np.sqrt(square) > rounding * extent)
         if not seen.any():
             return None
-        visibility = np.subtract(flow, state, out=np.full_like(flow, -np.inf), where=seen)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = np.where(seen, 0.5 * np.log(square), -np.inf)
+            visibility = np.where(seen, size - np.log(extent), -np.inf)
         usable = np.flatnonzero(visibility > visibility.max() + _LOG_RESOLUTION)[-1] + 1
-        # Flow may be all but frozen for days on end, so compare the peaks of whole batches.
-        length = max(usable // _BATCHES // period, 1) * period
-        first = usable % length
-        batches = flow[first:usable].reshape(-1, length)
-        days = np.arange(first, usable, length) + batches.argmax(axis=1)
-        days = days[len(days) // 6 :]
-        days = days[seen[days]]
-        if len(days) < 2:
-            return None
-        span = int(days[-1] - days[0])
-        value = float(flow[days[-1]] - flow[days[0]]) / span
-        misfit = np.diff(flow[days]) - value * np.diff(days)
-        error = math.sqrt(dot(misfit, misfit) * len(misfit) / max(len(misfit) - 1, 1)) / span
-        return Exponent(value, error if len(misfit) > 1 else math.inf, span)
+        return _growth(size[:usable] + math.log(2) * halvings[:usable], period)
+
+    def parts(self) -> Mapping[str, np.ndarray]:
+        return {"sizes": self.sizes, "halvings": self._halvings} | self._days.tangent_parts()
+
+
+def kaplan_yorke(spectrum: Floats) -> float | None:
+    """The attractor's dimension by its leading exponents; None if they do not reach far enough."""
+    sums = np.cumsum(spectrum)
+    for whole in np.flatnonzero(sums < 0)[:1]:
+        return float(whole + sums[whole - 1] / -spectrum[whole]) if whole else 0.0
+    return None
+
+
+def _growth(logs: Floats, period: int) -> Exponent | None:
+    # Flow may be all but frozen for days on end, so compare the peaks of whole batches.
+    length = max(len(logs) // _BATCHES // period, 1) * period
+    first = len(logs) % length
+    days = np.arange(first, len(logs), length) + logs[first:].reshape(-1, length).argmax(axis=1)
+    days = days[len(days) // 6 :]
+    days = days[logs[days] > -np.inf]
+    if len(days) < 2:
+        return None
+    span, peaks = int(days[-1] - days[0]), logs[days]
+    value = float(peaks[-1] - peaks[0]) / span
+    misfit = peaks[1:] - peaks[:-1] - value * (days[1:] - days[:-1])
+    error = math.sqrt(dot(misfit, misfit) * len(misfit) / max(len(misfit) - 1, 1)) / span
+    return Exponent(value, error if len(misfit) > 1 else math.inf, span)
+
+
+@step
+def _extend(part: Runs, extents: Runs) -> None:
+    """Raise each vector's extent to its largest entry in this `part`."""
+    for vector in range(len(part)):
+        largest = extents[vector]
+        for entry in range(part.shape[1]):
+            largest = maximum(abs(part[vector, entry]), largest)
+        extents[vector] = largest
+
+
+@step
+def _measure(
+    day: int, first: int, changes: Runs, extents: Runs, mixing: Runs, halvings: Runs, sizes: Runs
+) -> None:
+    """Gram and Schmidt's method on the changes of flow. `mixing` is to do the same to the state."""
+    today = sizes[max(day - first, 0)]
+    for vector in range(len(changes) if len(sizes) else 0):
+        own, square = changes[vector], 0.0
+        for earlier in range(vector):
+            overlap = 0.0
+            for link in range(len(own)):
+                overlap += own[link] * changes[earlier, link]
+            multiple = where(today[0, earlier] > 0.0, overlap / today[0, earlier], 0.0)
+            for link in range(len(own)):
+                own[link] -= multiple * changes[earlier, link]
+            safe = abs(multiple) * today[1, earlier] < _LARGEST_MULTIPLE * extents[vector]
+            mixing[vector, earlier] = where(safe, multiple / mixing[earlier, earlier], 0.0)
+        for link in range(len(own)):
+            square += own[link] * own[link]
+        extent = extents[vector]
+        today[0, vector], today[1, vector], today[2, vector] = square, extent, halvings[vector]
+        small = (extent < 2.0**-_HALVINGS) & (extent > 0.0)
+        shift = where(extent > 2.0**_HALVINGS, _HALVINGS, where(small, -_HALVINGS, 0.0))
+        shift = where(extent > 2.0 ** (4 * _HALVINGS), 4 * _HALVINGS, shift)
+        mixing[vector, vector], extents[vector] = power_of_two(-shift), 0.0
+        halvings[vector] += shift
+
+
+@step
+def _mix(mixing: Runs, part: Runs) -> None:
+    for vector in range(len(part)):
+        own = part[vector]
+        for earlier in range(vector):
+            for entry in range(len(own)):
+                own[entry] -= mixing[vector, earlier] * part[earlier, entry]
+        if lanes_where(abs(mixing[vector, vector] - 1.0) > 0.0):
+            for entry in range(len(own)):
+                own[entry] *= mixing[vector, vector]

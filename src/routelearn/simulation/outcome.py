@@ -1,6 +1,8 @@
 """What a run came to, judged from its second half."""
 
+import math
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +13,21 @@ CONVERGED_GAP = 1e-8
 LONGEST_PERIOD = 64
 
 # Daily movement below this, relative to the flows, is rounding.
-_STILL = 1e-10
+STILL = 1e-10
+# With more movement than this, a small gap only shows that some unavoidable link is very dear.
+_CALM = 1e-5
+# A cycle repeats to this part of its swing.
 _REPEATS_WITHIN = 1e-3
-_FEWEST_DAYS_OF_CHAOS = 100
+# A sustained oscillation keeps its size to this part.
+_STEADY = 0.01
+# Irregular motion needs this many days to be told from a transient.
+_FEWEST_DAYS = 100
+# On a torus a small change neither grows nor shrinks by more than this factor.
+_BOUNDED = 30.0
+# Noise around a stable rest point forgets the phase of its alternation within so many days.
+_PHASE_DAYS = 100
+# An alternation that keeps its phase has more than this part of the variance; noise has less.
+_COHERENT = 0.5
 
 
 class Outcome(StrEnum):
@@ -24,11 +38,17 @@ class Outcome(StrEnum):
     STATIONARY = "stationary"
     """At rest away from the equilibrium, as with memory loss or too few routes."""
     SETTLING = "settling"
-    """Still on its way: the daily changes shrink, or the potential falls without oscillation."""
+    """Still on its way: the daily changes shrink, or the potential moves steadily one way."""
     PERIODIC = "periodic"
     """The flows repeat after 2 to 64 days, with a steady amplitude."""
+    QUASI_PERIODIC = "quasi-periodic"
+    """A steady oscillation that never quite repeats, and neither spreads nor damps a change."""
     CHAOTIC = "chaotic"
     """A steady oscillation whose Lyapunov exponent is positive beyond its error bar."""
+    FLUCTUATING = "fluctuating"
+    """With chance: noise around a stable rest point."""
+    OSCILLATING = "oscillating"
+    """With chance: an oscillation of the traffic's own, which would go on without the noise."""
     UNDECIDED = "undecided"
     """None of these is clear. A longer run may tell."""
 
@@ -36,76 +56,152 @@ class Outcome(StrEnum):
         return repr(self.value)
 
 
-def is_still(trace: Floats) -> bool:
-    """Whether the flows of `trace`, a row per day in units of their size, have stopped moving."""
-    return _mismatch(trace[-2:], 1) <= _STILL
+class Trace(NamedTuple):
+    """The second half of a run, or its end.
 
-
-def find_period(trace: Floats, link_swing: float) -> int | None:
-    """The period of the end of `trace`, if it has one.
-
-    `link_swing` is the largest relative change of any link's flow on the last day.
+    Attributes
+    ----------
+    flows, potential
+        A row per day of projections of the flows, in units of their size; and the potential.
+    link_swing
+        The largest relative change of any link's flow on the last day.
+    rounding
+        The daily movement that rounding alone can cause.
     """
-    tail = trace[len(trace) // 2 :]
+
+    flows: Floats
+    potential: Floats
+    link_swing: float
+    rounding: float = STILL
+
+    @property
+    def still(self) -> bool:
+        """Whether the flows have stopped moving."""
+        return _mismatch(self.flows[-2:], 1) <= self.rounding
+
+    def steady(self, early: float, late: float) -> bool:
+        """Whether two sizes of an oscillation agree."""
+        # At the threshold itself an oscillation dies as slowly as the square of its size.
+        return abs(late - early) <= min(_STEADY, self.link_swing**2) * late
+
+
+def find_period(trace: Trace) -> int | None:
+    """The period of the end of `trace`, if it has one."""
+    tail = trace.flows[len(trace.flows) // 2 :]
     swing = _mismatch(tail, 1)
-    if swing <= _STILL:
+    if swing <= trace.rounding:
         return None
-    for period in range(2, min(LONGEST_PERIOD, len(tail) // 4) + 1):
-        if _mismatch(tail, period) > _REPEATS_WITHIN * swing:
-            continue
+    for period in _returns(tail, min(LONGEST_PERIOD, len(tail) // 4), swing):
         # What sets this period apart from its divisors must not be dying away, or growing.
-        divisor = min(
-            (d for d in range(1, period) if period % d == 0), key=lambda d: _mismatch(tail, d)
-        )
+        apart, divisor = min((_mismatch(tail, d), d) for d in range(1, period) if period % d == 0)
         # Motion on a torus comes close to repeating too, if the period may be long.
-        if period * _mismatch(tail, period) > 0.02 * _mismatch(tail, divisor):
+        if period * _mismatch(tail, period) > 0.02 * apart:
             continue
         whole = len(tail) // 2 // period * period - period + divisor
         early, late = _mismatch(tail[:whole], divisor), _mismatch(tail[-whole:], divisor)
-        # At the threshold itself an oscillation dies as slowly as the square of its size.
-        return period if abs(late - early) <= min(0.01, link_swing**2) * late else None
+        return period if trace.steady(early, late) else None
     return None
 
 
 def judge(
-    trace: Floats,
-    potential: Floats,
-    gap: float,
-    has_stopped_learning: bool,
-    period: int | None,
-    exponent: Exponent | None,
+    trace: Trace, gap: float, stopped: bool, period: int | None, exponent: Exponent | None
 ) -> Outcome:
-    """The outcome, from the second half's `trace` and `potential` and the last day's `gap`.
+    """The outcome of a run without chance, from its `trace` and the last day's `gap`.
 
-    `has_stopped_learning` tells rest from a slow passage, on which the scores still move.
+    Whether learning has `stopped` tells rest from a slow passage, on which the scores still move.
     """
-    if len(trace) < 6:
+    flows = trace.flows
+    if len(flows) < 6:
         return Outcome.CONVERGED if gap <= CONVERGED_GAP else Outcome.UNDECIDED
-    first, second, third = (_mismatch(part, 1) for part in np.array_split(trace, 3))
-    still = is_still(trace)
-    # On a smooth path two days go twice as far as one; in an oscillation they come back.
-    smooth = _mismatch(trace, 2) > 1.5 * _mismatch(trace, 1)
-    if gap <= CONVERGED_GAP and (still or smooth or third <= second):
-        # A symmetric start can lead right onto an equilibrium that repels.
-        return Outcome.UNDECIDED if exponent is not None and exponent.repels else Outcome.CONVERGED
-    if still and has_stopped_learning:
-        return Outcome.STATIONARY
-    grows = exponent is not None and exponent.positive
+    part = len(flows) // 3
+    first, second, third = (_mismatch(flows[n * part : (n + 1) * part], 1) for n in range(3))
+    # On a smooth path two days go twice as far as one; where the days alternate they come back.
+    smooth = _mismatch(flows, 2) > 1.5 * _mismatch(flows, 1)
+    unstable = exponent is not None and exponent.unstable
+    calm = trace.still or (_mismatch(flows[-3:], 1) <= _CALM and (smooth or third <= second))
+    # A symmetric start can lead right onto a rest point that repels.
+    if gap <= CONVERGED_GAP and calm:
+        return Outcome.UNDECIDED if unstable else Outcome.CONVERGED
+    if trace.still and stopped:
+        return Outcome.UNDECIDED if unstable else Outcome.STATIONARY
     if period is not None:
         return Outcome.PERIODIC
-    if grows and not smooth and len(trace) >= _FEWEST_DAYS_OF_CHAOS:
-        steady = max(first, second, third) < 3 * min(first, second, third)
-        return Outcome.CHAOTIC if steady else Outcome.UNDECIDED
+    rises, noise = np.diff(trace.potential), 1e-14 * abs(trace.potential[0])
+    one_way = smooth and abs(rises.sum()) > noise and min(rises.max(), -rises.min()) <= noise
+    if len(flows) >= _FEWEST_DAYS and not one_way and third > trace.rounding:
+        if exponent is not None and exponent.positive:
+            steady = max(first, second, third) < 3 * min(first, second, third)
+            return Outcome.CHAOTIC if steady else Outcome.UNDECIDED
+        if exponent is not None and _is_torus(trace, exponent):
+            return Outcome.QUASI_PERIODIC
     # The way down to a cycle shrinks too, but ever more slowly.
     shrinks = (
         0 < third < 0.95 * second and third / second < (second / max(first, second)) ** 0.6 < 1
     )
-    descends = smooth and potential[-1] < potential[0] - 1e-14 * abs(potential[0])
-    return Outcome.SETTLING if shrinks or descends else Outcome.UNDECIDED
+    return Outcome.SETTLING if shrinks or one_way else Outcome.UNDECIDED
 
 
-def _mismatch(trace: Floats, lag: int) -> float:
+def judge_chance(trace: Trace, exponent: Exponent | None) -> Outcome:
+    """The outcome of a run with chance, by the exponent along its own noise and its alternation."""
+    steps = np.diff(trace.flows, axis=0)
+    blocks = len(steps) // _PHASE_DAYS
+    if blocks < 2:
+        return Outcome.UNDECIDED
+    if exponent is not None and exponent.unstable:
+        return Outcome.OSCILLATING
+    early, late = (_mismatch(half, 1) for half in np.array_split(trace.flows, 2))
+    if max(early, late) > 2 * min(early, late):
+        return Outcome.SETTLING if late < early else Outcome.UNDECIDED
+    # The strongest single frequency of each block. Noise spreads its variance over many.
+    power = np.abs(
+        np.fft.fft(steps[-blocks * _PHASE_DAYS :].reshape(blocks, _PHASE_DAYS, -1), axis=1)
+    )
+    power = np.square(power).sum(axis=2)
+    power = power + np.roll(power[:, ::-1], 1, axis=1) * (
+        np.arange(_PHASE_DAYS) % (_PHASE_DAYS // 2) > 0
+    )
+    total = power[:, : _PHASE_DAYS // 2 + 1].mean(axis=0)
+    return Outcome.OSCILLATING if total.max() > _COHERENT * total.sum() else Outcome.FLUCTUATING
+
+
+def _is_torus(trace: Trace, exponent: Exponent) -> bool:
+    flows = trace.flows
+    if abs(exponent.value) * exponent.days > math.log(_BOUNDED):
+        return False
+    if _returns(flows, len(flows) // 2, 1e-3 * _mismatch(flows, 1)):
+        return False
+    if not trace.steady(*_sizes(np.diff(flows, axis=0))):
+        return False
+    # Near a cycle, what is left after each return must go round too, and not fade or drift.
+    lag = min(
+        range(2, min(LONGEST_PERIOD, len(flows) // 8) + 1), key=lambda own: _mismatch(flows, own)
+    )
+    left = flows[lag:] - flows[:-lag]
+    early, late = _sizes(left)
+    drift = left[: len(left) // lag * lag].reshape(-1, lag, left.shape[1]).mean(axis=(0, 1))
+    return abs(late - early) < 0.1 * late and np.sqrt(np.mean(drift**2)) < 0.3 * late
+
+
+def _sizes(values: Floats) -> tuple[float, float]:
+    """The root mean square of each half, under a window that hides where it was cut."""
+    half = len(values) // 2
+    window, squares = np.hanning(half), np.mean(values**2, axis=1)
+    early, late = (
+        math.sqrt(own @ window / window.sum()) for own in (squares[:half], squares[-half:])
+    )
+    return early, late
+
+
+def _returns(flows: Floats, longest: int, swing: float) -> list[int]:
+    """The lags from 2 to `longest` after which `flows` repeat, for a motion of that `swing`."""
+    apart = np.abs(flows[-1 - longest : -2] - flows[-1]).max(axis=1, initial=0.0)[::-1]
+    lags = (2 + np.flatnonzero(apart <= 10 * _REPEATS_WITHIN * swing)).tolist()
+    return [lag for lag in lags if _mismatch(flows, lag) <= _REPEATS_WITHIN * swing]
+
+
+def _mismatch(flows: Floats, lag: int) -> float:
     """The root mean square of the change over `lag` days."""
-    if len(trace) <= lag:
+    if len(flows) <= lag:
         return 0.0
-    return float(np.sqrt(np.mean((trace[lag:] - trace[:-lag]) ** 2)))
+    change = flows[lag:] - flows[:-lag]
+    return math.sqrt(np.einsum("ij,ij", change, change) / change.size)

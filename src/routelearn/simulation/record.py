@@ -1,111 +1,212 @@
-"""What is kept of a run as it goes. Only the flows that the user asks for grow with its length."""
+"""What is kept of a run as it goes. Only the flows that the user asks for grow with its length.
+
+Every statistic is summed day by day. The samples, which a long run thins out, are only for show.
+"""
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.days import Day, Days
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.regret import Regret
-from routelearn.equilibrium.gap import gap_against
+from routelearn.dynamics.days import Days, Observer
+from routelearn.dynamics.supply import Market
+from routelearn.game.delay import CostTable, link_cost
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import kernel
-from routelearn.numerics.krylov import dot
-from routelearn.routes.shortest import ShortestTrees
-from routelearn.runtime.snapshot import Resumable
+from routelearn.numerics.vectors import maximum
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.steps import Runs, step
+from routelearn.simulation.outcome import LONGEST_PERIOD
 
-_MOST_SAMPLES = 10_000
+MOST_SAMPLES = 10_000
+PROJECTIONS = 4
 _MOST_TRACED_DAYS = 4096
-_PROJECTIONS = 4
+
+# The rows of `Record.totals`.
+TOTAL_COST, LARGEST_TOLL, PEAK_TOLL, REVENUE, RATES, LATE_DAYS, LATE_COST = range(7)
+LINK_DAYS, LATE_PAID = 7, 8  # The days in the late sums by link, and all that was paid on them.
 
 
-class Record(Resumable):
-    """The history of a run of `days` days, with the flows of `links` on the last `keep`.
+class Calendar(NamedTuple):
+    """The run's first day, the first of its second half, and the day after its last."""
 
-    The gap and the regret need shortest paths, so they are taken on `checks` days only.
+    first: int
+    late: int
+    stop: int
+
+
+class Sums(NamedTuple):
+    """By link. The late ones are over the second half."""
+
+    flow: Runs
+    rated_flow: Runs
+    late_flow: Runs
+    late_square: Runs
+    late_paid: Runs
+
+
+class Record(Observer):
+    """The history of a run of `length` days, with the flows of `links` on the last `keep`.
+
+    Attributes
+    ----------
+    trace
+        For the last days: random projections of the flows, which repeat exactly when the flows
+        do, and last the potential.
+    samples
+        The rate, potential, total cost and largest toll on each of `sample_days`.
+    opening
+        The total cost on the first days of the second half, to cut that to whole periods.
     """
 
-    changing = ("kept", "trace", "samples", "checked", "sums", "tolls", "last_but_one")
-
-    def __init__(self, model: Model, days: int, keep: int, links: Ints, checks: int) -> None:
+    def __init__(self, days: Days, length: int, keep: int, links: Ints, samples: int) -> None:
         require_within_limit("kept flows", keep * len(links), "Keep fewer days or links.")
-        self._model, self._days, self._links = model, days, links
-        count = model.game.network.links
-        self._projection = np.random.default_rng(0).normal(size=(_PROJECTIONS, count))
-        self._trees = ShortestTrees(model.game)
-        self.sample_days = _spread(days, _MOST_SAMPLES)
-        self.check_days = _spread(days, checks)
-        self.kept = np.zeros((keep, len(links)))
-        self.trace = np.zeros((min(days - days // 2, _MOST_TRACED_DAYS), _PROJECTIONS))
-        """Random projections of the last days' flows, which repeat exactly when the flows do."""
-        self.samples = np.zeros((4, len(self.sample_days)))
-        """The rate, potential, total cost and largest toll on each of `sample_days`."""
-        self.checked = np.full((3, len(self.check_days)), np.nan)
-        """The gap, mean regret and its bound on each of `check_days`."""
-        self.sums = np.zeros((2, count + 1))
-        """Σ flow and Σ rate × flow, each with the sum of its weights appended."""
-        self.tolls = np.zeros(2)
-        """The largest toll so far, and the revenue."""
-        self.last_but_one = np.zeros(count)
-        self.regret: Regret | None = None
+        (count, width), first = days.supply.slope.shape, days.first_day
+        self.calendar = Calendar(first, first + length // 2, first + length)
+        self._links = np.array(links, np.int64)
+        self._projection = np.random.default_rng(0).normal(size=(PROJECTIONS, count)).T.copy()
+        self.sample_days = spread(length, samples) if samples else range(0)
+        self.kept = zeros(keep, len(links), width)
+        self.trace = zeros(min(length - length // 2, _MOST_TRACED_DAYS), PROJECTIONS + 1, width)
+        self.last_two = zeros(2, count, width)
+        self.samples = zeros(len(self.sample_days), 4, width)
+        self.sums, self.totals = Sums(*zeros(5, count, width)), zeros(9, width)
+        self.opening = zeros(LONGEST_PERIOD, width)
+        self._base, self._rate = days.rates.copy(), days.rates.copy()
 
-    def observe(self, days: Days, day: Day) -> None:
-        """Take in a day that has just been played."""
-        game, left = self._model.game, self._days - day.number
-        _add_up(self.sums, day.flow, day.rate)
-        if left == 2:
-            self.last_but_one = day.flow
-        if left <= len(self.kept):
-            self.kept[-left] = day.flow[self._links]
-        if left <= len(self.trace):
-            _project(self._projection, day.flow, self.trace[-left])
-        largest_toll = 0.0
-        if self._model.tolls.name != "none":
-            toll = day.cost - game.costs(day.flow)
-            largest_toll = float(np.abs(toll).max())
-            self.tolls[:] = max(self.tolls[0], largest_toll), self.tolls[1] + dot(toll, day.flow)
-        if (row := _row(self.sample_days, day.number)) is not None:
-            potential = self._model.tolled.potential(day.flow)
-            self.samples[:, row] = day.rate, potential, game.total_cost(day.flow), largest_toll
-        if (row := _row(self.check_days, day.number)) is not None:
-            self._check(days, day, row)
+    def stages(self, days: Days) -> list[Stage]:
+        supply, game, calendar = days.supply, days.supply.game, self.calendar
+        today, travel = supply.today, supply.today.cost
+        stages: list[Stage] = []
+        if supply.tolled is not game or game.tolls.any():
+            travel = zeros(*travel.shape)
+            stages.append(_travel_costs(game.travel_costs.table, today.flow, travel))
+        tolls = game.tolls if days.model.tolls.name != "none" else np.zeros(0)
+        sums = self.sums, self.totals, self.opening
+        stages += days.model.schedule.scaling(self._base, self._rate)
+        stages.append(_add_up(calendar, today, travel, tolls, self._rate, *sums))
+        level, potential = supply.level[0], supply.potential[0]
+        ends = self._links, self.kept, self._projection, self.trace, self.last_two
+        stages.append(_keep_the_end(calendar.stop, today.flow, level, potential, *ends))
+        if own := self.sample_days:
+            first = calendar.first + own.start
+            stages.append(
+                _sample(first, own.step, self._rate, potential, self.totals, self.samples)
+            )
+        return stages
 
-    def _check(self, days: Days, day: Day, row: int) -> None:
-        game = self._model.tolled
-        cost = game.costs(day.flow)
-        self.checked[0, row] = gap_against(game, day.flow, cost, self._trees.update(cost))
-        parts = [own.ledger.regret(own.state) for own in days.learners if own.ledger]
-        if parts:
-            self.regret = Regret.mixed(parts, [p.share for p in self._model.populations])
-            weights = game.demand.volume if len(self.regret.bound) > 1 else None
-            both = [self.regret.discounted, self.regret.bound]
-            self.checked[1:, row] = np.average(both, axis=1, weights=weights)
+    def late_total_cost(self, run: int, period: int) -> float:
+        """The mean over the second half, in whole periods."""
+        days, total = self.totals[[LATE_DAYS, LATE_COST], run]
+        spare = int(days) % period if days > period else 0
+        return float((total - self.opening[:spare, run].sum()) / (days - spare))
+
+    def parts(self) -> Mapping[str, np.ndarray]:
+        ends = {"kept": self.kept, "trace": self.trace, "last_two": self.last_two}
+        sums = {"samples": self.samples, "totals": self.totals, "opening": self.opening}
+        return ends | sums | self.sums._asdict()
 
 
-def _spread(days: int, most: int) -> range:
+def spread(days: int, most: int) -> range:
     """At most that many days, ending with the last. The stride is odd, to see both phases."""
     stride = math.ceil(days / most) | 1
     return range((days - 1) % stride, days, stride)
 
 
-def _row(days: range, day: int) -> int | None:
-    return days.index(day) if day in days else None
+@step
+def _travel_costs(table: CostTable, flow: Runs, cost: Runs) -> None:
+    for link in range(len(flow)):
+        cost[link] = link_cost(table, link, flow[link])[0]
 
 
-@kernel
-def _add_up(sums: Floats, flow: Floats, rate: float) -> None:
-    for link in range(flow.size):
-        sums[0, link] += flow[link]
-        sums[1, link] += rate * flow[link]
-    sums[0, -1] += 1.0
-    sums[1, -1] += rate
+@step
+def _add_up(
+    day: int,
+    calendar: Calendar,
+    today: Market,
+    travel: Runs,
+    tolls: Floats,
+    rate: Runs,
+    sums: Sums,
+    totals: Runs,
+    opening: Runs,
+) -> None:
+    total, largest, revenue, paid = 0.0, 0.0, 0.0, 0.0
+    for link in range(len(travel)):
+        flow = today.flow[link]
+        total += flow * travel[link]
+        sums.flow[link] += flow
+        sums.rated_flow[link] += rate * flow
+    for link in range(len(tolls)):
+        toll = today.paid[link] - (travel[link] + tolls[link])
+        largest, revenue = maximum(largest, abs(toll)), revenue + toll * today.flow[link]
+    totals[TOTAL_COST], totals[LARGEST_TOLL] = total, largest
+    totals[PEAK_TOLL] = maximum(totals[PEAK_TOLL], largest)
+    totals[REVENUE] += revenue
+    totals[RATES] += rate
+    if day < calendar.late:
+        return
+    for link in range(len(travel)):
+        flow = today.flow[link]
+        paid += flow * today.paid[link]
+        sums.late_flow[link] += flow
+        sums.late_square[link] += flow * flow
+        sums.late_paid[link] += today.paid[link]
+    if day - calendar.late < len(opening):
+        opening[day - calendar.late] = total
+    totals[LATE_DAYS] += 1.0
+    totals[LATE_COST] += total
+    totals[LINK_DAYS] += 1.0
+    totals[LATE_PAID] += paid
 
 
-@kernel
-def _project(projection: Floats, flow: Floats, result: Floats) -> None:
-    for row in range(result.size):
-        total = 0.0
-        for link in range(flow.size):
-            total += projection[row, link] * flow[link]
-        result[row] = total
+@step
+def _keep_the_end(
+    day: int,
+    stop: int,
+    flow: Runs,
+    level: Runs,
+    potential: Runs,
+    links: Ints,
+    kept: Runs,
+    projection: Floats,
+    trace: Runs,
+    last_two: Runs,
+) -> None:
+    left = stop - day
+    if left <= len(kept):
+        for column in range(len(links)):
+            kept[len(kept) - left, column] = flow[links[column]]
+    if left <= len(trace):
+        first, second, third, fourth = 0.0, 0.0, 0.0, 0.0
+        for link in range(len(flow)):
+            first, second = (
+                first + projection[link, 0] * flow[link],
+                second + projection[link, 1] * flow[link],
+            )
+            third, fourth = (
+                third + projection[link, 2] * flow[link],
+                fourth + projection[link, 3] * flow[link],
+            )
+        # A day's demand is no choice of route, and would drown those out.
+        row = trace[len(trace) - left]
+        row[0], row[1], row[2], row[3] = (
+            first / level,
+            second / level,
+            third / level,
+            fourth / level,
+        )
+        row[PROJECTIONS] = potential
+    if left <= 2:
+        for link in range(len(flow)):
+            last_two[2 - left, link] = flow[link]
+
+
+@step
+def _sample(
+    day: int, first: int, stride: int, rate: Runs, potential: Runs, totals: Runs, samples: Runs
+) -> None:
+    if day >= first and np.uint64(day - first) % np.uint64(stride) == 0:
+        row = samples[np.uint64(day - first) // np.uint64(stride)]
+        row[0], row[1], row[2], row[3] = rate, potential, totals[TOTAL_COST], totals[LARGEST_TOLL]

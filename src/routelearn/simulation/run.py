@@ -5,20 +5,39 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.regret import Regret
-from routelearn.equilibrium.solve import system_optimum, user_equilibrium
+from routelearn.dynamics.continuation import STATE
+from routelearn.dynamics.model import Model
+from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.listed.routes import ListedRoutes
-from routelearn.simulation.datasets import id_array, labelled, link_coordinates, provenance
+from routelearn.runtime.state import Arrays
+from routelearn.simulation.datasets import (
+    as_variables,
+    id_array,
+    labelled,
+    link_coordinates,
+    provenance,
+)
+from routelearn.simulation.density import bin_ends
+from routelearn.simulation.lyapunov import Exponent, kaplan_yorke
 from routelearn.simulation.outcome import Outcome
+from routelearn.simulation.regret import Regret
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
 class History(NamedTuple):
-    """Figures for every day of a run, or for 10,000 evenly spaced days of a longer one."""
+    """Figures for every day of a run, or for 10,000 evenly spaced days of a longer one.
+
+    Attributes
+    ----------
+    day, rate
+        The day, and its learning rate.
+    potential, total_cost, max_toll
+        Beckmann's potential, Σ flow × travel cost, and the scheme's largest toll or rebate.
+    """
 
     day: Ints
     rate: Floats
@@ -28,7 +47,15 @@ class History(NamedTuple):
 
 
 class Checks(NamedTuple):
-    """The figures that need shortest paths, on a few evenly spaced days that end with the last."""
+    """The figures that need shortest paths, on a few evenly spaced days that end with the last.
+
+    Attributes
+    ----------
+    day, relative_gap
+        The day, and its gap against the whole network.
+    regret, regret_bound
+        The discounted regret up to then, as a mean over trips, and its bound or NaN.
+    """
 
     day: Ints
     relative_gap: Floats
@@ -42,13 +69,14 @@ class Run:
 
     Attributes
     ----------
+    model, settings
+        What was run, and the same in JSON's types.
     outcome, period
         See `Outcome`. The period is None unless the run is periodic.
-    lyapunov, lyapunov_error
-        The largest Lyapunov exponent per day over the second half, and its standard error. None
-        where there is chance, or where no small change moves any flow.
-    relative_gap, gap_within_routes
-        On the last day: against the whole network, and against the run's own routes.
+    exponents
+        The estimates behind `lyapunov` and `lyapunov_spectrum`.
+    gap_within_routes
+        The last day's relative gap against the run's own routes.
     route_set
         The kind of route set, in words.
     flow, routes, shares
@@ -57,21 +85,31 @@ class Run:
         The kept flows, with a row for each of the last days, and the position of each column.
     mean_flow, discounted_mean_flow
         The average over all days: plain, and weighted by each day's rate.
+    flow_deviation
+        The standard deviation of each link's flow over the second half.
+    late_total_cost
+        The mean total travel cost over the second half, in whole periods if there are any.
+    history, checks
+        Figures over the days: see `History` and `Checks`.
     regrets
-        Plain and discounted regret and the bound, per pair where that was kept.
-    max_toll, peak_toll, revenue
-        The scheme's largest toll or rebate on the last day and on any day, and its net income.
+        Plain and discounted regret and the bound, per pair where that was kept: see `Regret`.
+    peak_toll, revenue
+        The scheme's largest toll or rebate on any day, and its net income.
+    rest_flow
+        The link flows of the rest point that it began at, if it did.
+    potential_histogram
+        What `density_within` goes by, if `history` does not have every day.
+    last_state
+        What ``start=run`` goes on from.
     """
 
-    game: RoutingGame
-    tolled_game: RoutingGame
+    model: Model
     settings: dict[str, Any]
     route_set: str
     routes: list[ListedRoutes]
     outcome: Outcome
     period: int | None
-    lyapunov: float | None
-    lyapunov_error: float | None
+    exponents: list[Exponent | None]
     gap_within_routes: float
     flow: Floats
     shares: list[Floats]
@@ -79,14 +117,49 @@ class Run:
     links: Ints
     mean_flow: Floats
     discounted_mean_flow: Floats
+    flow_deviation: Floats
+    late_total_cost: float
     history: History
     checks: Checks
     regrets: Regret | None
     peak_toll: float
     revenue: float
+    rest_flow: Floats | None
+    potential_histogram: Floats | None
+    last_state: Arrays
 
     def __repr__(self) -> str:
         return f"<Run on {self.game.name} at rate {self.rate:.4g}: {self.verdict()}>"
+
+    @property
+    def game(self) -> RoutingGame:
+        """The game, without the toll scheme."""
+        return self.model.game
+
+    @property
+    def lyapunov(self) -> float | None:
+        """The largest Lyapunov exponent per day over the second half; None if no flow can move."""
+        return self.exponents[0] and self.exponents[0].value
+
+    @property
+    def lyapunov_error(self) -> float | None:
+        """The standard error of `lyapunov`."""
+        return self.exponents[0] and self.exponents[0].error
+
+    @property
+    def lyapunov_spectrum(self) -> Floats:
+        """The leading exponents that were asked for; NaN for a direction that moves no flow."""
+        return np.array([own.value if own else np.nan for own in self.exponents])
+
+    @property
+    def kaplan_yorke_dimension(self) -> float | None:
+        """The attractor's dimension, if the `lyapunov_spectrum` reaches far enough to tell."""
+        return kaplan_yorke(self.lyapunov_spectrum)
+
+    @property
+    def unstable(self) -> bool:
+        """Whether a small change grows."""
+        return bool(self.exponents[0] and self.exponents[0].unstable)
 
     @property
     def rate(self) -> float:
@@ -105,6 +178,7 @@ class Run:
 
     @property
     def relative_gap(self) -> float:
+        """On the last day, against the whole network. For `Logit` it is the logit equilibrium's."""
         return float(self.checks.relative_gap[-1])
 
     @property
@@ -119,34 +193,31 @@ class Run:
 
     @property
     def max_toll(self) -> float:
+        """The scheme's largest toll or rebate on the last day."""
         return float(self.history.max_toll[-1])
-
-    @property
-    def late_total_cost(self) -> float:
-        """The mean total travel cost over the second half, in whole periods if there are any."""
-        late = self.history.total_cost[len(self.history.day) // 2 :]
-        return float(late[len(late) % (self.period or 1) :].mean())
 
     def potential_gap(self) -> Floats:
         """On each day of `history`, how far the potential is above its minimum, relatively."""
-        least = user_equilibrium(self.tolled_game).potential
+        least = best_equilibrium(self.model.tolled, self.model.gap).potential
         return (self.history.potential - least) / (least or 1.0)
 
     def density_within(self, epsilon: float) -> float:
-        """The rate-weighted fraction of `history`'s days with a potential gap up to `epsilon`."""
-        return float(np.average(self.potential_gap() <= epsilon, weights=self.history.rate))
+        """The rate-weighted fraction of all days with a potential gap up to `epsilon`.
+
+        In a run of over 10,000 days, `epsilon` counts to three digits.
+        """
+        if self.potential_histogram is None:
+            return float(np.average(self.potential_gap() <= epsilon, weights=self.history.rate))
+        return float(np.average(bin_ends() <= epsilon, weights=self.potential_histogram))
 
     def cost_against_optimum(self) -> float:
         """`late_total_cost` as a multiple of the system optimum's total cost."""
-        least = system_optimum(self.game).total_cost
+        least = self.game.total_cost(best_equilibrium(self.game.marginal(), self.model.gap).flow)
         return self.late_total_cost / least if least else 1.0
 
     def verdict(self) -> str:
         """The outcome in a few words."""
-        exponent, error = self.lyapunov or 0.0, self.lyapunov_error or 0.0
-        unstable = (
-            f", but unstable (exponent {exponent:.3f})" if exponent > 10 * error + 1e-3 else ""
-        )
+        unstable = f", but unstable (exponent {self.lyapunov:.3f})" if self.unstable else ""
         if self.outcome == Outcome.PERIODIC:
             return f"periodic, with period {self.period}{unstable}"
         if self.outcome == Outcome.CHAOTIC:
@@ -154,6 +225,10 @@ class Run:
                 f"chaotic, with Lyapunov exponent {self.lyapunov:.3f} ± "
                 f"{self.lyapunov_error:.3f} per day"
             )
+        if self.outcome == Outcome.FLUCTUATING:
+            return "fluctuating around a stable rest point"
+        if self.outcome in (Outcome.QUASI_PERIODIC, Outcome.OSCILLATING):
+            return str(self.outcome)
         return f"{self.outcome}, with relative gap {self.relative_gap:.1e}{unstable}"
 
     def to_xarray(self) -> "xr.Dataset":
@@ -172,6 +247,7 @@ class Run:
             "relative_gap": ("check_day", checks.relative_gap, labelled("relative gap")),
             "regret": ("check_day", checks.regret, labelled("discounted regret per day", unit)),
             "regret_bound": ("check_day", checks.regret_bound, labelled("bound on regret", unit)),
+            "late_total_cost": ((), self.late_total_cost, labelled("second half's mean", total)),
             "outcome": ((), str(self.outcome)),
             "period": ((), self.period or 0, labelled("period, or 0", "day")),
             "lyapunov": ((), _nan(self.lyapunov), labelled("Lyapunov exponent", "1/day")),
@@ -185,6 +261,10 @@ class Run:
             coordinates["destination"] = "pair", nodes[demand.destination]
             for name, values in vars(self.regrets).items():
                 variables[f"pair_regret_{name}"] = "pair", values, labelled(f"regret: {name}", unit)
+        if len(self.exponents) > 1:
+            spectrum = self.lyapunov_spectrum, labelled("Lyapunov exponents", "1/day")
+            variables["lyapunov_spectrum"] = "exponent", *spectrum
+        variables |= as_variables(self.last_state, f"{STATE}.")
         attributes = provenance(self.game, self.settings) | {"kind": "run"}
         return xr.Dataset(variables, coordinates, attributes)
 

@@ -10,7 +10,15 @@ from routelearn.storage.netcdf import save_dataset
 
 
 def save(result: Run | xr.Dataset, path: str | Path) -> None:
-    """Write a run or a sweep as NetCDF, whole or not at all. `open_dataset` reads it back."""
+    """Write a result as NetCDF, whole or not at all. `open_dataset` reads it back.
+
+    Parameters
+    ----------
+    result
+        A run or a sweep.
+    path
+        A name that ends in ``.nc``.
+    """
     require_netcdf_name(path)
     if not isinstance(result, Run | xr.Dataset):
         raise InputError(f"A {type(result).__name__} cannot be stored; give a run or a sweep.")

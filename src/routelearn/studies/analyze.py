@@ -1,20 +1,23 @@
 """The main job: the equilibrium, the critical rate, and what happens on either side of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.equilibrium.solve import Equilibrium, user_equilibrium
-from routelearn.errors import InputError, require_positive
+from routelearn.equilibrium.solve import Equilibrium
+from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
-from routelearn.linear.stability import Stability, find_threshold, judge_rate
+from routelearn.linear.stability import Stability, described, linearised
+from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
-from routelearn.simulation.simulate import is_small, play, require_days
-from routelearn.studies.sweep import sweep_model, telling_links
+from routelearn.simulation.runner import Plan, require_days, run_together
+from routelearn.simulation.simulate import advice, is_small
+from routelearn.studies.batches import unstable_links, width_for
+from routelearn.studies.sweep import sweep_over
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,51 +31,65 @@ class Analysis:
 
     Attributes
     ----------
+    model, equilibrium, stability
+        What was analysed, its Wardrop equilibrium, and what `stability` finds.
     runs
         At 0.9, 1.1 and 2 times the critical rate, and last at the rate that was given.
+    costs_at_rest
+        For each run, the total travel cost at its rule's rest point. That is the equilibrium's,
+        unless the rule has memory loss.
     refused
         Why any of those runs could not be made, as when a step of REP leaves the simplex.
     sweep
         From 0.5 to 3 times the critical rate, if there is one.
     """
 
-    game: RoutingGame
+    model: Model
     equilibrium: Equilibrium
     stability: Stability
     runs: list[Run]
+    costs_at_rest: list[float]
     refused: list[str]
     sweep: "xr.Dataset | None"
 
     def __repr__(self) -> str:
         return self.verdict()
 
+    @property
+    def game(self) -> RoutingGame:
+        """The game, without the toll scheme."""
+        return self.model.game
+
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""
         unit, equilibrium = self.game.cost_unit, self.equilibrium
-        mean = equilibrium.total_cost / self.game.demand.total
+        mean = equilibrium.cost_in(self.game) / self.game.demand.total
         lines = [f"At equilibrium the mean trip costs {mean:.4g} {unit}s."]
         lines += self.stability.sentences(unit)
         lines += [self._sentence(run) for run in self.runs]
         return "\n".join(lines + self.refused)
 
     def extra_cost(self, run: Run) -> float:
-        """How much more `run` costs in total travel than the equilibrium, as a fraction."""
-        return run.late_total_cost / (self.equilibrium.total_cost or 1.0) - 1
+        """How much more `run` costs in total travel than its rest point, as a fraction."""
+        at_rest = self.costs_at_rest[self.runs.index(run)]
+        return run.late_total_cost / at_rest - 1 if at_rest else 0.0
 
     def _sentence(self, run: Run) -> str:
         critical = self.stability.critical_rate
         where = f" ({run.rate / critical:.3g} × critical)" if critical else ""
         sentence = f"At rate {run.rate:.4g}{where}: {run.verdict()}"
-        if run.outcome in (Outcome.CONVERGED, Outcome.SETTLING):
+        if run.outcome in (Outcome.CONVERGED, Outcome.STATIONARY, Outcome.SETTLING):
             return f"{sentence}."
         extra = self.extra_cost(run)
         percent = f"{abs(extra):.{0 if abs(extra) >= 1 else 2 if abs(extra) >= 1e-3 else 4}%}"
         side = "more" if extra >= 0 else "less"
-        return f"{sentence}; travel costs {percent} {side} than at equilibrium."
+        rest = "rest" if self.model.forgets else "equilibrium"
+        return f"{sentence}; travel costs {percent} {side} than at {rest}."
 
 
+@interruptible()
 def analyze(
-    game: RoutingGame,
+    game: RoutingGame | Model,
     rule: Learners = None,
     *,
     rate: float | None = None,
@@ -83,40 +100,53 @@ def analyze(
 
     Parameters
     ----------
+    game, rule, days
+        As for `simulate`.
     rate
         The travellers' learning rate, if it is known.
     **options
-        See `Options`. The start is "equilibrium" by default.
+        See `Options`. By default the runs start at the rest point that the verdict is about.
+
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> [run.outcome for run in rl.analyze(rl.load("two-links")).runs]
+    ['converged', 'periodic', 'periodic']
     """
-    require_days(days)
-    model = Model.of(game, rule, "equilibrium", **options)
-    if rate is not None:
-        model = replace(
-            model, tolls=model.tolls.for_rate(require_positive("The learning rate", rate))
-        )
-    stability = judge_rate(model, rate)
-    critical, links = stability.critical_rate, telling_links(model, 3, stability.weights)
+    days, linear = require_days(days), linearised(Model.of(game, rule, **options), rate)
+    model, stability = linear.model, described(linear, rate)
+    critical, weights, small = stability.critical_rate, stability.weights, is_small(model.game)
+    links = (
+        unstable_links(linear, 3) if weights is None else np.argsort(-weights, kind="stable")[:3]
+    )
     rates = [multiple * critical for multiple in _MULTIPLES] if critical else []
     if rate is not None:
         rates.append(rate)
     elif not rates:
-        rates.append(find_threshold(model.as_hedge()).critical_rate or 1.0)
-    runs, refused = [], []
-    for done, own in enumerate(rates):
-        report_progress("Runs", done, len(rates))
-        try:
-            runs.append(play(model, own, days, keep="all", links=links, checks=_checks(game)))
-        except InputError as error:
-            if own == rates[0] or own == rate:
-                raise
-            refused.append(f"At rate {own:.4g} there is no run. {error}")
+        rates.append(linear.hedge.threshold.critical_rate or 1.0)
+    plan = Plan(days, days, links, linear.threshold.start, checks=200 if small else 12)
+    width, runs, refused = width_for(model, plan.start, len(rates)), [], []
+    for first in range(0, len(rates), width):
+        report_progress("Runs", first, len(rates))
+        batch = rates[first : first + width]
+        for own, run in zip(batch, run_together(linear.rests, batch, plan, width), strict=True):
+            if isinstance(run, Run):
+                runs.append(run)
+            elif own in (rates[0], rate):
+                raise InputError(f"{run} {advice(linear.rests, own, plan)}")
+            else:
+                refused.append(f"At rate {own:.4g} there is no run. {run}")
     report_progress("Runs", 1, 1)
     sweep = None
     if critical:
-        multiples = np.linspace(0.5, 3, 76 if is_small(game) else 14)
-        sweep = sweep_model(model, critical * multiples, 1.0, max(days // 2, 1), 64, links)
-    return Analysis(game, user_equilibrium(model.tolled), stability, runs, refused, sweep)
-
-
-def _checks(game: RoutingGame) -> int:
-    return 200 if is_small(game) else 12
+        axes = {
+            "demand_scale": np.ones(1),
+            "rate": critical * np.linspace(0.5, 3, 76 if small else 14),
+        }
+        sweep = sweep_over(linear, axes, max(days // 2, 1), 64, links, plan.start)
+    at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
+    return Analysis(model, linear.rests.equilibrium, stability, runs, at_rest, refused, sweep)

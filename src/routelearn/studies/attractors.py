@@ -1,5 +1,6 @@
 """Where runs from many starts end: the check on a verdict that is only local."""
 
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Unpack
@@ -7,14 +8,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
+from routelearn.dynamics.rest import RestPoints
 from routelearn.errors import require_count, require_positive
 from routelearn.game.game import RoutingGame
+from routelearn.linear.stability import linearised
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.runtime.executors import Failure, results
+from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
 from routelearn.simulation.outcome import Outcome
-from routelearn.simulation.simulate import play, require_days
-from routelearn.studies.sweep import MOST_POINTS, suits_processes, telling_links
+from routelearn.simulation.runner import Plan, StepFailed, require_days, run_together
+from routelearn.studies.batches import MOST_POINTS, spread_for, unstable_links, width_for
 
 _LINKS = 8
 _MOST_KEPT_DAYS = 2000
@@ -43,8 +47,9 @@ class Attractor:
     links: Ints = field(repr=False)
 
 
+@interruptible()
 def attractors(
-    game: RoutingGame,
+    game: RoutingGame | Model,
     rule: Learners = None,
     *,
     rate: float,
@@ -55,7 +60,23 @@ def attractors(
 ) -> list[Attractor]:
     """Run from several seeded random starts, and group the runs by where they end.
 
-    The largest group comes first. An attractor that none of the starts reaches is missed.
+    An attractor that none of the starts reaches is missed.
+
+    Parameters
+    ----------
+    game, rule, rate, days
+        As for `simulate`.
+    starts
+        The number of runs.
+    client
+        A Dask client, to run on its cluster rather than on the local cores.
+    **options
+        See `Options`. The start is "random" by default.
+
+    Returns
+    -------
+    list of Attractor
+        The largest group first.
 
     Examples
     --------
@@ -63,17 +84,20 @@ def attractors(
     >>> [(a.outcome, a.share) for a in rl.attractors(rl.load("two-links"), rate=6, starts=5)]
     [('converged', 1.0)]
     """
-    require_positive("The learning rate", rate)
-    require_days(days)
+    rate, days = require_positive("The learning rate", rate), require_days(days)
     require_count("The number of starts", starts, 1, MOST_POINTS)
-    model = Model.of(game, rule, "random", **options)
-    job = partial(_from_start, model, rate, days, starts, telling_links(model, _LINKS))
-    ends = {}
-    for start, end in results(job, range(starts), client, suits_processes(game)):
-        if isinstance(end, Failure):
-            raise end.as_error()
-        ends[start] = end
-        report_progress("Starts", len(ends), starts)
+    linear = linearised(Model.of(game, rule, **options), rate)
+    plan = Plan(days, min(days // 4 + 1, _MOST_KEPT_DAYS), unstable_links(linear, _LINKS), "random")
+    width = width_for(linear.model, plan.start, starts)
+    job = partial(_from_starts, linear.rests, rate, plan, starts, width)
+    ends: dict[int, Attractor] = {}
+    batches = results(job, range(0, starts, width), client, spread_for(linear.model))
+    with closing(batches):
+        for first, found in batches:
+            if isinstance(found, Failure):
+                raise found.as_error()
+            ends |= dict(enumerate(found, start=first))
+            report_progress("Starts", len(ends), starts)
     groups: list[list[Attractor]] = []
     for _, end in sorted(ends.items()):
         home = next((group for group in groups if _alike(group[0], end)), None)
@@ -85,12 +109,20 @@ def attractors(
     return [replace(group[0], share=len(group) / starts) for group in groups]
 
 
-def _from_start(
-    model: Model, rate: float, days: int, starts: int, links: Ints, start: int
-) -> Attractor:
-    keep, seed = min(days // 4 + 1, _MOST_KEPT_DAYS), model.seed * starts + start
-    run = play(model, rate, days, keep=keep, links=links, checks=1, start_seed=seed)
-    return Attractor(1 / starts, run.outcome, run.period, run.lyapunov, run.flows, links)
+def _from_starts(
+    rests: RestPoints, rate: float, plan: Plan, starts: int, width: int, first: int
+) -> list[Attractor]:
+    seeds = [
+        rests.model.seed * starts + start for start in range(first, min(first + width, starts))
+    ]
+    ends = []
+    for run in run_together(rests, [rate] * len(seeds), plan, width, seeds):
+        if isinstance(run, StepFailed):
+            raise run
+        ends.append(
+            Attractor(1 / starts, run.outcome, run.period, run.lyapunov, run.flows, run.links)
+        )
+    return ends
 
 
 def _alike(first: Attractor, second: Attractor) -> bool:
@@ -98,7 +130,7 @@ def _alike(first: Attractor, second: Attractor) -> bool:
         return False
     if first.outcome == Outcome.STATIONARY:
         return np.allclose(first.flows[-1], second.flows[-1], atol=1e-4 * first.flows.max())
-    if first.outcome not in (Outcome.PERIODIC, Outcome.CHAOTIC):
+    if first.outcome not in (Outcome.PERIODIC, Outcome.QUASI_PERIODIC, Outcome.CHAOTIC):
         return True
     tolerance = _SAME_CYCLE if first.period else _SAME_CHAOS
     difference = np.abs(_shape(first.flows) - _shape(second.flows)).max()

@@ -1,6 +1,8 @@
-"""Many runs over a range of rates, of demands, or both."""
+"""Many runs over a range of rates, of demands, or of any other parameter."""
 
-from collections.abc import Hashable, Sequence
+import math
+import threading
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -8,48 +10,67 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.equilibrium.solve import user_equilibrium
-from routelearn.errors import require_count, require_positive
+from routelearn.dynamics.parameters import parameter_name, varied
+from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import require_within_limit
-from routelearn.linear.stability import find_threshold
+from routelearn.linear.linearisation import Linearisation
+from routelearn.linear.stability import linearised
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.runtime.executors import Failure, results
+from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
+from routelearn.runtime.state import Arrays, CheckpointStore, Stateful
 from routelearn.simulation.datasets import labelled, link_coordinates, provenance
-from routelearn.simulation.keeper import Arrays, Keeper
-from routelearn.simulation.outcome import Outcome
-from routelearn.simulation.simulate import MOST_DAYS, play, require_days
+from routelearn.simulation.run import Run
+from routelearn.simulation.runner import MOST_DAYS, Plan, require_days, run_together
+from routelearn.studies.batches import require_points, spread_for, unstable_links, width_for
 
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_POINTS = 1_000_000
-
-_OUTCOMES = (*Outcome, "failed")
-_TO_DO, _FAILED = -1, len(_OUTCOMES) - 1
-_FIGURES = ("period", "lyapunov", "lyapunov_error", "relative_gap", "cost_ratio", "critical_rate")
-# Above this many origins × links a run keeps the cores busy itself, and a copy per core is big.
-_THREADED_RUNS = 5_000_000
+# A checkpoint holds positions in this list, so add to its end only.
+_OUTCOMES = (
+    *("converged", "stationary", "settling", "periodic", "chaotic", "undecided", "failed"),
+    *("quasi-periodic", "fluctuating", "oscillating"),
+)
+_TO_DO, _FAILED = -1, _OUTCOMES.index("failed")
+_FIGURES = {
+    "period": ("period, or 0", "day"),
+    "lyapunov": ("Lyapunov exponent", "1/day"),
+    "lyapunov_error": ("standard error of the exponent", "1/day"),
+    "relative_gap": ("relative gap on the last day", "1"),
+    "cost_ratio": ("mean total travel cost over that at rest", "1"),
+    "critical_rate": ("predicted critical rate", "1/{unit}"),
+    "regret": ("discounted regret per day", "{unit}"),
+}
 
 
 def sweep(
-    game: RoutingGame,
+    game: RoutingGame | Model,
     rule: Learners = None,
     *,
     rate: ArrayLike,
     demand_scale: ArrayLike = 1.0,
+    over: Mapping[str, ArrayLike] | None = None,
     days: int = 2000,
     keep: int = 64,
     links: Sequence[Hashable] | None = None,
     client: Any = None,
-    checkpoint: Keeper | None = None,
+    checkpoint: CheckpointStore | None = None,
     **options: Unpack[Options],
 ) -> "xr.Dataset":
-    """Simulate at every combination of `rate` and `demand_scale`, each a number or a list.
+    """Simulate at every combination of `rate`, `demand_scale` and any further parameters.
 
     Parameters
     ----------
+    game, rule, days
+        As for `simulate`.
+    rate, demand_scale
+        Each a number or a list.
+    over
+        Lists for further parameters, by name: "memory_loss", "habit", "smoothing", "noise",
+        "share" (of the first population) or "capacity:LINK" (a factor on it).
     keep, links
         Keep the flows of the last `keep` days on these links; by default the 3 most unstable.
     client
@@ -62,10 +83,10 @@ def sweep(
     Returns
     -------
     xarray.Dataset
-        Over the dimensions ``demand_scale`` and ``rate``: ``outcome``, ``period``, ``lyapunov``,
-        ``lyapunov_error``, ``relative_gap``, ``cost_ratio`` (mean total cost over the
-        equilibrium's), ``critical_rate`` and ``flow``. A point that fails has the outcome
-        "failed", with its ``reason``. If all fail, the first one's error is raised.
+        Over the dimensions of `over`, ``demand_scale`` and ``rate``: ``outcome``, ``period``,
+        ``lyapunov``, ``lyapunov_error``, ``relative_gap``, ``cost_ratio`` (mean total cost over
+        that at rest), ``critical_rate``, ``regret`` and ``flow``. A point that fails has the
+        outcome "failed", with its ``reason``. If all fail, the first one's error is raised.
 
     Examples
     --------
@@ -73,108 +94,145 @@ def sweep(
     >>> rl.sweep(rl.load("two-links"), rate=[7, 10], days=500).outcome.values.tolist()
     [['converged', 'periodic']]
     """
-    model = Model.of(game, rule, "equilibrium", **options)
-    chosen = None if links is None else game.network.find_links(links)
-    return sweep_model(model, rate, demand_scale, days, keep, chosen, client, checkpoint)
+    model = Model.of(game, rule, **options)
+    axes = {
+        parameter_name(name): np.ravel(values).astype(float)
+        for name, values in (over or {}).items()
+    }
+    if "demand_scale" in axes:
+        raise InputError("Give the demand's factors as demand_scale=, and not in over=.")
+    axes |= {
+        "demand_scale": _axis("demand scale", demand_scale),
+        "rate": _axis("learning rate", rate),
+    }
+    chosen = None if links is None else model.game.network.find_links(links)
+    return sweep_over(
+        linearised(model, None), axes, days, keep, chosen, "equilibrium", client, checkpoint
+    )
 
 
-def sweep_model(
-    model: Model,
-    rate: ArrayLike,
-    demand_scale: ArrayLike,
+@interruptible()
+def sweep_over(
+    linear: Linearisation,
+    axes: dict[str, Floats],
     days: int,
     keep: int,
-    links: Ints | None = None,
+    links: Ints | None,
+    start: str,
     client: Any = None,
-    checkpoint: Keeper | None = None,
+    checkpoint: CheckpointStore | None = None,
 ) -> "xr.Dataset":
-    """`sweep`, for a model that is already built."""
-    require_days(days)
-    rates, scales = _axis("learning rate", rate), _axis("demand scale", demand_scale)
-    points = len(rates) * len(scales)
-    require_points(points)
-    keep = min(require_count("keep", keep, 1, MOST_DAYS), days)
-    require_within_limit(
-        "kept flows",
-        points * keep * (3 if links is None else len(links)),
-        "Keep fewer days or links.",
-    )
-    links = telling_links(model, 3) if links is None else links
-    settings = model.settings() | {"days": days, "keep": keep, "links": links}
-    source = provenance(model.game, settings | {"rate": rates, "demand_scale": scales})
-    stored = checkpoint.begin(source) if checkpoint else None
-    state = stored or {
-        "outcome": np.full(points, _TO_DO, np.int8),
-        "figures": np.full((points, len(_FIGURES)), np.nan),
-        "flow": np.full((points, keep, len(links)), np.nan),
-    }
-    to_do = np.flatnonzero(np.isin(state["outcome"], (_TO_DO, _FAILED))).tolist()
-    job, failures = _Points(model, rates, scales, days, keep, links), {}
+    """`sweep`, from a solver that is already there. The last of the `axes` is the rate."""
+    model, points = linear.model, require_points(math.prod(map(len, axes.values())))
+    keep = min(require_count("keep", keep, 1, MOST_DAYS), require_days(days))
+    kept = points * keep * (3 if links is None else len(links))
+    require_within_limit("kept flows", kept, "Keep fewer days or links.")
+    for name, values in list(axes.items())[:-1]:
+        for value in {values.min(), values.max()}:
+            varied(model, name, value)
+    links = unstable_links(linear, 3) if links is None else links
+    settings = model.settings(start) | {"days": days, "keep": keep, "links": links}
+    source, table = provenance(model.game, settings | axes), _Table(points, keep, len(links))
+    if checkpoint:
+        checkpoint.begin(source, table)
+    job = _Batches(linear, axes, Plan(days, keep, links, start, regret=True))
+    to_do, failures, done = table.to_do(), {}, 0
+    tasks = np.unique(job.batch_of(np.flatnonzero(to_do))).tolist()
     try:
-        with closing(results(job, to_do, client, suits_processes(model.game))) as finished:
-            for done, (point, result) in enumerate(finished, start=1):
-                if isinstance(result, Failure):
-                    state["outcome"][point], failures[point] = _FAILED, result
-                else:
-                    state["figures"][point], state["flow"][point], state["outcome"][point] = result
-                report_progress("Sweep", done, len(to_do))
+        with closing(results(job, tasks, client, spread_for(model))) as finished:
+            for batch, found in finished:
+                for index, point in enumerate(job.points(batch)):
+                    result = found if isinstance(found, Failure) else found[index]
+                    if to_do[point] and isinstance(result, Failure):
+                        table.outcome[point], failures[point] = _FAILED, result
+                    elif to_do[point]:
+                        table.figures[point], table.flow[point], table.outcome[point] = result
+                    done += int(to_do[point])
+                report_progress("Sweep", done, int(to_do.sum()))
                 if checkpoint and len(failures) < done:
-                    checkpoint.offer(lambda: state)
+                    checkpoint.offer(table.state)
     finally:
-        if checkpoint and not np.isin(state["outcome"], (_TO_DO, _FAILED)).all():
-            checkpoint.offer(lambda: state, urgent=True)
-    if len(failures) == points:
-        raise failures[0].as_error()
-    reasons = {point: failure.reason for point, failure in failures.items()}
-    return _dataset(job, state, reasons, source)
+        if checkpoint and not table.to_do().all():
+            checkpoint.offer(table.state, urgent=True)
+    # An error inside a rule is a fault of its code, and no property of a point.
+    for failure in [own for own in failures.values() if own.trace or len(failures) == points][:1]:
+        raise (failure if failure.trace else failures[0]).as_error()
+    return _dataset(job, table.state(), failures, source)
 
 
-def require_points(points: int) -> None:
-    """Refuse a sweep with no points or too many."""
-    require_count("The number of points", points, 1, MOST_POINTS)
+class _Table(Stateful):
+    """The results so far, by point."""
+
+    def __init__(self, points: int, keep: int, links: int) -> None:
+        self.outcome = np.full(points, _TO_DO, np.int8)
+        self.figures = np.full((points, len(_FIGURES)), np.nan)
+        self.flow = np.full((points, keep, links), np.nan)
+
+    def to_do(self) -> np.ndarray:
+        return np.isin(self.outcome, (_TO_DO, _FAILED))
+
+    def parts(self) -> Mapping[str, np.ndarray]:
+        return {"outcome": self.outcome, "figures": self.figures, "flow": self.flow}
 
 
-def suits_processes(game: RoutingGame) -> bool:
-    """Whether runs on this game are best spread over processes, rather than each over threads."""
-    return game.work <= _THREADED_RUNS
+class _Batches:
+    """The job that runs one batch of neighbouring rates."""
+
+    def __init__(self, linear: Linearisation, axes: dict[str, Floats], plan: Plan) -> None:
+        self.linear, self.axes, self.plan, self._rates = linear, axes, plan, axes["rate"]
+        corners = [varied(linear.model, name, own.max()) for name, own in list(axes.items())[:-1]]
+        self._width = min(width_for(own, plan.start, len(self._rates)) for own in corners)
+        self._per_line = -(-len(self._rates) // self._width)
+        # Batches come in order, so each thread's latest model is the one worth keeping.
+        self._latest = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.linear.model, self.axes, self.plan)
+
+    def batch_of(self, points: Ints) -> Ints:
+        line, place = np.divmod(points, len(self._rates))
+        return line * self._per_line + place // self._width
+
+    def points(self, batch: int) -> range:
+        line, place = divmod(batch, self._per_line)
+        first, count = place * self._width, len(self._rates)
+        return range(line * count + first, line * count + min(first + self._width, count))
+
+    def __call__(self, batch: int) -> list[Any]:
+        linear = self._solver(batch // self._per_line)
+        rates = [self._rates[point % len(self._rates)] for point in self.points(batch)]
+        width = min(self._width, width_for(linear.model, self.plan.start, len(self._rates)))
+        runs = [
+            run
+            for first in range(0, len(rates), width)
+            for run in run_together(linear.rests, rates[first : first + width], self.plan, width)
+        ]
+        return [_figures(linear, run) if isinstance(run, Run) else Failure.of(run) for run in runs]
+
+    def _solver(self, line: int) -> Linearisation:
+        if getattr(self._latest, "line", None) != line:
+            *outer, _ = self.axes.items()
+            model, places = (
+                self.linear.model,
+                np.unravel_index(line, [len(own) for _, own in outer]),
+            )
+            for (name, values), place in zip(outer, places, strict=True):
+                model = varied(model, name, values[place])
+            own = self.linear if model is self.linear.model else linearised(model, None)
+            self._latest.line, self._latest.solver = line, own
+        return self._latest.solver
 
 
-def telling_links(model: Model, count: int, weights: Floats | None = None) -> Ints:
-    """The heaviest links by `weights`, else by Hedge's first mode, else by flow × slope."""
-    if weights is None:
-        weights = find_threshold(model.as_hedge()).weights
-    if weights is None:
-        flow = user_equilibrium(model.tolled).flow
-        weights = flow * model.tolled.costs.with_slope(flow)[1]
-    return np.argsort(-weights, kind="stable")[:count]
+def _rebuilt(model: Model, axes: dict[str, Floats], plan: Plan) -> _Batches:
+    return _Batches(linearised(model, None), axes, plan)
 
 
-class _Points:
-    """The job that runs one point of a sweep."""
-
-    def __init__(
-        self, model: Model, rates: Floats, scales: Floats, days: int, keep: int, links: Ints
-    ) -> None:
-        self.model, self.rates, self.scales = model, rates, scales
-        self.days, self.keep, self.links = days, keep, links
-        # Points come in order of demand, so one scaled model at a time is worth keeping.
-        self._latest = 1.0, model
-
-    def __call__(self, point: int) -> tuple[list[float], Floats, int]:
-        scale, rate = self.scales[point // len(self.rates)], self.rates[point % len(self.rates)]
-        latest, model = self._latest
-        if scale != latest:
-            model = self.model.with_demand_scale(scale)
-            self._latest = scale, model
-        run = play(model, rate, self.days, keep=self.keep, links=self.links, checks=1)
-        cost_ratio = run.late_total_cost / (user_equilibrium(model.tolled).total_cost or 1.0)
-        figures = [run.period or 0, run.lyapunov, run.lyapunov_error, run.relative_gap, cost_ratio]
-        figures.append(find_threshold(model, rate).critical_rate)
-        return (
-            [np.nan if x is None else x for x in figures],
-            run.flows,
-            _OUTCOMES.index(run.outcome),
-        )
+def _figures(linear: Linearisation, run: Run) -> tuple[list[float], Floats, int]:
+    critical = linear.tuned_for(run.rate).threshold.critical_rate
+    cost_ratio = run.late_total_cost / (linear.cost_at_rest(run.rate, run.rest_flow) or 1.0)
+    figures = [run.period or 0, run.lyapunov, run.lyapunov_error, run.relative_gap, cost_ratio]
+    figures += [critical, run.regret]
+    return [np.nan if x is None else x for x in figures], run.flows, _OUTCOMES.index(run.outcome)
 
 
 def _axis(name: str, values: ArrayLike) -> Floats:
@@ -185,36 +243,40 @@ def _axis(name: str, values: ArrayLike) -> Floats:
 
 
 def _dataset(
-    job: _Points, state: Arrays, reasons: dict[int, str], source: dict[str, str]
+    job: _Batches, table: Arrays, failures: dict[int, Failure], source: dict[str, str]
 ) -> "xr.Dataset":
     import xarray as xr
 
-    game, grid = job.model.game, ("demand_scale", "rate")
-    shape, per_cost = (len(job.scales), len(job.rates)), f"1/{game.cost_unit}"
-    period, *figures = state["figures"].T.reshape(-1, *shape)
-    labels = [
-        labelled("Lyapunov exponent", "1/day"),
-        labelled("standard error of the exponent", "1/day"),
-        labelled("relative gap on the last day"),
-        labelled("mean total travel cost over the equilibrium's"),
-        labelled("predicted critical rate", per_cost),
-    ]
-    reason = np.full(period.size, "", object)
-    reason[list(reasons)] = list(reasons.values())
-    flow = state["flow"].reshape(*shape, job.keep, -1)
+    game, plan = job.linear.model.game, job.plan
+    grid = tuple(name.partition(":")[0] for name in job.axes)
+    shape, unit = [len(values) for values in job.axes.values()], game.cost_unit
+    figures = dict(zip(_FIGURES, table["figures"].T.reshape(-1, *shape), strict=True))
+    figures["period"] = np.nan_to_num(figures["period"]).astype(np.int32)
+    reason = np.full(len(table["outcome"]), "", object)
+    reason[list(failures)] = [failure.reason for failure in failures.values()]
     variables = {
-        "outcome": (
-            grid,
-            np.array([str(o) for o in _OUTCOMES], object)[state["outcome"]].reshape(shape),
-        ),
+        "outcome": (grid, np.array(_OUTCOMES, object)[table["outcome"]].reshape(shape)),
         "reason": (grid, reason.reshape(shape), labelled("why the point failed")),
-        "period": (grid, np.nan_to_num(period).astype(np.int32), labelled("period, or 0", "day")),
-        **{name: (grid, *rest) for name, *rest in zip(_FIGURES[1:], figures, labels, strict=True)},
-        "flow": ((*grid, "day", "link"), flow, labelled("link flow", "trip")),
+        **{
+            name: (grid, figures[name], labelled(label, units.format(unit=unit)))
+            for name, (label, units) in _FIGURES.items()
+        },
+        "flow": (
+            (*grid, "day", "link"),
+            table["flow"].reshape(*shape, plan.keep, -1),
+            labelled("link flow", "trip"),
+        ),
     }
-    coordinates = link_coordinates(game, job.links) | {
-        "rate": ("rate", job.rates, labelled("learning rate", per_cost)),
-        "demand_scale": ("demand_scale", job.scales, labelled("factor on all trips")),
-        "day": np.arange(job.days - job.keep, job.days),
+    labels = {
+        "rate": labelled("learning rate", f"1/{unit}"),
+        "demand_scale": labelled("factor on all trips"),
     }
+    coordinates = link_coordinates(game, plan.links) | {
+        "day": np.arange(plan.days - plan.keep, plan.days)
+    }
+    for dimension, (name, values) in zip(grid, job.axes.items(), strict=True):
+        label = name.replace("capacity:", "factor on the capacity of link ").replace(
+            "memory_", "memory "
+        )
+        coordinates[dimension] = dimension, values, labels.get(name, labelled(label))
     return xr.Dataset(variables, coordinates, source | {"kind": "sweep"})

@@ -1,22 +1,23 @@
 """The toll schemes side by side."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.equilibrium.solve import system_optimum, user_equilibrium
-from routelearn.errors import require_positive
+from routelearn.equilibrium.solve import best_equilibrium
+from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
-from routelearn.linear.stability import find_threshold
+from routelearn.linear.stability import linearised
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.runtime.progress import report_progress
 from routelearn.simulation.run import Run
-from routelearn.simulation.simulate import play
+from routelearn.simulation.runner import Plan, require_days
+from routelearn.simulation.simulate import run_alone
 from routelearn.tolls.schemes import FixedTolls, MarginalTolls, OptimalTolls
 from routelearn.tolls.stabilizing import StabilizingTolls
 
@@ -27,6 +28,8 @@ class SchemeResult:
 
     Attributes
     ----------
+    critical_rate
+        As from `stability`.
     total_cost, price_of_anarchy
         Total travel cost without tolls, and that over the system optimum's.
     tolls, revenue
@@ -46,13 +49,24 @@ class SchemeResult:
     run: Run | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TollComparison:
-    """Each scheme's result by name, and the `rate` that the stabilising tolls are tuned for."""
+    """What `compare_tolls` found.
+
+    Attributes
+    ----------
+    game, rate
+        The game, and the rate that the stabilising tolls are tuned for.
+    schemes
+        Each scheme's `SchemeResult`, by its name.
+    """
 
     game: RoutingGame
     rate: float | None
     schemes: dict[str, SchemeResult]
+
+    def __repr__(self) -> str:
+        return f"<TollComparison on {self.game.name}: {', '.join(self.schemes)}>"
 
     @property
     def price_of_anarchy(self) -> float:
@@ -61,7 +75,7 @@ class TollComparison:
 
 
 def compare_tolls(
-    game: RoutingGame,
+    game: RoutingGame | Model,
     rule: Learners = None,
     *,
     rate: float | None = None,
@@ -75,11 +89,19 @@ def compare_tolls(
 
     Parameters
     ----------
-    rate
-        The travellers' rate. With it each scheme is also run for `days` days, by default from a
+    game, rule, **options
+        As for `simulate`, but with no `tolls`.
+    rate, days
+        The travellers' rate. With it each scheme is also run for so many days, by default from a
         "random" start. Without it the stabilising tolls are tuned for twice the critical rate.
+    fixed
+        Tolls of your own to compare too, as ``{link id: toll}``.
     links, cap
         As for `StabilizingTolls`.
+
+    Returns
+    -------
+    TollComparison
 
     Examples
     --------
@@ -87,10 +109,15 @@ def compare_tolls(
     >>> round(rl.compare_tolls(rl.load("pigou")).price_of_anarchy, 9)
     1.333333333
     """
-    model = replace(Model.of(game, rule, "random", **options), tolls=TollScheme())
+    model = Model.of(game, rule, **options)
+    if model.tolls.name != "none":
+        raise InputError(
+            "compare_tolls tries each scheme, so it takes no tolls=. Give your own as fixed=."
+        )
+    game, days = model.game, require_days(days)
     if rate is None:
-        limits = (find_threshold(replace(model, tolls=t)) for t in (TollScheme(), OptimalTolls()))
-        design = next((2 * own.critical_rate for own in limits if own.critical_rate), None)
+        limits = (linearised(model.replace(tolls=own), None) for own in (None, OptimalTolls()))
+        design = next((2 * r for own in limits if (r := own.threshold.critical_rate)), None)
     else:
         design = require_positive("The learning rate", rate)
     schemes = [
@@ -102,19 +129,23 @@ def compare_tolls(
     schemes += [
         StabilizingTolls(links, cap, base, design or 1.0) for base in (None, OptimalTolls())
     ]
-    least, results = system_optimum(game).total_cost, {}
+    least, results = best_equilibrium(game.marginal(), model.gap).cost_in(game), {}
+    plan = Plan(days, 0, np.arange(game.network.links), "random", whole=True)
     for done, scheme in enumerate(schemes, start=1):
-        own = replace(model, tolls=scheme)
-        flow = user_equilibrium(own.tolled).flow
-        tolls, total_cost = own.tolled.costs(flow) - game.costs(flow), game.total_cost(flow)
+        linear = linearised(model.replace(tolls=scheme), None)
+        found = linear.rests.equilibrium
+        tolls, total_cost = (
+            linear.model.tolled.costs(found.flow) - game.costs(found.flow),
+            found.cost_in(game),
+        )
         results[scheme.name] = SchemeResult(
-            find_threshold(own).critical_rate,
+            linear.threshold.critical_rate,
             total_cost,
             total_cost / least if least else 1.0,
-            dot(tolls, flow),
+            dot(tolls, found.flow),
             tolls,
-            np.broadcast_to(scheme.feedback(own).gain, tolls.shape),
-            None if rate is None else play(own, rate, days, keep=0, checks=1),
+            np.broadcast_to(scheme.gain(linear.rests), tolls.shape),
+            None if rate is None else run_alone(linear.rests, rate, plan),
         )
         report_progress("Toll schemes", done, len(schemes))
     return TollComparison(game, design, results)

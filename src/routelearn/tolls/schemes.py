@@ -2,17 +2,23 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.equilibrium.solve import system_optimum
+from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
+from routelearn.runtime.memo import remembered
 
 
 class FixedTolls(TollScheme):
-    """Your own tolls, as ``{link id: toll}`` in the unit of cost."""
+    """Your own tolls, on top of any that the network has.
+
+    Parameters
+    ----------
+    tolls
+        ``{link id: toll}``, in the unit of cost.
+    """
 
     name = "fixed"
 
@@ -38,11 +44,7 @@ class OptimalTolls(TollScheme):
     name = "optimal"
 
     def tolled(self, game: RoutingGame) -> RoutingGame:
-        def with_tolls() -> RoutingGame:
-            flow = system_optimum(game).flow
-            return replace(game, tolls=flow * game.travel_costs.with_slope(flow)[1])
-
-        return game.derived("optimal tolls", with_tolls)
+        return _optimally_tolled(game)
 
 
 class MarginalTolls(TollScheme):
@@ -56,3 +58,9 @@ class MarginalTolls(TollScheme):
 
     def tolled(self, game: RoutingGame) -> RoutingGame:
         return game.marginal()
+
+
+@remembered
+def _optimally_tolled(game: RoutingGame) -> RoutingGame:
+    flow = best_equilibrium(game.marginal()).flow
+    return game.with_only_tolls(flow * game.travel_costs.with_slope(flow)[1])

@@ -6,18 +6,21 @@ feel only the part 1 - κ of a quick change, while a lasting one reaches them in
 
 import copy
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoint, rest_point
+from routelearn.dynamics.rest import RestPoint, RestPoints
 from routelearn.dynamics.tolls import Feedback, TollScheme
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import LIMITS
-from routelearn.linear.stability import flip_mode
+from routelearn.linear.linearisation import flip_mode
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.vectors import maximum, minimum, where
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.steps import Runs, step
 
 # The gains put the user's rate at this fraction of the new critical rate.
 _MARGIN = 0.6
@@ -70,58 +73,86 @@ class StabilizingTolls(TollScheme):
         tuned.rate = self.rate or rate
         return tuned
 
-    def feedback(self, model: Model) -> "SlowMean":
+    def feedback(self, rests: RestPoints, rates: Floats, tangents: int) -> "SlowMean":
+        tuned = {
+            rate: self.for_rate(rate)._design(rests) for rate in {self.rate or own for own in rates}
+        }
+        return SlowMean([tuned[self.rate or rate] for rate in rates], self.cap, tangents)
+
+    def gain(self, rests: RestPoints) -> Floats:
+        return self._design(rests).gain
+
+    def flip_gain(self, rests: RestPoints) -> Floats:
+        gain, speed, _ = self._design(rests)
+        return 1 - gain * 2 / (2 - speed)
+
+    def _design(self, rests: RestPoints) -> "_Design":
         rate = self.rate
         if rate is None:
             raise InputError("A stabilising toll is tuned for a learning rate; give one (--rate).")
-        rest = rest_point(model, rate)
-        felt = _MARGIN / max(rate * flip_mode(rest)[0], _MARGIN)
+        points = [rests.at(rate, settled) for settled in {False, rests.is_mixed}]
+        gain, rest = max(((flip_mode(own, rate)[0], own) for own in points), key=lambda own: own[0])
+        felt = _MARGIN / min(max(rate * gain, _MARGIN), 1e12)
         charged = np.ones(len(rest.flow))
         if self.links is not None and self.links < len(charged):
             # Undamped links share in each mode, so the few that are charged must do more.
             felt = felt / 2 if felt < 1 else felt
             charged = _most_unstable(rest, felt, self.links)
-        return SlowMean(
-            (1 - felt) * charged, _MEAN_SPEED * felt, self.cap, model.tolled.costs(rest.flow)
+        return _Design(
+            (1 - felt) * charged, _MEAN_SPEED * felt, rests.model.tolled.costs(rest.flow)
         )
 
 
-@dataclass(frozen=True, eq=False)
+class _Design(NamedTuple):
+    gain: Floats
+    speed: float
+    first_mean: Floats
+
+
 class SlowMean(Feedback):
-    """The toll with `gain` κ on each link and `speed` β, within ± `cap`.
+    """The toll with gain κ on each link and speed β, within ± `cap`, for each run.
 
     The mean begins at the costs at rest. Begun at the first day's, it would keep that day's
     jams in the scores for tens of thousands of days.
     """
 
-    gain: Floats = field()
-    speed: float
-    cap: float
-    first_mean: Floats
+    def __init__(self, designs: list[_Design], cap: float, tangents: int) -> None:
+        gain, speed, self._mean = (np.stack(own, axis=-1) for own in zip(*designs, strict=True))
+        self._settings = gain, speed, cap
+        self.tangent = zeros(tangents, *gain.shape)
 
-    def start(self) -> Floats:
-        return self.first_mean
+    def charging(self, cost: Runs, paid: Runs) -> list[Stage]:
+        return [_charge(*self._settings, self._mean, cost, paid)]
 
-    def step(self, state: Floats, cost: Floats) -> tuple[Floats, Floats]:
-        toll = self.gain * (state - cost)
-        return toll.clip(-self.cap, self.cap), state + self.speed * (cost - state)
+    def varying(self, cost: Runs, vector: int, change: Runs, paid: Runs) -> list[Stage]:
+        return [_vary(*self._settings, self._mean, cost, self.tangent[vector], change, paid)]
 
-    def step_change(
-        self, state: Floats, cost: Floats, direction: Floats, cost_change: Floats
-    ) -> tuple[Floats, Floats]:
-        uncapped = np.abs(self.gain * (state - cost)) < self.cap
-        lead = direction - cost_change
-        return uncapped * self.gain * lead, direction - self.speed * lead
-
-    @property
-    def flip_gain(self) -> Floats:
-        return 1 - self.gain * 2 / (2 - self.speed)
+    def parts(self) -> Mapping[str, np.ndarray]:
+        return {"mean": self._mean}
 
 
 def _most_unstable(rest: RestPoint, felt: float, count: int) -> Floats:
     """1 on `count` links, each the heaviest of the mode that is left once the others are damped."""
     charged = np.zeros(len(rest.flow))
     while (missing := count - int(charged.sum())) > 0:
-        weights = flip_mode(rest, 1 - (1 - felt) * charged)[1] - 2 * charged
+        weights = flip_mode(rest, felt=1 - (1 - felt) * charged)[1] - 2 * charged
         charged[np.argsort(-weights, kind="stable")[: min(1 + count // 32, missing)]] = 1
     return charged
+
+
+@step
+def _charge(gain: Runs, speed: Runs, cap: float, mean: Runs, cost: Runs, paid: Runs) -> None:
+    for link in range(len(cost)):
+        lead = mean[link] - cost[link]
+        paid[link] += minimum(maximum(gain[link] * lead, -cap), cap)
+        mean[link] -= speed * lead
+
+
+@step
+def _vary(
+    gain: Runs, speed: Runs, cap: float, mean: Runs, cost: Runs, own: Runs, change: Runs, paid: Runs
+) -> None:
+    for link in range(len(cost)):
+        lead, uncapped = own[link] - change[link], abs(gain[link] * (mean[link] - cost[link])) < cap
+        paid[link] += where(uncapped, gain[link] * lead, 0.0)
+        own[link] -= speed * lead

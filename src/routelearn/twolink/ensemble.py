@@ -46,9 +46,7 @@ class Ensemble:
         """Take `steps` measured steps, and return the share before each, by step and orbit."""
         shares = np.empty((steps, self.scores.size))
         self._share_out(
-            lambda part: simd.record(
-                *self._arguments(part), shares, part.start, self.growth[part]
-            ),
+            lambda part: simd.record(*self._arguments(part), shares, part.start, self.growth[part]),
             steps,
         )
         self.computed_steps += shares.size

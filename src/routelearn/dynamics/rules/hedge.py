@@ -1,7 +1,6 @@
-"""Hedge, or multiplicative weights."""
+"""Hedge, or exponential weights."""
 
-from routelearn.dynamics.scores import CumulativeRule
-from routelearn.numerics.arrays import Floats
+from routelearn.dynamics.rules.scores import CumulativeRule
 
 
 class Hedge(CumulativeRule):
@@ -12,12 +11,16 @@ class Hedge(CumulativeRule):
     Parameters
     ----------
     memory_loss
-        The part of each score that is forgotten each day, from 0 to 1.
+        The part of each score that is forgotten each day, from 0 to 1, as in experience-weighted
+        attraction.
     optimism
         How many times more the latest day counts, for one day. 1 is the optimistic method.
+    habit
+        The part of the travellers who keep yesterday's route, from 0 up to 1.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> round(rl.stability(rl.load("braess"), rl.Hedge(habit=0.5)).critical_rate, 6)
+    0.6
     """
-
-    route_free = True
-
-    def regret_term(self, step: Floats) -> Floats | None:
-        return None if self.memory_loss or self.optimism else step**2 / 8

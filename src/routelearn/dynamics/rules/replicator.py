@@ -1,15 +1,24 @@
 """The replicator dynamics in continuous time."""
 
-from scipy.integrate import solve_ivp
+from typing import Any
 
+import numpy as np
+
+from routelearn.dynamics import python_rules
+from routelearn.dynamics.declaration import Declaration, Lesson
 from routelearn.dynamics.rule import Today
-from routelearn.dynamics.scores import ScoreRule
+from routelearn.dynamics.rules.scores import ScoreRule, recentring
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.runge_kutta import integrating
+from routelearn.runtime.steps import Runs, step
 
 # Long days are stiff, but a stiff method keeps a matrix of routes × routes.
 _MOST_ROUTES_IF_STIFF = 2000
+# An explicit method takes about rate × a trip's cost steps a day, once traffic is at rest.
+_MOST_EXPLICIT_STEPS = 300
 
 
 class Replicator(ScoreRule):
@@ -21,8 +30,14 @@ class Replicator(ScoreRule):
     Parameters
     ----------
     method, tolerance
-        The integrator of `scipy.integrate.solve_ivp`, and its tolerance on the scores. The
-        default is LSODA, or DOP853 above 2,000 routes.
+        An integrator of `scipy.integrate.solve_ivp`, and the tolerance on the scores. The default
+        is a compiled DOP853, or for very long days LSODA on up to 2,000 routes.
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> rl.simulate(rl.load("braess"), rl.Replicator(), rate=5, days=20).outcome
+    'converged'
     """
 
     # An adaptive integrator's error is not a smooth function of its start.
@@ -32,6 +47,8 @@ class Replicator(ScoreRule):
         self.method, self.tolerance = method, require_positive("The tolerance", tolerance)
 
     def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
+        from scipy.integrate import solve_ivp
+
         def velocity(_time: float, scores: Floats) -> Floats:
             shares = self.shares(routes, scores[None])
             cost = routes.recentred(today.cost_at(shares))
@@ -44,5 +61,32 @@ class Replicator(ScoreRule):
             raise TargetMissed(f"The integrator failed on day {today.day}: {solution.message}")
         return routes.recentred(solution.y[:, -1])[None]
 
-    def why_no_critical_rate(self) -> str:
-        return "In continuous time the potential always falls, so no rate is too high."
+    def declare(self) -> Declaration:
+        reason = "In continuous time the potential always falls, so no rate is too high."
+        return Declaration(self._learning, self.form, no_threshold=reason)
+
+    def _learning(self, lesson: Lesson) -> list[Stage]:
+        routes: Any = lesson.loader.routes
+        game, uniform = routes.game, 1 / routes.pair_sum(np.ones(routes.size))
+        steps = lesson.rate[0] * game.total_cost(routes.link_flow(uniform)) / game.demand.total
+        if self.method or (steps > _MOST_EXPLICIT_STEPS and routes.size <= _MOST_ROUTES_IF_STIFF):
+            return python_rules.learning(self, lesson)
+
+        # Within a day a route's score moves by a sum over its links, so only those are followed.
+        loader = routes.loader(self.form, 1, False)
+        moved, scores = zeros(*loader.flow.shape), zeros(routes.size, 1)
+        summing, along_routes = loader.costing(moved)
+        reacting, velocity = lesson.counterfactual.stages(loader.flow)
+        field = [*summing, _add(lesson.state[0], along_routes, scores), *loader.loading(scores)]
+        return [
+            integrating(field + reacting, moved, velocity, lesson.rate, self.tolerance),
+            *summing,
+            _add(lesson.state[0], along_routes, lesson.state[0]),
+            *recentring(lesson, lesson.state),
+        ]
+
+
+@step
+def _add(first: Runs, second: Runs, sums: Runs) -> None:
+    for index in range(len(sums)):
+        sums[index] = first[index] + second[index]

@@ -12,6 +12,7 @@ from routelearn.errors import InputError
 from routelearn.game.limits import require_within_limit
 from routelearn.io.files.kinds import refuse_other_kinds
 from routelearn.io.wording import listed, quoted
+from routelearn.runtime.atomic import note_input
 
 ColumnNames = Mapping[str, str | Sequence[str] | None]
 """``{ours: theirs}``. A list gives a name for each of several tables; None says there is none."""
@@ -53,6 +54,7 @@ class Reading:
         if not status.st_size:
             raise InputError(f"{path} is empty. Export or download it again.")
         self.files[path] = None
+        note_input(path)
         return path
 
     def text(self, path: Path) -> str:

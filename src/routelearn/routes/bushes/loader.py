@@ -1,105 +1,93 @@
-"""Load one set of bushes day after day, on threads, with results that do not depend on them."""
+"""The stages that load one layout of the bushes, part by part."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from routelearn.errors import InputError
-from routelearn.numerics.arrays import Floats, Ints
-from routelearn.routes.base import Loading
-from routelearn.routes.bushes import dial as logit
-from routelearn.routes.bushes.bush import Bushes
-from routelearn.routes.shortest import THREADED_WORK
-from routelearn.runtime.threads import split_over_threads
+from routelearn.numerics.arrays import Floats
+from routelearn.routes.base import Loader, Tangent
+from routelearn.routes.bushes import dial
+from routelearn.routes.bushes.layout import Layout
+from routelearn.runtime.program import Parallel, Stage, zeros
+from routelearn.runtime.steps import Runs
 
-Span = tuple[int, int]
-
-_MOST_SPANS = 64
-# In halvings of a node's weight: when to weigh afresh, and when a loading is no longer exact.
-# Floats end at 1022, which leaves 60 for a factor, 80 for growth and 53 for precision.
-_WORN, _SPOILT = 560, 800
-_LARGEST_FACTOR = 2.0**60
+if TYPE_CHECKING:
+    from routelearn.routes.bushes.routes import Bushes
 
 
-class Loader:
-    """The logit loading of `bushes`, with link weights ``2^-halvings · exp(-scores)``."""
+class DialLoader(Loader):
+    """Its stages hold for the layout that the bushes had when they were asked for."""
 
-    def __init__(self, bushes: Bushes, halvings: Floats) -> None:
-        self.bushes, self._halvings = bushes, halvings
-        # Each span adds into its own row of flows, which has to be worth clearing and summing.
-        self._spans = even_spans(bushes.entry_start, THREADED_WORK + 8 * len(halvings))
-        self._parts, self._soft = np.empty(len(bushes.tail)), np.empty(len(bushes.volume))
-        self.weighed_at = self._factor = np.zeros_like(halvings)
-        self.worn = True
+    routes: "Bushes"
 
-    def weigh(self, scores: Floats) -> Floats:
-        """Take `scores` as the reference. Returns -ln Σ weight for the routes into each node."""
-        weights, spans = logit.in_powers_of_two(self._halvings, scores), self._spans
-        on_threads(
-            lambda n: logit.weigh(self.bushes, weights, spans[n], self._parts, self._soft),
-            len(spans),
-        )
-        if not np.isfinite(self._soft).all():
-            raise InputError(
-                "The route weights overflow: a pair has over 1e300 routes in use, or rate × cost "
-                "exceeds that. Use a lower rate, or list the routes (--routes shortest:K)."
-            )
-        self.weighed_at, self._factor, self.worn = scores.copy(), np.ones_like(scores), False
-        return self._soft
+    def __init__(self, routes: "Bushes", keep: bool) -> None:
+        self._width, self._link, self._keep = routes.halvings.shape[1], routes.arcs.link, keep
+        super().__init__(routes, self._width)
+        self._laid_out: tuple[list[Layout], list[dial.Splits]] = [], []
 
-    def load(self, scores: Floats, direction: Floats | None) -> Loading:
-        """The link flows under `scores`, and their derivative along `direction`."""
-        if not self.worn:
-            self._factor, largest = logit.factors(self.weighed_at, scores)
-            if largest < _LARGEST_FACTOR:
-                loading, shrunk = self._load(direction)
-                self.worn = shrunk > _WORN
-                if shrunk <= _SPOILT:
-                    return loading
-        self.weigh(scores)
-        return self._load(direction)[0]
+    def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
+        weights = self._weights()
+        weigh = dial.weigh_arcs(self._link, scores, self.routes.halvings, weights)
+        return [weigh, *self._stages(weights, tangents, afresh=True)]
 
-    def changes(self, directions: Floats) -> Floats:
-        """For the latest loading, the derivative of the flows along each column."""
-        return logit.load_changes(self.bushes, self._parts, self._factor, directions)
+    def differentiating(self, tangent: Tangent) -> list[Stage]:
+        return self._stages(self._weights(), [tangent], afresh=False)
 
-    def summarise(self, link_cost: Floats) -> Floats:
-        """For the latest loading, the mean, lowest and highest cost into each node."""
-        return logit.summarise(self.bushes, self._parts, self._factor, link_cost)
+    def costing(self, link_cost: Runs) -> tuple[list[Stage], Runs]:
+        return [], link_cost
 
-    def _load(self, direction: Floats | None) -> tuple[Loading, float]:
-        inputs, spans = (self.bushes, self._parts, self._factor), self._spans
-        sums = np.zeros((len(spans), 1 if direction is None else 2, len(self._factor)))
-        sums[0, 0] = self.bushes.fixed_flow
-        shrunk = [0.0] * len(spans)
+    def summarising(self, cost: Runs, mean: Runs, spread: Runs) -> list[Stage]:
+        of_arcs = zeros(len(self._link), self._width)
+        steps = [dial.summarise(*part, of_arcs, mean, spread) for part in self._parts()]
+        return [dial.to_arcs(self._link, cost, of_arcs), Parallel(steps)]
 
-        def load(n: int) -> None:
-            if direction is None:
-                shrunk[n] = logit.load(*inputs, spans[n], sums[n, 0])
-            else:
-                shrunk[n] = logit.load_with_change(*inputs, spans[n], direction, *sums[n])
+    def minima(self, scores: Runs) -> Floats:
+        """-ln Σ exp(-score) and the least score of one run: per pair, or as means over trips."""
+        routes, weights = self.routes, self._weights()
+        dial.weigh_arcs(self._link, scores, routes.halvings, weights)()
+        of_arcs = routes.arcs.of_links(routes.absolute(scores)[:, 0])
+        found = zeros(len(routes.layouts), 2, len(routes.layouts[0].sink) or 1, 1)
+        steps = [
+            dial.minima(layout, weights, of_arcs, self._splits(layout, keep=False), own)
+            for layout, own in zip(routes.layouts, found, strict=True)
+        ]
+        Parallel(steps)()
+        total = found.sum(axis=0)[..., 0]
+        if routes.by_pair:
+            return total
+        bridges = sum(np.sum(layout.fixed_flow[:, 0] * of_arcs) for layout in routes.layouts)
+        return (total + bridges) / routes.game.demand.total
 
-        on_threads(load, len(spans))
-        for row in sums[1:] if max(shrunk) <= _SPOILT else ():
-            sums[0] += row
-        return Loading(*(sums[0] if len(spans) == 1 else sums[0].copy())), max(shrunk)
+    def _weights(self) -> dial.Weights:
+        arcs, slots = len(self._link), len(self._link) + self.routes.status.shape[1]
+        return dial.Weights(zeros(arcs, self._width), zeros(slots, self._width))
 
+    def _parts(self) -> list[tuple[Layout, dial.Splits]]:
+        layouts = self.routes.layouts
+        if self._laid_out[0] is not layouts:
+            self._laid_out = layouts, [self._splits(layout, self._keep) for layout in layouts]
+        return list(zip(*self._laid_out, strict=True))
 
-def even_spans(work_before: Ints, least_work: int) -> list[Span]:
-    """Ranges of origins with equal work. They ignore the thread count, and so do the sums."""
-    count = 1
-    while 2 * count <= min(_MOST_SPANS, work_before[-1] // least_work):
-        count *= 2
-    if count == 1:
-        return [(0, len(work_before) - 1)]
-    cuts = np.searchsorted(work_before, np.arange(count) * work_before[-1] // count)
-    return list(pairwise(np.unique(np.r_[cuts, len(work_before) - 1]).tolist()))
+    def _splits(self, layout: Layout, keep: bool) -> dial.Splits:
+        nodes = len(self.routes.arcs.rank)
+        sizes = (len(layout.entries), len(layout.volume)) if keep else (len(self._link), nodes)
+        split, through = (zeros(size, self._width) for size in sizes)
+        return dial.Splits(split, through, keep, zeros(3, nodes, self._width))
 
-
-def on_threads(work: Callable[[int], object], count: int) -> None:
-    """Call ``work(n)`` for each n below `count`."""
-    if count == 1:
-        work(0)
-    else:
-        split_over_threads(lambda first, stop: [work(n) for n in range(first, stop)], count)
+    def _stages(
+        self, weights: dial.Weights, tangents: Sequence[Tangent], afresh: bool
+    ) -> list[Stage]:
+        link, parts, count = self._link, self._parts(), len(tangents)
+        directions = zeros(count, len(link), self._width)
+        sums = zeros(len(parts), 1 + count, len(link), self._width)
+        loads = [
+            dial.load(layout, weights, afresh, directions, count, splits, own)
+            for (layout, splits), own in zip(parts, sums, strict=True)
+        ]
+        results = [self.flow, *(change for _, change in tangents)]
+        return [
+            *(dial.to_arcs(link, own[0], directions[k]) for k, own in enumerate(tangents)),
+            Parallel(loads),
+            *(dial.to_links(link, sums, row, results[row]) for row in range(not afresh, 1 + count)),
+        ]

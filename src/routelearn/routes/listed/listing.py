@@ -12,60 +12,69 @@ from routelearn.game.game import RoutingGame
 from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import kernel
-from routelearn.numerics.sorting import grouped
-from routelearn.routes.bushes.bush import Bushes
-from routelearn.routes.bushes.order import strong_components, through_links
-from routelearn.routes.listed.routes import RouteTable
+from routelearn.routes.bushes.arcs import NO_LINK
+from routelearn.routes.bushes.layout import ARC, HEAD, TAIL, Layout
+from routelearn.routes.bushes.routes import Bushes
+from routelearn.routes.listed.table import RouteTable
+from routelearn.runtime.memo import remembered
+from routelearn.runtime.steps import step
 
 OwnRoutes = Mapping[Any, Sequence[Sequence[Hashable]]]
 
 FEWER_ROUTES = (
-    "Use the k shortest routes (--routes shortest:K), routes found as the run goes "
-    "(--routes growing), or Hedge, which needs no list (--routes route-free)."
+    "Use the equilibrium's routes (--routes equilibrium), the k shortest (--routes shortest:K), "
+    "routes found as the run goes (--routes growing), or Hedge, which needs no list."
 )
 
 FEW_ROUTES = 10_000
+"""Up to so many simple routes, every rule runs on all of them."""
 
-# The search may wander this far per route that it is allowed to find.
-_STEPS_PER_ROUTE = 50
+# The search may look at this many links per route that it is allowed to find.
+_WORK_PER_ROUTE = 5_000
 
 
+@remembered
 def simple_routes(game: RoutingGame, most: int) -> RouteTable | None:
-    """Every route that visits no node twice, or None if there seem to be more than `most`."""
-    graph, pairs = game.network.graph, game.demand.pairs
-    if _walk_simple(graph, pairs, most, False)[0] > most:
+    """Every route that visits no node twice, or None if there are more than `most`."""
+    graph, pairs, sizes = game.network.graph, game.demand.pairs, np.zeros(2, np.int64)
+    if len(game.demand) > most:
         return None
-    _, links, start, pair = _walk_simple(graph, pairs, most, True)
-    return sorted_by_pair(links, start, pair, len(game.demand))
 
+    def walk(links: Ints, routes: Ints) -> int:
+        scratch = np.zeros((6, game.network.nodes + 1), np.int64)
+        return _walk_simple(graph, pairs, most, scratch, sizes, links, routes)()
 
-def routes_through_free_cycles(game: RoutingGame) -> RouteTable | None:
-    """All simple routes, if they are few and some links that cost nothing form a cycle.
-
-    Such a cycle is used in both directions for ever, which no order of the nodes allows.
-    """
-
-    def compute() -> RouteTable | None:
-        links, costs = through_links(game.network.graph), game.costs
-        links = links[(costs.free[links] == 0) & ~costs.weight[links].any(axis=1)]
-        count, _ = strong_components(game.network, links)
-        return simple_routes(game, FEW_ROUTES) if count < game.network.nodes else None
-
-    return game.derived("routes through free cycles", compute)
+    if walk(np.empty(0, np.int32), np.empty((2, 0), np.int64)):
+        return None
+    links, routes = np.empty(sizes[1], np.int32), np.empty((2, sizes[0]), np.int64)
+    walk(links, routes)
+    return RouteTable.sorted_by_pair(links, np.r_[0, routes[0]], routes[1], len(game.demand))
 
 
 def bush_routes(bushes: Bushes) -> RouteTable:
     """Every route of bushes that kept their bridges."""
-    require_within_limit("listed routes", _count_routes(bushes), FEWER_ROUTES)
-    links, lengths, counts = _walk_bushes(bushes)
-    return RouteTable(links, np.r_[0, np.cumsum(lengths)], np.r_[0, np.cumsum(counts)])
+    sizes = np.zeros((2, len(bushes.game.demand)))
+    for layout in bushes.layouts:
+        _count_routes(layout, np.empty((2, len(bushes.arcs.rank))), sizes)()
+    require_within_limit("listed routes", sizes[0].sum(), FEWER_ROUTES)
+    offsets = np.r_[0, np.cumsum(sizes[0], dtype=np.int64)]
+    links, start = np.empty(int(sizes[1].sum()), np.int32), np.zeros(offsets[-1] + 1, np.int64)
+    for layout in bushes.layouts:
+        scratch = np.empty((2, len(bushes.arcs.rank) + 1), np.int64)
+        _walk_bushes(layout, bushes.arcs.link, scratch, RouteTable(links, start, offsets))()
+    return RouteTable(links[: start[-1]], start, offsets)
 
 
-def tree_routes(game: RoutingGame, via: Ints) -> RouteTable:
-    """Each pair's one route in the trees `via`."""
-    links, start = _walk_trees(game.network.graph, game.demand.pairs, via)
-    return RouteTable(links, start, np.arange(len(start)))
+def tree_routes(game: RoutingGame, via: Ints, pairs: Ints) -> RouteTable:
+    """The one route of each of these `pairs` in the trees `via`."""
+    graph, demand = game.network.graph, game.demand
+    origin = np.searchsorted(demand.pairs.start, pairs, "right") - 1
+    steps = [via[origin, demand.destination[pairs]]]
+    while (steps[-1] >= 0).any():
+        steps.append(np.where(steps[-1] >= 0, via[origin, graph.tail[steps[-1]]], -1))
+    links = np.column_stack(steps[::-1])
+    start = np.r_[0, np.cumsum((links >= 0).sum(axis=1))]
+    return RouteTable(links[links >= 0], start, np.arange(len(start)))
 
 
 def own_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
@@ -82,12 +91,6 @@ def own_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
         require_within_limit("listed routes", len(found), FEWER_ROUTES)
     start = np.r_[0, np.cumsum([len(route) for route in found])]
     return RouteTable(np.concatenate(found), start, np.array(offsets))
-
-
-def sorted_by_pair(links: Ints, start: Ints, pair: Ints, pairs: int) -> RouteTable:
-    """The table of routes that come in any order, each with the position of its `pair`."""
-    routes, offsets = grouped(np.arange(len(pair)), pair, pairs)
-    return RouteTable(links, start, offsets).select(routes, offsets.astype(np.int64))
 
 
 def _checked_route(game: RoutingGame, pair: tuple[Any, Any], route: Sequence[Hashable]) -> Ints:
@@ -107,24 +110,28 @@ def _checked_route(game: RoutingGame, pair: tuple[Any, Any], route: Sequence[Has
     return links
 
 
-@kernel
-def _walk_simple(graph: Graph, pairs: Pairs, most: int, keep: bool) -> tuple[int, Ints, Ints, Ints]:
-    """Depth-first search: the count (over `most` if given up) and, with `keep`, the routes."""
-    nodes = graph.through.size
-    links, start, pair_of_route = [np.int32(0)][:0], [0], [0][:0]
-    path, slot = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
-    visited = np.zeros(nodes, np.bool_)
-    count = steps = 0
-    for origin in range(pairs.origins.size):
-        pair_at = np.full(nodes, -1)
+@step
+def _walk_simple(
+    graph: Graph, pairs: Pairs, most: int, scratch: Ints, sizes: Ints, links: Ints, routes: Ints
+) -> int:
+    """Depth-first search. Returns 1 if it gives up, and else fills the `sizes` of its output.
+
+    If there is room, it also writes all `links`, and the end and the pair of each of the `routes`.
+    """
+    path, slot, visited = scratch[0], scratch[1], scratch[2]
+    pair_at, seen, queue = scratch[3], scratch[4], scratch[5]
+    count = length = work = 0
+    for origin in range(len(pairs.origins)):
+        for node in range(len(pair_at)):
+            pair_at[node] = -1
         for pair in range(pairs.start[origin], pairs.start[origin + 1]):
             pair_at[pairs.destination[pair]] = pair
         source = pairs.origins[origin]
-        depth, slot[0], visited[source] = 0, graph.out_start[source], True
-        while depth >= 0 and count <= most:
+        depth, slot[0], visited[source] = 0, graph.out_start[source], 1
+        while depth >= 0:
             node = graph.head[path[depth - 1]] if depth else source
             if slot[depth] == graph.out_start[node + 1] or (depth and not graph.through[node]):
-                visited[node] = False
+                visited[node] = 0
                 depth -= 1
                 continue
             path[depth] = graph.out_link[slot[depth]]
@@ -132,73 +139,76 @@ def _walk_simple(graph: Graph, pairs: Pairs, most: int, keep: bool) -> tuple[int
             head = graph.head[path[depth]]
             if visited[head]:
                 continue
+            # Go on only where a destination can still be reached, so that no step is wasted.
+            work += 1
+            mark, waiting, leads = work, 1, pair_at[head] >= 0
+            queue[0], seen[head] = head, mark
+            while waiting and not leads:
+                waiting -= 1
+                near = queue[waiting]
+                for out in range(graph.out_start[near], graph.out_start[near + 1]):
+                    far = graph.head[graph.out_link[out]]
+                    work += 1
+                    if graph.through[near] and not visited[far] and seen[far] != mark:
+                        queue[waiting], seen[far] = far, mark
+                        waiting += 1
+                        leads |= pair_at[far] >= 0
+            if count + (pair_at[head] >= 0) > most or work > _WORK_PER_ROUTE * most:
+                return 1
+            if not leads:
+                continue
             depth += 1
-            slot[depth], visited[head] = graph.out_start[head], True
-            steps += 1
-            count += (pair_at[head] >= 0) + most * (steps > _STEPS_PER_ROUTE * most)
-            if keep and pair_at[head] >= 0:
-                for link in path[:depth]:
-                    links.append(link)
-                start.append(len(links))
-                pair_of_route.append(pair_at[head])
-    return count, np.array(links), np.array(start), np.array(pair_of_route)
+            slot[depth], visited[head] = graph.out_start[head], 1
+            if pair_at[head] >= 0:
+                if len(links):
+                    for index in range(depth):
+                        links[length + index] = path[index]
+                    routes[0, count], routes[1, count] = length + depth, pair_at[head]
+                count += 1
+                length += depth
+    sizes[0], sizes[1] = count, length
+    return 0
 
 
-@kernel
-def _count_routes(bushes: Bushes) -> float:
-    total = 0.0
-    for origin in range(bushes.entry_start.size - 1):
-        ways: Floats = np.zeros(bushes.node_start[origin + 1] - bushes.node_start[origin])
+@step
+def _count_routes(layout: Layout, scratch: Floats, sizes: Floats) -> None:
+    """Fill `sizes` with each pair's number of routes, and of their arcs."""
+    ways, arcs, entries = scratch[0], scratch[1], layout.entries
+    for row in range(len(layout.serves)):
+        for node in range(len(ways)):
+            ways[node] = arcs[node] = 0.0
         ways[0] = 1.0
-        for entry in range(bushes.entry_start[origin], bushes.entry_start[origin + 1]):
-            ways[bushes.head[entry]] += ways[bushes.tail[entry]]
-        for pair in range(bushes.pair_start[origin], bushes.pair_start[origin + 1]):
-            total += ways[bushes.sink[pair]]
-    return total
+        for entry in range(layout.entry_start[row], layout.entry_start[row + 1]):
+            tail, head = entries[entry, TAIL], entries[entry, HEAD]
+            ways[head] += ways[tail]
+            arcs[head] += arcs[tail] + ways[tail]
+        for pair in range(layout.pair_start[row, 0], layout.pair_start[row, 1]):
+            sizes[0, pair], sizes[1, pair] = ways[layout.sink[pair]], arcs[layout.sink[pair]]
 
 
-@kernel
-def _walk_bushes(bushes: Bushes) -> tuple[Ints, Ints, Ints]:
-    """Search back from each destination: all links, each route's length, each pair's count."""
-    links, lengths = [np.int32(0)][:0], [0][:0]
-    counts = np.zeros(bushes.sink.size, np.int64)
-    path = np.empty(bushes.depth + 1, np.int64)
-    for origin in range(bushes.entry_start.size - 1):
-        own = slice(bushes.entry_start[origin], bushes.entry_start[origin + 1])
-        tail, head, link = bushes.tail[own], bushes.head[own], bushes.link[own]
-        first_into = np.zeros(head[-1] + 1, np.int64)
-        for entry in range(head.size - 1, -1, -1):
-            first_into[head[entry]] = entry
-        for pair in range(bushes.pair_start[origin], bushes.pair_start[origin + 1]):
-            depth, path[0] = 0, first_into[bushes.sink[pair]]
-            while depth >= 0:
-                while tail[path[depth]] != 0:
-                    path[depth + 1] = first_into[tail[path[depth]]]
+@step
+def _walk_bushes(layout: Layout, link: Ints, scratch: Ints, table: RouteTable) -> None:
+    """Search back from each destination, and fill in the `table`, whose offsets are known."""
+    path, first_into, entries = scratch[0], scratch[1], layout.entries
+    for row in range(len(layout.serves)):
+        first, stop = layout.entry_start[row], layout.entry_start[row + 1]
+        for entry in range(stop - 1, first - 1, -1):
+            first_into[entries[entry, HEAD]] = entry
+        for pair in range(layout.pair_start[row, 0], layout.pair_start[row, 1]):
+            depth, path[0] = 0, first_into[layout.sink[pair]]
+            for route in range(table.offsets[pair], table.offsets[pair + 1]):
+                while entries[path[depth], TAIL] != 0:
+                    path[depth + 1] = first_into[entries[path[depth], TAIL]]
                     depth += 1
-                for step in range(depth, -1, -1):
-                    links.append(np.int32(link[path[step]]))
-                lengths.append(depth + 1)
-                counts[pair] += 1
-                while depth >= 0 and (
-                    path[depth] + 1 == head.size or head[path[depth] + 1] != head[path[depth]]
+                end = table.start[route]
+                for index in range(depth, -1, -1):
+                    if link[entries[path[index], ARC]] != NO_LINK:
+                        table.links[end] = link[entries[path[index], ARC]]
+                        end += 1
+                table.start[route + 1] = end
+                while depth > 0 and (
+                    path[depth] + 1 == stop
+                    or entries[path[depth] + 1, HEAD] != entries[path[depth], HEAD]
                 ):
                     depth -= 1
                 path[depth] += 1
-    return np.array(links), np.array(lengths), counts
-
-
-@kernel
-def _walk_trees(graph: Graph, pairs: Pairs, via: Ints) -> tuple[Ints, Ints]:
-    links, start = [np.int32(0)][:0], [0]
-    path = np.empty(graph.through.size, np.int32)
-    for origin in range(pairs.origins.size):
-        for pair in range(pairs.start[origin], pairs.start[origin + 1]):
-            link, depth = via[origin, pairs.destination[pair]], 0
-            while link >= 0:
-                path[depth] = link
-                depth += 1
-                link = via[origin, graph.tail[link]]
-            for step in range(depth - 1, -1, -1):
-                links.append(path[step])
-            start.append(len(links))
-    return np.array(links), np.array(start)

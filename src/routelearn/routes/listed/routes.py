@@ -2,56 +2,52 @@
 
 from collections.abc import Hashable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import ArrayLike
 
-from routelearn.choice.simplex import ShannonForm, SimplexForm
+from routelearn.choice.simplex import SimplexForm
+from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats, Ints
-from routelearn.routes.base import Loading, RouteSet
-
-SHANNON = ShannonForm()
-
-
-class RouteTable(NamedTuple):
-    """Route r is ``links[start[r]:start[r + 1]]``; pair k has ``offsets[k]:offsets[k + 1]``."""
-
-    links: Ints
-    start: Ints
-    offsets: Ints
-
-    def select(self, routes: Ints, offsets: Ints) -> "RouteTable":
-        """The table of those `routes`, in that order, divided among the pairs by `offsets`."""
-        lengths = np.diff(self.start)[routes]
-        start = np.r_[0, np.cumsum(lengths)]
-        source = np.repeat(self.start[routes] - start[:-1], lengths) + np.arange(start[-1])
-        return RouteTable(self.links[source], start, offsets)
+from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.routes.base import RouteSet
+from routelearn.routes.listed.loader import ListedLoader, link_flows, route_costs
+from routelearn.routes.listed.table import RouteTable
 
 
 class ListedRoutes(RouteSet):
     """A list of routes for each pair. Get one from `list_routes`.
 
     A value per route is one flat array, in which pair k has ``offsets[k]:offsets[k + 1]``.
+
+    Attributes
+    ----------
+    pair, trips
+        For each route, the position of its pair in `RoutingGame.pair_ids`, and that pair's trips.
+    holds_equilibrium
+        Whether every route that is cheapest at the equilibrium is known to be in the set.
     """
 
     def __init__(
-        self,
-        game: RoutingGame,
-        table: RouteTable,
-        description: str,
-        holds_equilibrium: bool = False,
+        self, game: RoutingGame, table: RouteTable, kind: str, holds_equilibrium: bool = False
     ) -> None:
-        self.game, self.holds_equilibrium = game, holds_equilibrium
-        self._kind = description
-        self._adopt(table)
+        self.game, self.kind, self.holds_equilibrium = game, kind, holds_equilibrium
+        types = np.int32, np.int64, np.int64
+        self.table = RouteTable(*(frozen(np.array(*own)) for own in zip(table, types, strict=True)))
+        self.pair: Ints = frozen(np.repeat(np.arange(len(game.demand)), np.diff(table.offsets)))
+        self.trips: Floats = frozen(game.demand.volume[self.pair])
 
     def __repr__(self) -> str:
         return f"<ListedRoutes: {self.description}>"
 
     @property
+    def description(self) -> str:
+        """The kind of set and its size, in words."""
+        return f"{self.kind} ({self.size:,} listed)"
+
+    @property
     def size(self) -> int:
+        """The number of routes."""
         return len(self.table.start) - 1
 
     @property
@@ -74,52 +70,33 @@ class ListedRoutes(RouteSet):
         """For each route, the least of `values` over the routes of its pair."""
         return np.minimum.reduceat(values, self.offsets[:-1])[self.pair]
 
-    def link_flow(self, shares: Floats) -> Floats:
+    def recentred(self, values: Floats) -> Floats:
+        """`values` less the least of each pair."""
+        return values - self.pair_min(values)
+
+    def link_flow(self, shares: ArrayLike) -> Floats:
         """The link flows when each pair's trips are split by `shares`."""
-        return self._routes_by_link @ (self.trips * shares)
+        flow = np.empty((self.game.network.links, 1))
+        link_flows(self.table, self.trips, _column(shares, self.size, "routes"), flow)()
+        return flow[:, 0]
 
-    def costs(self, link_cost: Floats) -> Floats:
-        return self._links_by_route @ link_cost
-
-    def choose(self, form: SimplexForm, scores: Floats, direction: Floats | None) -> Loading:
-        """Split each pair to minimise score · shares + R; differentiate along `direction`."""
-        shares = form.shares(scores, self.offsets)
-        if direction is None:
-            return Loading(self.link_flow(shares), None, shares)
-        change = -self.link_flow(form.response(shares, self.offsets, direction))
-        return Loading(self.link_flow(shares), change, shares)
-
-    def logit(self, scores: Floats, direction: Floats | None = None) -> Loading:
-        return self.choose(SHANNON, scores, direction)
+    def costs(self, link_cost: ArrayLike) -> Floats:
+        """The cost of each route, when the links cost `link_cost`."""
+        cost = np.empty((self.size, 1))
+        route_costs(self.table, _column(link_cost, self.game.network.links, "links"), cost)()
+        return cost[:, 0]
 
     def cheapest(self, link_cost: Floats) -> Floats:
+        """The cost of each pair's cheapest route in this set."""
         return np.minimum.reduceat(self.costs(link_cost), self.offsets[:-1])
 
-    def mean_and_spread(self, loading: Loading, link_cost: Floats) -> tuple[Floats, Floats]:
-        assert loading.shares is not None
-        cost, first = self.costs(link_cost), self.offsets[:-1]
-        spread = np.maximum.reduceat(cost, first) - np.minimum.reduceat(cost, first)
-        return np.add.reduceat(cost * loading.shares, first), spread
+    def loader(self, form: SimplexForm, width: int, keep: bool) -> ListedLoader:
+        """For the engine: the steps that load `width` runs."""
+        return ListedLoader(self, form, width)
 
-    def head_start(self, first: Loading, scores: Floats, losses: Floats, best: Floats) -> Floats:
-        loss = self.costs(losses)
-        assert first.shares is not None
-        shares = np.where(loss == best[self.pair], first.shares, 0.0)
-        return SHANNON.scores(np.maximum.reduceat(shares, self.offsets[:-1]), self.offsets)
 
-    def anchored(self, scores: Floats, margin: float) -> Floats:
-        # Under a regularizer with heavy tails, a route is negligible only very far behind.
-        scores = self.recentred(scores)
-        return np.where(scores > margin, 1e6 * scores, scores)
-
-    def recentred(self, scores: Floats) -> Floats:
-        return scores - self.pair_min(scores)
-
-    def _adopt(self, table: RouteTable) -> None:
-        self.table = table
-        self.description = f"{self._kind} ({self.size:,} listed)"
-        self.pair: Ints = np.repeat(np.arange(len(table.offsets) - 1), np.diff(table.offsets))
-        self.trips: Floats = self.game.demand.volume[self.pair]
-        entries = np.ones(len(table.links)), table.links, table.start
-        self._links_by_route = csr_array(entries, (self.size, self.game.network.links))
-        self._routes_by_link = self._links_by_route.T
+def _column(values: ArrayLike, size: int, what: str) -> Floats:
+    column = np.array(values, dtype=np.float64)
+    if column.shape != (size,):
+        raise InputError(f"There are {size} {what}; give one value for each.")
+    return column[:, None]

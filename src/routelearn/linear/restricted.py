@@ -6,8 +6,9 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
+from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import rest_point
+from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.route_sets import RouteSpec, list_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
@@ -47,6 +48,15 @@ def restricted_equilibria(
 
     All sets are tried, so this is for small games: at most 1,024 sets.
 
+    Parameters
+    ----------
+    game, routes
+        As for `list_routes`.
+
+    Returns
+    -------
+    list of RestrictedEquilibrium
+
     Examples
     --------
     >>> import routelearn as rl
@@ -80,9 +90,10 @@ def restricted_equilibria(
 
 def _on_support(listed: ListedRoutes, used: Ints, offsets: Ints) -> list[RestrictedEquilibrium]:
     fewer = ListedRoutes(listed.game, listed.table.select(used, offsets), "a support")
-    rest = rest_point(Model.of(listed.game, routes=fewer), 1.0)
+    rest = RestPoints(Model(listed.game, routes=fewer)).at(1.0)
     shares = np.zeros(listed.size)
-    shares[used] = fewer.logit(rest.scores[0]).shares
+    _, scores, detours = rest.parts[0]
+    shares[used] = SHANNON.shares(np.where(detours, np.inf, scores), fewer.offsets)
     if shares[used].min() < _RESOLUTION:
         return []
     cost = listed.costs(listed.game.costs(rest.flow))

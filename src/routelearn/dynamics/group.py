@@ -1,0 +1,180 @@
+"""One member in the course of a run: the first and the third step of its day."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from routelearn.choice.simplex import SHANNON
+from routelearn.dynamics import python_rules
+from routelearn.dynamics.declaration import Lesson, Variation
+from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.starts import Beginning
+from routelearn.dynamics.supply import Counterfactual, Supply
+from routelearn.dynamics.travellers import draw_routes, travellers_by_pair
+from routelearn.numerics.arrays import Floats
+from routelearn.numerics.random import hashed, lognormal, random_key
+from routelearn.routes.base import RouteSet
+from routelearn.routes.bushes.routes import Bushes
+from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.routes.listed.table import RouteTable
+from routelearn.runtime.program import Program, Stage, zeros
+from routelearn.runtime.state import Arrays, Stateful, required
+from routelearn.runtime.steps import Runs, step
+
+# Independent streams of random numbers. Stream 0 is for the start.
+_DRAWS, _NOISE, _RULE = 1, 2, 3
+
+
+class Group(Stateful):
+    """A member's routes and state, and the stages in which it chooses and learns.
+
+    Attributes
+    ----------
+    memory, tangent
+        The rule's state, and its part in each tangent vector.
+    flow, changes
+        Its link flows, were it everybody on a usual day, and their part in each tangent vector.
+    seen, cost
+        What it saw today: on each link, and on each option.
+    """
+
+    def __init__(
+        self, model: Model, member: Member, first: Beginning, rates: Floats, supply: Supply
+    ) -> None:
+        self._model, self._supply, self._seed = model, supply, member.seed
+        self.population, self.declared, self.layer = member[:3]
+        self.rule = self.population.rule
+        self._base_rate = rates * self.population.relative_rate
+        self.rate, self.failure = self._base_rate.copy(), zeros(2, len(rates))
+        self.flow, self.changes = zeros(*supply.slope.shape), zeros(*supply.changes.shape)
+        self.seen = self.cost = supply.today.paid
+        self.adopt(first.routes, first.state)
+
+    @property
+    def takes_any_route(self) -> bool:
+        """Whether its set stands for more routes than it holds just now."""
+        return self._model.choice_sets.route_free or self._model.choice_sets.grows
+
+    def adopt(self, routes: RouteSet, memory: Floats) -> None:
+        """Take on other `routes`, and the state on them. The tangent vectors begin at 0."""
+        self.routes: Any = routes
+        self.memory, self.tangent = zeros(*memory.shape), zeros(len(self.changes), *memory.shape)
+        self.memory[:] = memory
+        keep = isinstance(routes, Bushes) and routes.by_pair
+        self.loader: Any = routes.loader(self.declared.form or SHANNON, len(self.rate), keep)
+
+    def choosing(self, tangents: int, first: bool) -> list[Stage]:
+        """The stages that add its flows to the day's, or begin them if it is the `first`."""
+        chosen = zeros(tangents, *self.flow.shape)
+        stages, supply = self._loading(chosen), self._supply
+        triples = [(self.loader.flow, self.flow, supply.today.flow)]
+        triples += zip(chosen, self.changes, supply.changes, strict=False)
+        settings = self.rule.habit, self.population.share, supply.level[0], first
+        return stages + [_travel(*arrays, *settings) for arrays in triples]
+
+    def choose_afresh(self, day: int) -> None:
+        """Let everybody choose on that `day`, whatever their habit."""
+        if self.rule.habit:
+            Program(self._loading(self.changes[:0])).run(day, day + 1)
+            self.flow[:] = self.loader.flow
+
+    def seeing(self) -> list[Stage]:
+        """The stages that fill `seen` and `cost`."""
+        perceiving, self.seen = self._perceiving(self._supply.today.paid, fixed=True)
+        costing, self.cost = self.loader.costing(self.seen)
+        return self._model.schedule.scaling(self._base_rate, self.rate) + perceiving + costing
+
+    def learning(self, tangents: int) -> list[Stage]:
+        """The stages that take the tangent vectors, and then the state, to tomorrow's."""
+        lesson, stages, share = self.lesson(), [], self.population.share
+        for vector, market in enumerate(self._supply.variations[:tangents]):
+            perceiving, seen = self._perceiving(market.paid, fixed=False)
+            costing, cost = self.loader.costing(seen)
+            nearby = Counterfactual(self._supply, market, share, self.changes[vector], seen)
+            variation = Variation(self.tangent[vector], cost, nearby)
+            stages += perceiving + costing
+            if self.declared.vary:
+                stages += self.declared.vary(lesson, variation)
+            else:
+                stages += python_rules.varying(self.rule, lesson, variation)
+        return stages + self.declared.learn(lesson) if self.population.relative_rate else []
+
+    def parts(self) -> Mapping[str, np.ndarray | Stateful]:
+        own = {"state": self.memory, "flow": self.flow}
+        if isinstance(self.routes, Bushes):
+            return own | {"bushes": self.routes}
+        return own | {"table": _Table(self.routes.table)}
+
+    def restore(self, arrays: Arrays) -> None:
+        if isinstance(old := self.routes, ListedRoutes):
+            table = RouteTable(*(required(arrays, f"table.{name}") for name in RouteTable._fields))
+            if not all(map(np.array_equal, table, old.table)):
+                grown = ListedRoutes(old.game, table, old.kind, old.holds_equilibrium)
+                self.adopt(grown, np.zeros((*self.memory.shape[:-2], grown.size, len(self.rate))))
+        super().restore(arrays)
+
+    def _loading(self, chosen: Runs) -> list[Stage]:
+        loader, directions = self.loader, self.tangent[: len(chosen)]
+        if self.declared.choose is None:
+            tangents = list(zip(directions[:, 0], chosen, strict=True))
+            stages = loader.loading(self.memory[0], tangents)
+        else:
+            lesson = self.lesson()
+            stages = [*self.declared.choose(lesson), loader.driving(loader.shares, loader.flow)]
+            for direction, change in zip(directions, chosen, strict=True):
+                stages += python_rules.differentiating(self.rule, lesson, direction, change)
+        if self._model.travellers:
+            routes, drawn = self.routes, zeros(*loader.shares.shape)
+            part = self.population.share * routes.game.demand.total / self._model.game.demand.total
+            counts = travellers_by_pair(routes.game.demand, part * self._model.travellers)
+            draw = draw_routes(self._key(_DRAWS), counts, routes.offsets, loader.shares, drawn)
+            stages += [draw, loader.driving(drawn, loader.flow)]
+        return stages
+
+    def _perceiving(self, paid: Runs, fixed: bool) -> tuple[list[Stage], Runs]:
+        game, noise = self._supply.tolled, self._model.noise
+        extra = (game.layers[self.layer].costs.free - game.costs.free) * fixed
+        if not (noise or extra.any()):
+            return [], paid
+        seen = zeros(*paid.shape)
+        return [_perceive(paid, extra, noise, self._key(_NOISE), seen)], seen
+
+    def lesson(self) -> Lesson:
+        """The arrays that its rule works on."""
+        supply, seed = self._supply, (self._model.seed, _RULE, self._seed)
+        instead = Counterfactual(supply, supply.today, self.population.share, self.flow, self.seen)
+        return Lesson(self.loader, self.memory, self.cost, self.rate, seed, self.failure, instead)
+
+    def _key(self, stream: int) -> int:
+        return random_key(self._model.seed, stream, self._seed)
+
+
+class _Table(Stateful):
+    """A list of routes, which is restored by building its group anew."""
+
+    def __init__(self, table: RouteTable) -> None:
+        self._table = table
+
+    def parts(self) -> Mapping[str, np.ndarray]:
+        return self._table._asdict()
+
+    def restore(self, arrays: Arrays) -> None:
+        pass
+
+
+@step
+def _travel(
+    chosen: Runs, own: Runs, total: Runs, habit: float, share: float, level: Runs, first: int
+) -> None:
+    weight = share * level
+    for link in range(len(own)):
+        own[link] = habit * own[link] + (1.0 - habit) * chosen[link] if habit else chosen[link]
+        total[link] = weight * own[link] if first else total[link] + weight * own[link]
+
+
+@step
+def _perceive(day: int, paid: Runs, extra: Floats, noise: float, key: int, seen: Runs) -> None:
+    today = hashed(key, day)
+    for link in range(len(paid)):
+        seen[link] = (paid[link] + extra[link]) * (lognormal(today, link, noise) if noise else 1.0)

@@ -1,0 +1,146 @@
+"""Rules whose state is a score per route. Scores stay exact where shares round to 0 or 1."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from routelearn.choice.simplex import SHANNON, SimplexForm, least
+from routelearn.dynamics.declaration import Declaration, Lesson, Response
+from routelearn.dynamics.rule import NEWCOMER_SHARE, Rule, Today
+from routelearn.errors import InputError, require_non_negative
+from routelearn.numerics.arrays import Bools, Floats, Ints
+from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.runtime.program import Program, Stage, per_run, zeros
+from routelearn.runtime.steps import Runs, step
+
+
+class ScoreRule(Rule):
+    """Row 0 of the state holds the scores, and the shares minimise score · shares + R.
+
+    A subclass only has to `declare` its stages. The Python methods run those same stages.
+    """
+
+    def __init__(self, *, habit: float = 0.0) -> None:
+        self.habit = float(habit)
+        self.check()
+
+    @property
+    def form(self) -> SimplexForm:
+        """The regularizer."""
+        return SHANNON
+
+    @abstractmethod
+    def declare(self) -> Declaration: ...
+
+    def init(self, routes: ListedRoutes, shares: Floats) -> Floats:
+        scores = self.form.scores(shares, routes.offsets)
+        if np.isinf(scores).any():
+            raise InputError(
+                f"A route starts with share 0, which {type(self).__name__} would never leave. "
+                "Give it a small share, such as 1e-9, or leave the route out."
+            )
+        return self.declare().from_scores(scores, np.zeros_like(scores))
+
+    def shares(self, routes: ListedRoutes, state: Floats) -> Floats:
+        return self.form.shares(state[0], routes.offsets)
+
+    def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
+        return stepped(self.declare(), routes, state, today)
+
+    def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
+        entry = np.array([routes.pair_min(np.where(entering, np.inf, row)) for row in state])
+        entry[0] += self.form.lag(NEWCOMER_SHARE)
+        return np.where(entering, entry, state)
+
+
+class CumulativeRule(ScoreRule):
+    """A score is the sum of rate × cost over the past days."""
+
+    memory_loss: float = 0.0
+    optimism: float = 0.0
+
+    def __init__(
+        self, *, memory_loss: float = 0.0, optimism: float = 0.0, habit: float = 0.0
+    ) -> None:
+        self.memory_loss, self.optimism = float(memory_loss), float(optimism)
+        super().__init__(habit=habit)
+
+    def check(self) -> None:
+        super().check()
+        if not 0 <= self.memory_loss <= 1:
+            raise InputError(f"The memory loss is {self.memory_loss:g}; give one from 0 to 1.")
+        require_non_negative("The optimism", self.optimism)
+
+    def declare(self) -> Declaration:
+        return cumulative(self.form, self.memory_loss, self.optimism)
+
+
+def cumulative(
+    form: SimplexForm, memory_loss: float, optimism: float = 0.0, weight: float = 1.0
+) -> Declaration:
+    """score ← (1 - memory loss) score + `weight` × rate × cost, with that `optimism`."""
+
+    def adding(lesson: Lesson, state: Runs, cost: Runs) -> list[Stage]:
+        add = _accumulate(state, cost, lesson.rate, weight, 1 - memory_loss, optimism)
+        return [add, *recentring(lesson, state)]
+
+    def from_scores(scores: Floats, last_step: Floats) -> Floats:
+        return np.stack([scores, last_step] if optimism else [scores])
+
+    return Declaration(
+        learn=lambda lesson: adding(lesson, lesson.state, lesson.cost),
+        # The step is linear, so it is its own derivative.
+        vary=lambda lesson, variation: adding(lesson, variation.state, variation.cost),
+        form=form,
+        from_scores=from_scores,
+        additive=form is SHANNON,
+        side_by_side=form.side_by_side,
+        response=Response(
+            weight * (1 / (2 - memory_loss) + optimism),
+            weight * (1 / memory_loss + optimism) if memory_loss else None,
+        ),
+        regret_factor=1 / 8 if form is SHANNON and not (memory_loss or optimism) else None,
+    )
+
+
+def recentring(lesson: Lesson, state: Runs) -> list[Stage]:
+    """The stage that keeps listed scores small, by taking off each pair's least."""
+    routes = lesson.loader.routes
+    return [_recentre(state[0], routes.offsets)] if isinstance(routes, ListedRoutes) else []
+
+
+def stepped(declared: Declaration, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
+    """One day of a compiled rule, for its Python `step`."""
+    loader = routes.loader(declared.form or SHANNON, 1, False)
+    arrays = per_run(state, 1), per_run(today.cost, 1), np.array([today.rate], float)
+    nothing: Any = None
+    lesson = Lesson(loader, *arrays, today.seed, zeros(2, 1), nothing)
+    choosing = loader.choosing(lesson.state[0]) if declared.form else []
+    Program(choosing + declared.learn(lesson)).run(today.day, today.day + 1)
+    if declared.failure and lesson.failure[0, 0]:
+        raise InputError(declared.failure(today.day, lesson.failure[1, 0], today.rate))
+    return lesson.state[..., 0]
+
+
+@step
+def _accumulate(
+    state: Runs, cost: Runs, rate: Runs, weight: float, kept: float, optimism: float
+) -> None:
+    scores, own_rate = state[0], weight * rate
+    if len(state) == 1:
+        for option in range(len(cost)):
+            scores[option] = kept * scores[option] + own_rate * cost[option]
+        return
+    for option in range(len(cost)):
+        latest = own_rate * cost[option]
+        earlier = scores[option] - optimism * state[1, option]
+        scores[option], state[1, option] = kept * earlier + (1.0 + optimism) * latest, latest
+
+
+@step
+def _recentre(scores: Runs, offsets: Ints) -> None:
+    for pair in range(len(offsets) - 1):
+        best = least(scores, offsets[pair], offsets[pair + 1])
+        for route in range(offsets[pair], offsets[pair + 1]):
+            scores[route] -= best

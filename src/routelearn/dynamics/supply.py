@@ -1,0 +1,146 @@
+"""The second step of the day: from link flows to what travellers pay."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from routelearn.dynamics.model import Model
+from routelearn.dynamics.tolls import Feedback
+from routelearn.game.delay import CostTable, link_cost
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.random import hashed, lognormal, random_key
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.state import Stateful
+from routelearn.runtime.steps import Runs, step
+
+_DEMAND_NOISE = 4
+
+
+class Market(NamedTuple):
+    """By link, for the day or for one tangent vector."""
+
+    flow: Runs
+    cost: Runs
+    """With the tolls that are fixed, or follow the flow."""
+    paid: Runs
+    """With all tolls."""
+
+
+class Supply(Stateful):
+    """The day's link flows and costs.
+
+    Attributes
+    ----------
+    game, tolled
+        The game of the day, without and with the toll scheme.
+    today, variations
+        The `Market` of the day, and that of each tangent vector.
+    level
+        The day's factor on all trips, in row 0.
+    potential
+        Beckmann's potential on the day, in row 0.
+    perturbation
+        What each tangent vector's costs gain on the next day.
+    """
+
+    def __init__(self, model: Model, width: int, feedback: Feedback | None, tangents: int) -> None:
+        self._model, self.feedback, links = model, feedback, model.game.network.links
+        self.game, self.tolled = model.game, model.tolled
+        self.today = Market(*zeros(3, links, width))
+        self.changes = zeros(tangents, links, width)
+        self.variations = [Market(own, *zeros(2, links, width)) for own in self.changes]
+        self.slope, self.perturbation = zeros(links, width), zeros(tangents, links, width)
+        self.level, self.potential = zeros(2, 1, width)
+        self.level[:] = self.usual_level = 1.0
+        self.today.cost[:] = model.tolled.costs(np.zeros(links))[:, None]
+
+    def demanding(self) -> list[Stage]:
+        """The stages that set the day's `level`, before anybody travels."""
+        self.level[:], noise = self.usual_level, self._model.demand_noise
+        key = random_key(self._model.seed, _DEMAND_NOISE)
+        return [_draw_level(self.usual_level, noise, key, self.level)] if noise else []
+
+    def pricing(self, tangents: int) -> list[Stage]:
+        """The stages that give the day's costs, and those of the first so many tangent vectors."""
+        # A closed link goes on costing what it did on its last open day.
+        open_links = np.flatnonzero(~self.tolled.network.blocked)
+        self.slope[:] = 0.0
+        table, today = self.tolled.costs.table, self.today
+        stages: list[Stage] = [_price(table, open_links, today, self.slope, self.potential)]
+        for vector, own in enumerate(self.variations[:tangents]):
+            stages.append(_vary_prices(self.slope, own, self.perturbation[vector]))
+            if self.feedback:
+                stages += self.feedback.varying(today.cost, vector, own.cost, own.paid)
+        return stages + (self.feedback.charging(today.cost, today.paid) if self.feedback else [])
+
+    def parts(self) -> Mapping[str, np.ndarray | Stateful]:
+        return {"cost": self.today.cost} | ({"toll": self.feedback} if self.feedback else {})
+
+
+class Counterfactual(NamedTuple):
+    """What a member would have seen if it alone had chosen otherwise."""
+
+    supply: Supply
+    market: Market
+    share: float
+    own: Runs
+    """Its link flows, were it everybody."""
+    seen: Runs
+
+    def link_costs(self, own: Floats, nearby: "Counterfactual | None", h: float) -> Floats:
+        """For one run, with `own` flows instead, on a day `h` along the tangent `nearby`."""
+        flow, actual, seen = (
+            (mine + h * other)[:, 0]
+            for mine, other in zip(self._arrays(), (nearby or self)._arrays(), strict=True)
+        )
+        costs, weight = self.supply.tolled.costs, self.share * self.supply.level[0, 0]
+        return seen + (costs(flow + weight * (own - actual)) - costs(flow))
+
+    def stages(self, own: Runs) -> tuple[list[Stage], Runs]:
+        """The compiled `link_costs`, and the array that they fill."""
+        seen, table, level = zeros(*own.shape), self.supply.tolled.costs.table, self.supply.level[0]
+        return [_react(table, self.market, self.share, level, self.own, self.seen, own, seen)], seen
+
+    def _arrays(self) -> tuple[Runs, Runs, Runs]:
+        return self.market.flow, self.own, self.seen
+
+
+@step
+def _draw_level(day: int, usual: float, noise: float, key: int, level: Runs) -> None:
+    level[0] = usual * lognormal(hashed(key, day), 0, noise)
+
+
+@step
+def _price(table: CostTable, links: Ints, market: Market, slope: Runs, potential: Runs) -> None:
+    total = 0.0
+    for index in range(len(links)):
+        link = links[index]
+        market.cost[link], slope[link], _, integral = link_cost(table, link, market.flow[link])
+        total += integral
+    potential[0] = total
+    for link in range(len(slope)):
+        market.paid[link] = market.cost[link]
+
+
+@step
+def _vary_prices(slope: Runs, market: Market, perturbation: Runs) -> None:
+    for link in range(len(slope)):
+        market.cost[link] = slope[link] * market.flow[link]
+        market.paid[link], perturbation[link] = market.cost[link] + perturbation[link], 0.0
+
+
+@step
+def _react(
+    table: CostTable,
+    market: Market,
+    share: float,
+    level: Runs,
+    actual: Runs,
+    seen: Runs,
+    own: Runs,
+    would_see: Runs,
+) -> None:
+    for link in range(len(own)):
+        flow = market.flow[link] + share * level * (own[link] - actual[link])
+        would_see[link] = seen[link] + (link_cost(table, link, flow)[0] - market.cost[link])

@@ -1,0 +1,101 @@
+"""Keep a route set true to the whole network as the run goes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from routelearn.dynamics.group import Group
+from routelearn.dynamics.starts import Beginning
+from routelearn.numerics.arrays import Ints
+from routelearn.numerics.vectors import lanes_where, maximum
+from routelearn.routes.bushes.routes import EVERY_ROUTE
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.state import Stateful
+from routelearn.runtime.steps import Runs, step
+
+NEVER = 2**62
+
+# A route this far behind weighs 4e-18, which no sum of float64 can see.
+_INVISIBLE = 40.0
+# An arc keeps its direction until its best route is this far behind, a weight of 1e-13.
+_HELD = 30.0
+# The links' scores may always stray this far from their expected course, as a Euclidean length.
+_LEAST_ALLOWANCE = 15.0
+# Two routes can differ by about this many times that length.
+_ROUTES_PER_LENGTH = 3.0
+# Up to this many origins × links a review is cheap, so the fast early changes are followed closely.
+_CHEAP = 20_000
+
+
+class Upkeep(Stateful):
+    """That of a set which never changes."""
+
+    def __init__(self) -> None:
+        self.clock = np.array([0, NEVER])
+        """The day of the last review, and the day before which the next is due."""
+
+    def watching(self) -> list[Stage]:
+        """The stages that gather what a review needs, at the end of each day."""
+        return []
+
+    def review(self, day: int) -> bool:
+        """Bring the set up to date before that `day`. Returns whether it has changed."""
+        return False
+
+
+class BushUpkeep(Upkeep):
+    """Lays the bushes out for where the scores are heading, and again when they stray."""
+
+    def __init__(self, group: Group, first: Beginning) -> None:
+        super().__init__()
+        self._group, scores = group, group.memory[0]
+        self._course = zeros(2, *scores.shape)
+        """The scores at the last review, and their expected daily change."""
+        self._strayed = zeros(2, len(group.rate))
+        """The squared length by which they may leave that course, and the most that they have."""
+        self._course[1] = group.rate * first.link_cost
+        self._lay_out(0, _LEAST_ALLOWANCE if first.at_rest else EVERY_ROUTE**0.25, passes=0)
+
+    def watching(self) -> list[Stage]:
+        return [_watch_course(self._group.memory[0], self._course, self._strayed, self.clock)]
+
+    def review(self, day: int) -> bool:
+        self._course[1] = (self._group.memory[0] - self._course[0]) / max(day - self.clock[0], 1)
+        allowance = np.maximum(2 * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
+        self._lay_out(day, allowance, passes=6 if len(allowance) > 1 else 2)
+        return True
+
+    def parts(self) -> Mapping[str, np.ndarray]:
+        return {"clock": self.clock, "course": self._course, "strayed": self._strayed}
+
+    def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
+        bushes, scores = self._group.routes, self._group.memory[0]
+        if rested := bushes.status.size > 0:
+            days = max(16, min(day, 128), day // 2)
+        else:
+            days = 1 + day // 3 if bushes.game.work <= _CHEAP else max(4, min(day // 2, 256))
+        days = min(days, 4096)
+        bushes.anchor(scores)
+        outlook = bushes.outlook
+        outlook.scores[:], outlook.drift[:] = bushes.absolute(scores), 1.5 * days * self._course[1]
+        outlook.margin[:] = _INVISIBLE + _ROUTES_PER_LENGTH * allowance
+        # While all scores are small every arc has weight, so holding all would shut out the best.
+        positive = outlook.scores[outlook.scores > 0]
+        small = _HELD if rested or not positive.size else 0.1 * np.median(positive)
+        outlook.held[:] = min(_HELD, small)
+        bushes.lay_out(passes)
+        self._course[0], self._strayed[0], self._strayed[1] = scores, allowance**2, 0.0
+        self.clock[:] = day, day + days
+
+
+@step
+def _watch_course(day: int, scores: Runs, course: Runs, strayed: Runs, clock: Ints) -> int:
+    days, square = day + 1.0 - clock[0], 0.0
+    for link in range(len(scores)):
+        off = scores[link] - course[0, link] - days * course[1, link]
+        square += off * off
+    strayed[1] = maximum(square, strayed[1])
+    if lanes_where(square > strayed[0]):
+        clock[1] = day + 1
+        return 1
+    return 0

@@ -1,0 +1,117 @@
+"""The graph that the bushes lie in, compiled from the user's links.
+
+Links that cost nothing and form a cycle are used in both directions for ever, which no order of
+the nodes allows. So each node of such a cycle gets an entry and an exit copy, joined by the simple
+paths inside the cycle. A closed zone gets the two copies with nothing between them.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from routelearn.errors import InputError
+from routelearn.game.demand import Pairs
+from routelearn.game.game import RoutingGame
+from routelearn.game.network import Graph
+from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.runtime.memo import remembered
+
+NO_LINK = -1
+_MOST_FREE_PATHS = 200_000
+
+
+class Arcs(NamedTuple):
+    """The arcs into node n are ``graph.in_start[n]:graph.in_start[n + 1]``."""
+
+    graph: Graph
+    pairs: Pairs
+    link: Ints
+    """The link that each arc drives along, or `NO_LINK`."""
+    rank: Ints
+    """For each node, a number that no route lowers: that of its strongly connected component."""
+
+    def of_links(self, values: Floats) -> Floats:
+        """The `values` of the links, along the first axis, for each arc."""
+        return np.concatenate([values, np.zeros_like(values[:1])])[self.link]
+
+
+@remembered
+def arcs_of(game: RoutingGame) -> Arcs:
+    """The arcs of `game`. None of its cycles is free."""
+    graph, pairs, nodes = game.network.graph, game.demand.pairs, game.network.nodes
+    links = np.sort(graph.out_link).astype(np.int64)
+    tail, head = graph.tail[links], graph.head[links]
+    free = (game.costs.free[links] == 0) & ~game.costs.rises[links]
+    free &= graph.through[tail] & graph.through[head]
+    label = _components(tail[free], head[free], nodes)[1]
+    inside = free & (label[tail] == label[head])
+    cyclic = np.isin(np.arange(nodes), tail[inside])
+    doubled = cyclic | ~graph.through
+    leaving = np.where(doubled, nodes + np.cumsum(doubled) - 1, np.arange(nodes))
+    paths, count = _free_paths(game, links[inside], leaving, nodes + int(doubled.sum()))
+    ordinary = np.column_stack([leaving[tail], head, links])[~inside]
+    table = np.concatenate([ordinary, paths])
+    tail, head, link = table[np.argsort(table[:, 1], kind="stable")].T.astype(np.int32, order="C")
+
+    # A route may begin and end anywhere in a free cycle, so it passes from an entry to an exit.
+    sources, sinks = np.where(cyclic, np.arange(nodes), leaving), np.arange(nodes)
+    sinks[cyclic] = leaving[cyclic]
+    pairs = pairs._replace(
+        origins=sources[pairs.origins].astype(np.int32),
+        destination=sinks[pairs.destination].astype(np.int32),
+    )
+    compiled = Graph.of(tail, head, np.ones(count, bool), np.zeros(len(link), bool))
+    return Arcs(compiled, pairs, frozen(link), _ranks(tail, head, count))
+
+
+def _free_paths(game: RoutingGame, links: Ints, leaving: Ints, count: int) -> tuple[Ints, int]:
+    """The simple paths along free `links` as rows of (tail, head, link), and the nodes in all."""
+    graph, onward = game.network.graph, defaultdict(list)
+    for link in links.tolist():
+        onward[int(graph.tail[link])].append((link, int(graph.head[link])))
+    arcs: list[tuple[int, int, int]] = []
+    waiting = [(node, node, frozenset([node])) for node in onward]
+    while waiting:
+        copy, node, visited = waiting.pop()
+        arcs.append((copy, leaving[node], NO_LINK))
+        for link, head in onward[node]:
+            if head in visited:
+                continue
+            if any(beyond not in visited for _, beyond in onward[head]):
+                arcs.append((copy, count, link))
+                waiting.append((count, head, visited | {head}))
+                count += 1
+            else:
+                arcs.append((copy, leaving[head], link))
+        if len(arcs) > _MOST_FREE_PATHS:
+            raise InputError(
+                f"The links that cost nothing around node {game.network.node_ids[node]} can be "
+                f"driven in over {_MOST_FREE_PATHS:,} ways. Give them a time, or merge their nodes."
+            )
+    return np.array(arcs, np.int64).reshape(-1, 3), count
+
+
+def _components(tail: Ints, head: Ints, nodes: int) -> tuple[int, Ints]:
+    adjacency = coo_array((np.ones(len(tail)), (tail, head)), shape=(nodes, nodes))
+    return connected_components(adjacency, connection="strong")
+
+
+def _ranks(tail: Ints, head: Ints, nodes: int) -> Ints:
+    """Kahn's algorithm on the strongly connected components."""
+    count, label = _components(tail, head, nodes)
+    between = label[tail] != label[head]
+    entering, following = np.bincount(label[head][between], minlength=count), defaultdict(list)
+    for start, end in zip(
+        label[tail][between].tolist(), label[head][between].tolist(), strict=True
+    ):
+        following[start].append(end)
+    ready = np.flatnonzero(entering == 0).tolist()
+    for component in ready:
+        for end in following[component]:
+            entering[end] -= 1
+            if not entering[end]:
+                ready.append(end)
+    return np.argsort(ready).astype(np.int32)[label]

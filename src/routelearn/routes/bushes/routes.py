@@ -1,0 +1,138 @@
+"""All routes without listing them: one acyclic subgraph per origin, and a score per link."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from routelearn.choice.simplex import SimplexForm
+from routelearn.game.game import RoutingGame
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.simd import LN2
+from routelearn.routes.base import RouteSet
+from routelearn.routes.bushes.arcs import arcs_of
+from routelearn.routes.bushes.layout import Layout, Outlook, Rows, lay_out
+from routelearn.routes.bushes.loader import DialLoader
+from routelearn.routes.bushes.order import Ordering
+from routelearn.routes.shortest import THREADED_WORK
+from routelearn.runtime.program import zeros
+from routelearn.runtime.state import Arrays, Stateful, required
+from routelearn.runtime.threads import split_over_threads
+
+EVERY_ROUTE = 1e300
+"""A margin that leaves out nothing."""
+
+# Each part adds into its own flows, which have to be worth clearing and summing.
+_ORIGINS_PER_PART, _MOST_PARTS = 40, 64
+
+
+class Bushes(RouteSet, Stateful):
+    """Every route that goes forward in its origin's order of the nodes, for `width` runs.
+
+    The runs share a bush wherever one order suits them all. It is ready to load after `lay_out`.
+
+    Attributes
+    ----------
+    halvings
+        The bulk of each link's score, in units of ln 2. The scores that are loaded add to it.
+    outlook
+        By link, what the next `lay_out` goes by. Its scores include the `halvings`.
+    """
+
+    def __init__(
+        self,
+        game: RoutingGame,
+        ordering: Ordering,
+        description: str = "route-free",
+        width: int = 1,
+        by_pair: bool = False,
+    ) -> None:
+        self.game, self.arcs, self._description = game, arcs_of(game), description
+        origins, links = len(ordering.order), game.network.links
+        lanes = np.full(origins, 2**width - 1)
+        self.rows = Rows(np.arange(origins), lanes, ordering.order.copy())
+        self.status = ordering.status.copy()
+        self.halvings = zeros(links, width)
+        self.outlook = Outlook(
+            zeros(links, width), zeros(links, width), np.full(width, EVERY_ROUTE), np.zeros(width)
+        )
+        self.layouts: list[Layout] = []
+        self.depth = 0
+        """The most arcs that any route has."""
+        self._sink = np.zeros(len(game.demand) * by_pair, np.uint32)
+        # The parts ignore the thread count, and so do their sums.
+        most = min(origins // (_ORIGINS_PER_PART * min(width, 2)), game.work // THREADED_WORK)
+        count = 2 ** int(np.log2(np.clip(most, 1, _MOST_PARTS)))
+        self._cuts = np.arange(count + 1) * origins // count
+
+    @property
+    def description(self) -> str:
+        return self._description
+
+    @property
+    def size(self) -> int:
+        return len(self.halvings)
+
+    @property
+    def by_pair(self) -> bool:
+        """Whether bridges are kept, so that there are figures per pair."""
+        return len(self._sink) > 0
+
+    def costs(self, link_cost: Floats) -> Floats:
+        return link_cost
+
+    def loader(self, form: SimplexForm, width: int, keep: bool) -> DialLoader:
+        return DialLoader(self, keep)
+
+    def anchor(self, scores: Floats) -> None:
+        """Move the bulk of `scores` into the halvings, in place, so that both stay precise."""
+        whole = np.rint(scores / LN2)
+        self.halvings += whole
+        scores -= whole * LN2
+
+    def absolute(self, scores: Floats) -> Floats:
+        """What `scores` stand for, with the halvings."""
+        return self.halvings * LN2 + scores
+
+    def lay_out(self, passes: int = 0) -> "Bushes":
+        """Improve the order up to that many times, and lay out the bushes for the `outlook`."""
+        scores, drift, *rest = self.outlook
+        outlook = Outlook(self.arcs.of_links(scores), self.arcs.of_links(drift), *rest)
+        self.layouts = []  # The old bushes and the new need not fit in memory together.
+        results: list = [None] * (len(self._cuts) - 1)
+        waiting = list(range(len(results)))
+
+        def lay(first: int, stop: int) -> None:
+            spans = list(pairwise(np.searchsorted(self.rows.origin, self._cuts)))
+            for part in waiting[first:stop]:
+                rows = Rows(*(array[slice(*spans[part])] for array in self.rows))
+                results[part] = lay_out(self.arcs, rows, self.status, outlook, passes, self._sink)
+
+        while waiting:
+            split_over_threads(lay, len(waiting))
+            waiting = self._divide(np.concatenate([own[1] for own in results])) if passes else []
+        self.layouts, self.depth = [own[0] for own in results], max(own[2] for own in results)
+        return self
+
+    def parts(self) -> Mapping[str, np.ndarray]:
+        own = {"status": self.status, "halvings": self.halvings}
+        return self.rows._asdict() | self.outlook._asdict() | own
+
+    def restore(self, arrays: Arrays) -> None:
+        self.rows = Rows(*(np.empty_like(required(arrays, name)) for name in Rows._fields))
+        self.status = np.empty_like(required(arrays, "status"))
+        super().restore(arrays)
+        self.lay_out()
+
+    def _divide(self, failed: Ints) -> list[int]:
+        """Give the runs that a row has `failed` a row of their own. Returns the parts changed."""
+        origin, lanes, order = self.rows
+        failed = np.where(failed == lanes, lanes & -lanes, failed)
+        divided = (failed != 0) & (failed != lanes)
+        if not divided.any():
+            return []
+        source = np.repeat(np.arange(len(lanes)), 1 + divided)
+        second = np.r_[False, np.diff(source) == 0]
+        lanes = np.where(second, failed[source], (lanes & ~(failed * divided))[source])
+        self.rows = Rows(origin[source], lanes, order[source])
+        return np.unique(np.searchsorted(self._cuts, origin[divided], "right") - 1).tolist()

@@ -1,0 +1,100 @@
+"""The steps that load listed routes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from routelearn.choice.simplex import SimplexForm
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.vectors import maximum, minimum
+from routelearn.routes.base import Loader, Tangent
+from routelearn.routes.listed.table import RouteTable
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.steps import Runs, Step, step
+
+if TYPE_CHECKING:
+    from routelearn.routes.listed.routes import ListedRoutes
+
+
+class ListedLoader(Loader):
+    """Beside the link flows it holds the `shares`. Its `trips` and `barred` may be changed."""
+
+    routes: "ListedRoutes"
+
+    def __init__(self, routes: "ListedRoutes", form: SimplexForm, width: int) -> None:
+        super().__init__(routes, width)
+        self.shares, self._weights = zeros(2, routes.size, width)
+        self.trips, self._form = routes.trips, form
+        self.barred: Floats | None = None
+        """If some routes cannot be taken: infinity for those, and 0 for the others."""
+
+    def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
+        stages: list[Stage] = [*self.choosing(scores), self.driving(self.shares, self.flow)]
+        return stages + [stage for own in tangents for stage in self.differentiating(own)]
+
+    def choosing(self, scores: Runs) -> list[Stage]:
+        """The stages that fill the `shares`."""
+        stages, scores = self.barring(scores)
+        return [
+            *stages,
+            self._form.choosing(scores, self.routes.offsets, self.shares, self._weights),
+        ]
+
+    def barring(self, values: Runs) -> tuple[list[Stage], Runs]:
+        """The stages that make `values` infinite for the barred routes, and their array."""
+        if self.barred is None:
+            return [], values
+        raised = zeros(*values.shape)
+        return [_add(values, self.barred, raised)], raised
+
+    def driving(self, shares: Runs, flow: Runs) -> Step:
+        """The step that gives the link `flow` of `shares`."""
+        return link_flows(self.routes.table, self.trips, shares, flow)
+
+    def differentiating(self, tangent: Tangent) -> list[Stage]:
+        (direction, change), moved = tangent, zeros(*self.shares.shape)
+        arrays = self.shares, self._weights, self.routes.offsets, direction, moved
+        return [self._form.differentiating(*arrays), self.driving(moved, change)]
+
+    def costing(self, link_cost: Runs) -> tuple[list[Stage], Runs]:
+        cost = zeros(*self.shares.shape)
+        return [route_costs(self.routes.table, link_cost, cost)], cost
+
+    def summarising(self, cost: Runs, mean: Runs, spread: Runs) -> list[Stage]:
+        return [_summarise(self.routes.offsets, self.shares, cost, mean, spread)]
+
+
+@step
+def link_flows(table: RouteTable, trips: Floats, shares: Runs, flow: Runs) -> None:
+    """The link flows when each route has its share of its pair's `trips`."""
+    for link in range(len(flow)):
+        flow[link] = 0.0
+    for route in range(len(shares)):
+        own = trips[route] * shares[route]
+        for slot in range(table.start[route], table.start[route + 1]):
+            flow[table.links[slot]] += own
+
+
+@step
+def route_costs(table: RouteTable, link_cost: Runs, cost: Runs) -> None:
+    """The sum of `link_cost` along each route."""
+    for route in range(len(cost)):
+        total = 0.0
+        for slot in range(table.start[route], table.start[route + 1]):
+            total += link_cost[table.links[slot]]
+        cost[route] = total
+
+
+@step
+def _add(values: Runs, extra: Floats, sums: Runs) -> None:
+    for route in range(len(values)):
+        sums[route] = values[route] + extra[route]
+
+
+@step
+def _summarise(offsets: Ints, shares: Runs, cost: Runs, mean: Runs, spread: Runs) -> None:
+    for pair in range(len(mean)):
+        total, low, high = 0.0, cost[offsets[pair]], cost[offsets[pair]]
+        for route in range(offsets[pair], offsets[pair + 1]):
+            total += shares[route] * cost[route]
+            low, high = minimum(low, cost[route]), maximum(high, cost[route])
+        mean[pair], spread[pair] = total, high - low

@@ -1,0 +1,101 @@
+"""Run a list of steps for a block of days."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.runtime.steps import Runs, Step, addresses, call, step
+from routelearn.runtime.threads import split_over_threads, thread_count
+
+WIDTH = 8
+"""So many runs go side by side: one AVX-512 register, or two of AVX2."""
+
+Stage = Callable[[int], int | None]
+"""A bound `Step`, a `Parallel` group of them, or any Python function of the day."""
+
+_CACHE_LINE = 64
+_call = call.inline
+
+
+def zeros(*shape: int) -> Floats:
+    """An array of zeros in which no vector straddles two cache lines."""
+    size = 1
+    for length in shape:
+        size *= length
+    room = np.zeros(size + _CACHE_LINE // 8)
+    first = -room.__array_interface__["data"][0] % _CACHE_LINE // 8
+    return room[first : first + size].reshape(shape)
+
+
+def per_run(values: Floats, width: int) -> Floats:
+    """A copy of `values` for each of `width` runs, along a new last axis."""
+    copies = zeros(*np.shape(values), width)
+    copies[...] = np.asarray(values)[..., None]
+    return copies
+
+
+class Parallel:
+    """Steps that write to separate arrays, and so may run on several threads at once."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self.steps = steps
+
+    def __call__(self, day: int = 0) -> int:
+        statuses = [0] * len(self.steps)
+
+        def work(first: int, stop: int) -> None:
+            statuses[first:stop] = [own(day) for own in self.steps[first:stop]]
+
+        split_over_threads(work, len(self.steps))
+        return max(statuses)
+
+
+class Program:
+    """The stages of a day, in order.
+
+    If all are compiled, a whole block of days is one call. Otherwise Python goes through the days,
+    and calls the same steps between its own. A stage whose status is not 0 makes that day the
+    block's last.
+    """
+
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        self._stages: list[Stage] = []
+        for stage in stages:
+            in_turn = isinstance(stage, Parallel) and min(len(stage.steps), thread_count()) == 1
+            self._stages += stage.steps if in_turn else [stage]  # type: ignore[attr-defined]
+        self._calls: list[Stage] = []
+        self._stop, self._loop = np.zeros(1, np.int64), None
+        for compiled, run in groupby(self._stages, lambda stage: isinstance(stage, Step)):
+            own: list = list(run)
+            if compiled and len(own) == len(self._stages):
+                self._loop = _repeat(addresses(own), self._stop)
+            else:
+                self._calls += [call(addresses(own))] if compiled else own
+
+    def run(self, first: int = 0, stop: int = 1) -> int:
+        """Run the days ``first:stop``, and return the first day that was not run."""
+        if self._loop:
+            self._stop[0] = stop
+            return self._loop(first)
+        for day in range(first, stop):
+            statuses = [stage(day) for stage in self._calls]
+            if any(statuses):
+                return day + 1
+        return stop
+
+
+@step
+def _repeat(day: int, steps: Ints, stop: Ints) -> int:
+    for today in range(day, stop[0]):
+        if _call(today, steps):
+            return today + 1
+    return stop[0]
+
+
+@step
+def copy(source: Runs, target: Runs) -> None:
+    """Copy one vector of values."""
+    for index in range(len(source)):
+        target[index] = source[index]

@@ -1,0 +1,44 @@
+"""What all studies share: runs go side by side in batches, and batches over the cores."""
+
+import numpy as np
+
+from routelearn.dynamics.days import batch_width
+from routelearn.dynamics.model import Model
+from routelearn.errors import require_count
+from routelearn.linear.linearisation import Linearisation
+from routelearn.numerics.arrays import Ints
+from routelearn.runtime.executors import Spread
+
+MOST_POINTS = 1_000_000
+
+# Above this many origins × links a run keeps the cores busy itself, and a copy per core is big.
+_THREADED_RUNS = 5_000_000
+# A batch takes about as long as two single runs, however full it is.
+_FEWEST_SIDE_BY_SIDE = 3
+
+
+def require_points(points: int) -> int:
+    """Refuse a study with no points or too many."""
+    return require_count("The number of points", points, 1, MOST_POINTS)
+
+
+def width_for(model: Model, start: str, runs: int) -> int:
+    """How many of so many `runs` go side by side. It never depends on the cores."""
+    return batch_width(model, start) if runs >= _FEWEST_SIDE_BY_SIDE else 1
+
+
+def spread_for(model: Model) -> Spread:
+    """How batches of `model` are best spread over the local cores."""
+    if model.game.work > _THREADED_RUNS:
+        return "in turn"
+    compiled = all(member.declared.form for member in model.members) and not model.schedule.function
+    return "threads" if compiled else "processes"
+
+
+def unstable_links(linear: Linearisation, count: int) -> Ints:
+    """The heaviest links of Hedge's first oscillation, or else by flow × slope."""
+    weights = linear.hedge.threshold.weights
+    if weights is None:
+        flow = linear.rests.equilibrium.flow
+        weights = flow * linear.model.tolled.costs.with_slope(flow)[1]
+    return np.argsort(-weights, kind="stable")[:count]
