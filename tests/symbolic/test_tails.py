@@ -20,7 +20,7 @@ from routelearn.symbolic.tails import growth_near_zero
 )
 @pytest.mark.parametrize("order", range(4))
 def test_the_growth_encloses_the_function_all_along_the_tail(formula, order):
-    expression = derivative(parse_formula(formula), order)
+    expression = derivative(parse_formula(formula).expression, order)
     with precision(256):
         growth = growth_near_zero(expression, 12)
         assert growth.factor.is_finite()
@@ -44,4 +44,7 @@ def test_the_growth_encloses_the_function_all_along_the_tail(formula, order):
 )
 def test_a_sign_is_proved_only_if_it_holds_everywhere(formula, positive):
     with precision(128):
-        assert holds_on_left_half(parse_formula(formula), lambda value: value > 0) == positive
+        assert (
+            holds_on_left_half(parse_formula(formula).expression, lambda value: value > 0)
+            == positive
+        )

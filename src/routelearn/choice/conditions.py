@@ -46,6 +46,7 @@ def require_regularizer(definition: Definition) -> None:
         _require_no_pole(r, name)
         _require_convex_between_samples(r, name)
         _require_steep(r, name)
+        _require_every_part_defined(definition, name)
 
 
 def require_concave(eta: Expression, spec: str) -> None:
@@ -64,6 +65,17 @@ def _where_not_convex(function: Expression, top: float) -> float | None:
     beyond_floats = (x < 1e-30) | (np.maximum.accumulate(curvature > 1e200) & (x < 0.01))
     failing = (curvature < 0) | ~((np.isfinite(curvature) & (curvature > 0)) | beyond_floats)
     return float(x[failing.argmax()]) if failing.any() else None
+
+
+def _require_every_part_defined(definition: Definition, name: str) -> None:
+    from routelearn.symbolic.domain import violated_condition
+
+    if violated := violated_condition(definition.conditions, closed=False):
+        condition, point = violated
+        raise InputError(
+            f"{name} holds {condition.part}, which is undefined or not smooth at x = {point}. "
+            "Every part must be defined on all of (0, 1), even one that cancels."
+        )
 
 
 def _require_no_pole(r: Expression, name: str) -> None:

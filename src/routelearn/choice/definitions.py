@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from routelearn.errors import InputError
 from routelearn.symbolic.expression import Expression, add, mirror, negate
-from routelearn.symbolic.formula import number_text, parse_formula, parse_number
+from routelearn.symbolic.formula import Condition, number_text, parse_formula, parse_number
 
 CHOICES = "shannon, tsallis:Q, renyi:Q, log-barrier, perturbed:C, arimoto:ETA or a formula in x"
 
@@ -19,6 +19,7 @@ class Definition:
     r: Expression
     eta: Expression | None = None  # if r(x) = -η(x) - η(1 - x)
     parameter: Fraction | None = None
+    conditions: tuple[Condition, ...] = ()  # under which the text is defined
 
 
 def define(spec: str) -> Definition:
@@ -40,7 +41,8 @@ def define(spec: str) -> Definition:
             return _arimoto(f"arimoto:{argument}", argument)
     if colon or not text or (text != "x" and text.replace("-", "").replace("_", "").isalpha()):
         raise InputError(f"{text[:60]!r} is not a regularizer. Give {CHOICES}.")
-    return Definition(text, "formula", parse_formula(text))
+    r, conditions = parse_formula(text)
+    return Definition(text, "formula", r, conditions=conditions)
 
 
 def _of_order(family: str, q: Fraction) -> Definition:
@@ -56,10 +58,11 @@ def _of_order(family: str, q: Fraction) -> Definition:
         raise InputError(f"{spec} is not strictly convex at x = 0.5. Give 0 < q ≤ 1.")
     if family == "tsallis":
         return _arimoto(spec, f"(x^({q}) - 1/2) / (1 - {q})", q)
-    r = parse_formula(f"log(x^({q}) + (1 - x)^({q})) / ({q} - 1)")
-    return Definition(spec, family, r, parameter=q)
+    r, conditions = parse_formula(f"log(x^({q}) + (1 - x)^({q})) / ({q} - 1)")
+    return Definition(spec, family, r, parameter=q, conditions=conditions)
 
 
 def _arimoto(spec: str, formula: str, parameter: Fraction | None = None) -> Definition:
-    eta = parse_formula(formula)
-    return Definition(spec, spec.partition(":")[0], negate(add(eta, mirror(eta))), eta, parameter)
+    eta, conditions = parse_formula(formula)
+    r = negate(add(eta, mirror(eta)))
+    return Definition(spec, spec.partition(":")[0], r, eta, parameter, conditions)

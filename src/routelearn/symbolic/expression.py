@@ -57,6 +57,8 @@ def power(base: Expression, exponent: Fraction) -> Expression:
     whole = exponent.denominator == 1
     if whole and 0 <= exponent <= _LARGEST_EXPANDED_POWER:
         return multiply(*[base] * int(exponent))
+    if not base and exponent > 0:
+        return base
     if len(base) == 1:
         [(monomial, coefficient)] = base
         # (uᵖ)^q = u^(pq) needs a whole q or a positive u, and only x is known to be positive.
