@@ -5,6 +5,7 @@ from matplotlib.image import imread
 from routelearn.storage.netcdf import open_dataset
 
 PAPER = ("--regularizer", "perturbed:0.4167", "-a", 3.25, "-b", 0.61)
+SQUARES = ("--cost1", "x^2", "--cost2", "3*x^2")
 SWEEP = ("twolink", "bifurcation", "-b", 0.61, "--range", 5, 30, "--steps", 50)
 
 
@@ -73,6 +74,49 @@ def test_a_partly_open_range_is_exit_1_with_a_certificate_of_the_rest(cli_json, 
     assert cli_json("twolink", "verify", tmp_path / "proof.json") == found
 
 
+def test_any_costs_and_memory_loss(cli, cli_json):
+    found = cli_json("twolink", "describe", *SQUARES, "-a", 8)
+    assert found["unstable_ranges"] == [[pytest.approx(2.4880338717), None]]
+    assert found["attractors"][0]["mean"] == pytest.approx(0.7430, abs=1e-4)
+    found = cli_json("twolink", "cascade", "-b", 0.61, "--memory-loss", "1/10")
+    assert found["flips"][0] == {"period": 1, "a": pytest.approx(7.9482111464)}
+    latex = cli("twolink", "prove", *SQUARES, "-a", 6, "--claim", "chaos", "--latex").stdout
+    assert latex.startswith(r"\begin{theorem}")
+
+
+@pytest.mark.parametrize("command", ["describe -a 9", "cascade", "prove -a 9"])
+def test_a_link_that_is_always_dearer_is_an_answer(cli, command):
+    printed = cli("twolink", *command.split(), "--cost1", "x", "--cost2", 1).stdout
+    assert "is dearer at every split" in " ".join(printed.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "dims"),
+    [
+        ("bifurcation -a 30 --over b --range 0.1 0.9", ("start", "b")),
+        ("bifurcation -a 30 -b 0.6 --over memory-loss --range 0 1", ("start", "memory_loss")),
+        ("bifurcation -a 30 -b 0.6 --over q --range 0.5 1 --regularizer renyi", ("start", "q")),
+        ("plane --range 2 9 --b-range 0.2 0.8", ("b", "a")),
+        ("plane --range 2 9 --cost1 x^2 --cost2 0.5", ("memory_loss", "a")),
+        ("plane -a 9 --over b --range 0.2 0.8 --against-range 0 0.1", ("memory_loss", "b")),
+        ("plane --range 2 9 -b 0.6 --against q --regularizer tsallis", ("q", "a")),
+    ],
+)
+def test_sweeps_over_any_parameter(cli, tmp_path, arguments, dims):
+    for name in ("result.nc", "result.svg"):
+        cli("twolink", *arguments.split(), "--steps", 3, "--out", tmp_path / name)
+    assert open_dataset(tmp_path / "result.nc").regret.dims == dims
+
+
+@pytest.mark.parametrize("command", ["prove -a 26 -b 0.61 --out", "figures"])
+def test_no_output_is_written_over_a_table(cli, tmp_path, monkeypatch, command):
+    (table := tmp_path / "links.csv").write_text("from,to\n")
+    monkeypatch.setattr("routelearn.twolink.prove", pytest.fail)
+    monkeypatch.setattr("routelearn.plots.twolink_paper.paper_figure", pytest.fail)
+    assert "links.csv" in cli("twolink", *command.split(), table, status=2).stderr
+    assert table.read_text() == "from,to\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
@@ -85,6 +129,20 @@ def test_a_partly_open_range_is_exit_1_with_a_certificate_of_the_rest(cli_json, 
         ("bifurcation -b 0.6 --range 5 9 --out d.png --shares 0.9 0.1", "window of shares"),
         ("plane --range 5 9 --out d.png --steps 100000", "GB of memory"),
         ("figures paper --format gif", "png, svg or pdf"),
+        ("describe -a 1", "either -b"),
+        ("describe -a 1 -b 0.5 --cost1 x --cost2 x", "either -b"),
+        ("describe -a 1 --cost1 x", "both --cost1 and --cost2"),
+        ("describe -a 1 --cost1 x --cost2 1-x", "cost2 is '1-x', which falls at x = 0.5"),
+        ("describe -a 1 -b 0.5 --memory-loss 2", "from 0 to 1"),
+        ("bifurcation -b 0.6 --range 0 1 --out d.png --over memory-loss", "Give -a"),
+        ("bifurcation -b 0.6 -a 3 --range 5 9 --out d.png", "a varies"),
+        ("bifurcation -b 0.6 --range 5 9 --out d.png --over rate", "give one of a, b"),
+        ("bifurcation -b 0.6 --range 5 9 --out d.png --beneath joy", "--beneath is 'joy'"),
+        ("bifurcation -b 0.6 --range 5 9 --out links.csv", "must end in"),
+        ("plane --range 5 9 --out links.csv", "must end in"),
+        ("plane --range 5 9 --out d.png --against a", "another parameter"),
+        ("plane --range 5 9 --out d.png --lyapunov --colour regret", "Give one"),
+        ("plane --range 5 9 --out d.png --cost1 x --cost2 x --b-range 0.1 0.9", "either -b"),
         ("prove -b 0.6", "either -a A or --range"),
         ("verify missing.json", "Cannot read"),
     ],

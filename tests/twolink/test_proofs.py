@@ -24,8 +24,8 @@ from routelearn.twolink import (
     verify,
 )
 from routelearn.twolink.proofs.certificate import Claim
-from routelearn.twolink.proofs.checker import checked_regularizer
 from routelearn.twolink.proofs.enclosure import BallMap
+from routelearn.twolink.proofs.premises import ExactMap, checked_difference, checked_regularizer
 
 FORMULA = "-sqrt(x*(1-x)) + x*log(x) + (1-x)*log(1-x)"
 BUILT_IN = ["shannon", "log-barrier", "tsallis:0.5", "renyi:0.5", "perturbed:0.4167"]
@@ -96,7 +96,8 @@ def test_enclosures_contain_the_true_orbits(a, y, log_width, along_a, along_y):
     width = 10**log_width
     with precision(192), mp.workdps(60):
         a_range = Fraction(a), Fraction(a) + Fraction(width)
-        f = BallMap(checked_regularizer("shannon"), a_range, Fraction(61, 100))
+        g = checked_difference(Certificate("shannon", a_range, Fraction(61, 100), ()))
+        f = BallMap(ExactMap(checked_regularizer("shannon"), g, Fraction(0)), a_range)
         orbit, multiplier = f.iterate(arb(y, width), 6)
         a, y, product = a + mp.mpf(width) * along_a, y + mp.mpf(width) * along_y, 1
         for enclosure in orbit[1:]:
@@ -200,7 +201,8 @@ def _unsupported(key, value, fields):
             return [[] if value else [["1", "2"]], [["8", "9"]]]
     return {
         "format": ["other"],
-        "format_version": [2, "1", 1.0],
+        "format_version": [1, 3, "2", 2.0],
+        "memory_loss": ["2", "-0.1", 0],
         "a": ["3", "0", ["3", "99"], 26],
         "claims": [[], [{}]],
         "method": ["trust me"],
@@ -257,7 +259,7 @@ def test_a_range_cannot_lose_a_piece(stored):
         (lambda text: text.replace('"b":', '"b": "0.5", "b":'), "same key twice"),
         (lambda text: text.replace('"b":', '"note": 1, "b":'), "unknown key 'note'"),
         (lambda text: text.replace('"0.61"', '"1e99999999"'), "give a number"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 7'), "version 7"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 7'), "version 7"),
     ],
 )
 def test_a_damaged_file_is_rejected_with_the_cause(stored, damage, step):

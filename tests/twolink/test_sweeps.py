@@ -3,7 +3,7 @@ import pytest
 
 import routelearn as rl
 from routelearn import InputError, twolink
-from routelearn.plots.twolink import bifurcation_figure, cobweb_figure, plane_figure
+from routelearn.plots import bifurcation_figure, cobweb_figure, plane_figure
 from routelearn.twolink import TwoLinkMap, bifurcation_diagram, parameter_plane
 
 
@@ -112,3 +112,82 @@ def test_a_cobweb_shows_one_map():
 def test_bad_sweeps(options, reason):
     with pytest.raises(InputError, match=reason):
         bifurcation_diagram("shannon", 0.61, **({"a": [10]} | options))
+
+
+SQUARES = {"cost1": "x^2", "cost2": "3*x^2"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "given", "name", "values"),
+    [
+        ("shannon", {"b": 0.61}, "a", (2, 60)),
+        ("shannon", SQUARES, "a", (1, 12)),
+        ("log-barrier", {"cost1": "sqrt(x)", "cost2": "0.2 + x^4.5"}, "a", (2, 90)),
+        ("shannon", {"a": 30}, "b", (0.1, 0.9)),
+        ("renyi:0.5", {"a": 30, "memory_loss": 0.1}, "b", (0.1, 0.9)),
+        ("shannon", {"a": 200, "b": 0.3}, "memory_loss", (0.01, 1)),
+        ("tsallis", {"a": 9, **SQUARES}, "q", (0.2, 1)),
+    ],
+)
+def test_a_diagram_over_any_parameter_is_its_maps_one_by_one(spec, given, name, values):
+    values = np.linspace(*values, 5)
+    options = {"transient": 700, "keep": 7, "averaged": 600, "starts": [0.3]}
+    diagram = bifurcation_diagram(spec, **given, **{name: values}, **options).isel(start=0)
+    assert diagram.share.dims == (name, "step")
+    for value in values:
+        one = diagram.sel({name: value})
+        if name == "q":
+            f = TwoLinkMap(f"{spec}:{value:.15g}", **given)
+        else:
+            f = TwoLinkMap(spec, **given, **{name: value})
+        run = twolink.orbit(f, 0.3, 706)
+        x, costs = run.shares[100:], f.costs(run.shares[100:])
+        paid = np.mean(x * costs[0] + (1 - x) * costs[1])
+        optimum = f.social_cost(np.linspace(0, 1, 100_001)).min()
+        assert one.share.values == pytest.approx(x[-7:], abs=1e-15)
+        assert one.lyapunov == pytest.approx(np.log(np.abs(f.slope(run.scores[100:]))).mean())
+        assert one.social_cost == pytest.approx(paid)
+        assert one.cost_against_optimum == pytest.approx(paid / optimum)
+        assert one.regret == pytest.approx(paid - costs.mean(axis=1).min(), abs=1e-9)
+        assert f(one.rest_point) == pytest.approx(float(one.rest_point))
+        assert one.rest_multiplier == pytest.approx(f.derivative(one.rest_point.item()))
+
+
+def test_unequal_critical_points_keep_their_names():
+    diagram = bifurcation_diagram("shannon", a=[0.5, 2, 6], **SQUARES, transient=0, keep=1)
+    left, right = diagram.share.sel(start=["left", "right"]).values[..., 0]
+    assert np.isnan([left[0], right[0]]).all()
+    for a, x in zip([2, 6] * 2, [*left[1:], *right[1:]], strict=True):
+        assert a * x * (1 - x) * (2 * x + 6 * (1 - x)) == pytest.approx(1)
+    assert (left[1:] < right[1:]).all()
+
+
+def test_a_plane_over_any_two_parameters():
+    plane = parameter_plane("shannon", [5, 30, 40], 0.61, memory_loss=[0, 0.1, 1])
+    assert plane.period.dims == ("memory_loss", "a")
+    assert plane.period.values[1:].tolist() == [[1, 3, 0], [2, 2, 2]]
+    assert ((plane.period == 1) == (plane.rest_multiplier > -1)).all()
+    assert plane.cost_against_optimum.sel(a=5, memory_loss=0) == pytest.approx(1)
+    orders = parameter_plane("tsallis", 23, [0.3, 0.61], q=[0.5, 1])
+    assert (orders.period.dims, orders.period.sel(q=0.5, b=0.61)) == (("q", "b"), 3)
+    pigou = parameter_plane("shannon", [1, 9], cost1="x", cost2=1, memory_loss=[0, 0.5])
+    assert (pigou.period == 1).all()
+    assert pigou.cost_against_optimum.sel(memory_loss=0).values == pytest.approx(4 / 3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("spec", "given", "reason"),
+    [
+        ("shannon", {"a": [1, 2], "b": [0.3, 0.4]}, "for 1 of a, b, memory_loss, q, not 2"),
+        ("shannon", {"b": [0.3, 0.4]}, "a is missing"),
+        ("shannon", {"a": 1, "b": [0.3, 0.4], **SQUARES}, "either b, or both"),
+        ("shannon", {"a": 1, "b": 0.3, "memory_loss": [0, 2]}, "memory loss is 2"),
+        ("shannon", {"a": 1, "b": 0.3, "q": [0.3, 0.4]}, "tsallis or renyi"),
+        ("tsallis", {"a": 1, "b": 0.3, "q": [0.5, 1.5]}, "not steep"),
+        ("tsallis", {"a": 1, "b": 0.3, "q": np.linspace(0.1, 1, 9999)}, "the limit is 2,000"),
+        ("shannon", {"a": ["many"], "b": 0.3}, "must be a number"),
+    ],
+)
+def test_bad_choices_of_what_varies(spec, given, reason):
+    with pytest.raises(InputError, match=reason):
+        bifurcation_diagram(spec, **given)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from routelearn.cli.shell import AsJson, show
-from routelearn.cli.twolink_options import B_HELP, Spec
+from routelearn.cli.twolink_options import A_HELP, MapOptions
 from routelearn.errors import InputError, TargetMissed
 
 if TYPE_CHECKING:
@@ -18,14 +18,12 @@ _CLAIM_HELP = (
     "Prove only this, or else exit 1: chaos, entropy, equilibrium-attracts, equilibrium-repels, "
     "global-convergence, periodic-orbit or attracting-orbit."
 )
+_AsLatex = Annotated[bool, typer.Option("--latex", help="Print the theorem as LaTeX.")]
 
 
 def prove(
-    b: Annotated[str, typer.Option("-b", metavar="NUMBER", help=B_HELP)],
-    regularizer: Spec = "shannon",
-    a: Annotated[
-        str | None, typer.Option("-a", metavar="NUMBER", help="Demand times learning rate.")
-    ] = None,
+    options: MapOptions,
+    a: Annotated[str | None, typer.Option("-a", metavar="NUMBER", help=A_HELP)] = None,
     a_range: Annotated[
         tuple[str, str] | None,
         typer.Option("--range", metavar="LO HI", help="Every a in this range, in place of -a."),
@@ -34,29 +32,35 @@ def prove(
         str | None, typer.Option(help=_CLAIM_HELP, show_default="all; chaos for a range")
     ] = None,
     period: Annotated[int | None, typer.Option(help="Prove an orbit of this period.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Write the certificate here (JSON).")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the certificate here (.json).")] = None,
+    latex: _AsLatex = False,
     as_json: AsJson = False,
 ) -> None:
     """Prove chaos, convergence, cycles and entropy bounds, in ball arithmetic."""
     from routelearn import twolink
-    from routelearn.storage.certificate import save_certificate
+    from routelearn.runtime.atomic import require_writable
+    from routelearn.storage.certificate import require_certificate_name, save_certificate
 
     values = a_range if a is None else a
     if values is None or (a is not None and a_range is not None):
         raise InputError("Give either -a A or --range LO HI.")
+    if out is not None:
+        require_certificate_name(out)
+        require_writable(out)
     with _no_claims_on_failure(as_json):
-        certificate = twolink.prove(regularizer, values, b, claim=claim, period=period)
+        certificate = twolink.prove(a=values, claim=claim, period=period, **options.exact())
         theorem = twolink.verify(certificate)
     if out is not None:
         save_certificate(certificate, out)
     settled = claim or period or a_range or {"chaos", "global-convergence"} & {*theorem.claims}
-    _show(theorem, "" if settled else "\nNot proved: chaos, global convergence.", as_json)
+    _show(theorem, "" if settled else "\nNot proved: chaos, global convergence.", latex, as_json)
     if certificate.open:
         raise TargetMissed("Not proved for the whole range. That does not show it to be false.")
 
 
 def verify(
     file: Annotated[Path, typer.Argument(help="A certificate from twolink prove.")],
+    latex: _AsLatex = False,
     as_json: AsJson = False,
 ) -> None:
     """Check a certificate from its exact contents alone, and state its theorem."""
@@ -64,7 +68,7 @@ def verify(
         from routelearn import twolink
         from routelearn.storage.certificate import load_certificate
 
-        _show(twolink.verify(load_certificate(file)), "", as_json)
+        _show(twolink.verify(load_certificate(file)), "", latex, as_json)
 
 
 @contextmanager
@@ -77,7 +81,7 @@ def _no_claims_on_failure(as_json: bool) -> Iterator[None]:
         raise
 
 
-def _show(theorem: "Theorem", remark: str, as_json: bool) -> None:
+def _show(theorem: "Theorem", remark: str, latex: bool, as_json: bool) -> None:
     certificate = theorem.certificate
 
     def periods(*names: str) -> list[int]:
@@ -91,6 +95,8 @@ def _show(theorem: "Theorem", remark: str, as_json: bool) -> None:
         "entropy_bound": max(bounds, default=None),
         "proved": [list(map(float, part)) for part in theorem.proved],
         "open": [list(map(float, part)) for part in certificate.open],
+        "rest_point": theorem.rest_point and list(map(float, theorem.rest_point)),
         "theorem": str(theorem),
+        "latex": theorem.latex(),
     }
-    show(fields, f"{theorem}{remark}", as_json)
+    show(fields, theorem.latex() if latex else f"{theorem}{remark}", as_json)

@@ -5,7 +5,7 @@ from .network import map_figure as map_figure
 from .runs import run_figure as run_figure
 from .style import save_figure as save_figure
 from .sweeps import sweep_figure as sweep_figure
-from .twolink import bifurcation_figure as bifurcation_figure
 from .twolink import cobweb_figure as cobweb_figure
-from .twolink import plane_figure as plane_figure
 from .twolink_paper import paper_figure as paper_figure
+from .twolink_sweeps import bifurcation_figure as bifurcation_figure
+from .twolink_sweeps import plane_figure as plane_figure

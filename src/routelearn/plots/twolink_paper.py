@@ -7,8 +7,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from routelearn.errors import InputError
-from routelearn.plots.style import GREEN, ORANGE, new_figure
-from routelearn.plots.twolink import bifurcation_figure, draw_cobweb, draw_potential
+from routelearn.plots.style import GREEN, ORANGE, GivenAxes, panels
+from routelearn.plots.twolink import draw_cobweb, draw_potential, map_title
+from routelearn.plots.twolink_sweeps import bifurcation_figure
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import orbit
 from routelearn.twolink.sweeps import bifurcation_diagram
@@ -34,8 +35,21 @@ _DIAGRAMS = {
 }
 
 
-def paper_figure(number: int) -> Figure:
-    """The paper's figure with this `number`, from 1 to 8, with its parameters and window.
+def paper_figure(number: int, *, ax: GivenAxes = None) -> Figure:
+    """The paper's figure with this `number`, with its parameters and window.
+
+    Parameters
+    ----------
+    number
+        From 1 to 8.
+    ax
+        Axes to draw on: four for Figure 1, one for Figure 3, and one or two for the others. The
+        default is a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that holds the axes.
 
     Examples
     --------
@@ -45,22 +59,21 @@ def paper_figure(number: int) -> Figure:
     if number not in FIGURE_NUMBERS:
         raise InputError(f"The paper has no Figure {number}; give a number from 1 to 8.")
     if number not in _DIAGRAMS:
-        return _coexistence() if number == 1 else _graph()
+        return _coexistence(ax) if number == 1 else _graph(ax)
     regularizer, a, shares = _DIAGRAMS[number]
     diagram = bifurcation_diagram(regularizer, _B, np.linspace(*a, _VALUES_OF_A), averaged=3000)
-    return bifurcation_figure(diagram, shares)
+    return bifurcation_figure(diagram, shares, ax=ax)
 
 
-def _coexistence() -> Figure:
+def _coexistence(ax: GivenAxes) -> Figure:
     """The caption gives no a. These two lie on either side of the cascade of Figure 2."""
-    figure = new_figure(9, 9)
+    figure, axes = panels(ax, (9, 9), rows=2, columns=2)
+    if len(axes) < 4:
+        raise InputError("Figure 1 has four panels; give four axes.")
     starts = (np.arange(2000) + 0.5) / 2000
-    grid = figure.add_gridspec(2, 1)
-    for place, a, rival in ((grid[0], 2.9, "a 2-cycle"), (grid[1], 3.2, "chaos")):
-        row = figure.add_subfigure(place)
+    for (left, right), a, rival in ((axes[:2], 2.9, "a 2-cycle"), (axes[2:], 3.2, "chaos")):
         f = TwoLinkMap("perturbed:5/12", a, _B)
         orbits = [orbit(f, start, 150) for start in f.critical_points]
-        left, right = row.subplots(1, 2)
         draw_potential(left, f, orbits)
         draw_cobweb(right, f, orbits)
         ends = bifurcation_diagram(f.regularizer, _B, a, keep=1, starts=starts).share.values
@@ -69,14 +82,14 @@ def _coexistence() -> Figure:
         strip.imshow(converged, cmap=ListedColormap([ORANGE, GREEN]), aspect="auto")
         strip.set_axis_off()
         strip.set_title(f"starts that reach $b$ (green) or {rival} (orange)", fontsize="small")
-        row.suptitle(f"{f.regularizer},  $a$ = {a},  $b$ = {_B}: the equilibrium beside {rival}")
+        left.set_title(f"{map_title(f)}:\nthe equilibrium beside {rival}")
     return figure
 
 
-def _graph() -> Figure:
+def _graph(ax: GivenAxes) -> Figure:
     """With the six steps from the right critical point that prove Proposition 6.4."""
-    figure, f = new_figure(5.5, 5.5), TwoLinkMap("perturbed:0.4167", 3.25, _B)
-    axes = figure.subplots()
+    figure, [axes] = panels(ax, (5.5, 5.5))
+    f = TwoLinkMap("perturbed:0.4167", 3.25, _B)
     draw_cobweb(axes, f, [orbit(f, 0.956, 6)])
-    axes.set_title(f"{f.regularizer},  $a$ = {f.a},  $b$ = {_B}")
+    axes.set_title(map_title(f))
     return figure

@@ -11,24 +11,44 @@ from routelearn.symbolic.formula import number_text, parse_number
 from routelearn.twolink.proofs.certificate import WITNESSES, Certificate, Claim, Interval, Rejected
 
 FORMAT = "routelearn-certificate"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 1_000_000
-_KEYS = ["format", "format_version", "regularizer", "a", "b", "open", "claims"]
+_KEYS = ["format", "format_version", "regularizer", "a", "open", "claims"]
 
 
 def save_certificate(certificate: Certificate, path: str | Path) -> None:
-    """Write `certificate`, whole or not at all."""
+    """Write `certificate`, whole or not at all.
+
+    Parameters
+    ----------
+    certificate
+        From `routelearn.twolink.prove`.
+    path
+        A name that ends in ``.json``.
+    """
+    require_certificate_name(path)
+    if not isinstance(certificate, Certificate):
+        raise InputError(f"A {type(certificate).__name__} is no certificate; get one from prove.")
+    costs = dict(zip(("cost1", "cost2"), certificate.costs or (), strict=False))
     fields = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "regularizer": certificate.regularizer,
         "a": _interval_text(certificate.a),
-        "b": number_text(certificate.b),
+        **({} if certificate.b is None else {"b": number_text(certificate.b)}),
+        **costs,
+        "memory_loss": number_text(certificate.memory_loss),
         "open": [_interval_text(part) for part in certificate.open],
         "claims": [_claim_fields(claim) for claim in certificate.claims],
     }
     with written_whole(path) as scratch:
         scratch.write_text(json.dumps(fields, indent=1) + "\n", encoding="utf-8")
+
+
+def require_certificate_name(path: str | Path) -> None:
+    """Refuse a name that would hide what the file is, or overwrite a file of another kind."""
+    if Path(path).suffix.lower() != ".json":
+        raise InputError(f"{path}: a certificate is JSON; give a name that ends in .json.")
 
 
 def _claim_fields(claim: Claim) -> dict[str, Any]:
@@ -39,12 +59,22 @@ def _claim_fields(claim: Claim) -> dict[str, Any]:
 def load_certificate(path: str | Path) -> Certificate:
     """Read a certificate, to be checked by `routelearn.twolink.verify`.
 
+    Parameters
+    ----------
+    path
+        A file from `save_certificate`, of this or an earlier format version.
+
+    Returns
+    -------
+    Certificate
+        What the file says, not yet checked.
+
     Raises
     ------
     InputError
         If the file cannot be opened.
     TargetMissed
-        If its contents are not a certificate of this version.
+        If its contents are not a certificate of a known version.
 
     Examples
     --------
@@ -100,18 +130,24 @@ def _certificate(fields: Any) -> Certificate:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise InputError(f'it does not say "format": "{FORMAT}".')
     version = _typed("format_version", fields.get("format_version"), int)
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(
-            f"it has format version {version}, and this routelearn reads version {FORMAT_VERSION}."
+            f"it has format version {version}, and this routelearn reads versions 1 to "
+            f"{FORMAT_VERSION}."
         )
-    _require_keys("the file", fields, _KEYS)
+    # Version 1 knew only the costs of a share b, and no memory loss.
+    links = ["b"] if version == 1 or "b" in fields else ["cost1", "cost2"]
+    _require_keys("the file", fields, [*_KEYS, *links, *["memory_loss"] * (version > 1)])
+    formulas = tuple(_typed(key, fields[key], str) for key in links if key != "b")
     claims = _typed("claims", fields["claims"], list)
     return Certificate(
         regularizer=_typed("regularizer", fields["regularizer"], str),
         a=_interval("a", fields["a"]),
-        b=_number("b", fields["b"]),
+        b=None if formulas else _number("b", fields["b"]),
         claims=tuple(_claim(f"claim {n}", claim) for n, claim in enumerate(claims, start=1)),
         open=tuple(_interval("open", part) for part in _typed("open", fields["open"], list)),
+        costs=formulas or None,
+        memory_loss=_number("memory_loss", fields.get("memory_loss", "0")),
     )
 
 

@@ -3,6 +3,7 @@ from .attractor import attractors as attractors
 from .cascade import Cascade as Cascade
 from .cascade import first_period_three as first_period_three
 from .cascade import period_doubling as period_doubling
+from .costs import Costs as Costs
 from .cycles import Cycle as Cycle
 from .cycles import periodic_orbits as periodic_orbits
 from .cycles import symmetric_cycles as symmetric_cycles
@@ -16,6 +17,7 @@ from .orbits import Orbit as Orbit
 from .orbits import lyapunov_exponent as lyapunov_exponent
 from .orbits import orbit as orbit
 from .proofs.certificate import Certificate as Certificate
+from .proofs.certificate import Claim as Claim
 from .proofs.checker import verify as verify
 from .proofs.search import prove as prove
 from .proofs.theorem import Theorem as Theorem

@@ -7,12 +7,12 @@ import numpy as np
 
 from routelearn.errors import require_count
 from routelearn.numerics.arrays import Bools, Floats
-from routelearn.runtime.interrupts import interruptible
+from routelearn.twolink.costs import against_optimum
 from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle, two_cycles
 from routelearn.twolink.ensemble import Ensemble
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Orbit, exponent_along
-from routelearn.twolink.scalar import drift_limits, excess, for_kernels, trace
+from routelearn.twolink.scalar import excess, fill_drift_limits, trace
 
 _STEPS_PER_ROUND = 12_000
 _LONGEST_PERIOD = 1024
@@ -21,7 +21,7 @@ _SAMPLE = 2**17
 _EXPONENT_STEPS = 2**21
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Attractor:
     """Where some orbits end up. This is numerical evidence; `prove` gives certainty.
 
@@ -31,17 +31,21 @@ class Attractor:
         ``"periodic"``, ``"chaotic"``, or ``"undecided"`` for orbits that neither repeated nor
         showed a clearly positive exponent.
     period : int or None
-        The least period; 1 is the equilibrium.
+        The least period; 1 is the rest point.
     lyapunov, lyapunov_error : float
         The exponent in nats per step, and its standard error.
     mean : float
-        The mean share of the first link, which Theorem 4.2 says is b.
+        The mean share of the first link, which is b for affine costs without memory loss.
     basin : float
         The fraction of evenly spread starts in (0, 1) that reach it.
     shares : ndarray
         The cycle's points, or else a long stretch of one orbit.
     cycle : Cycle or None
         The cycle, with its scores and multiplier.
+    cost_against_optimum : float
+        The mean social cost over the least possible one. NaN unless that is above 0.
+    regret : float
+        The mean social cost, less the mean cost of the link that is cheaper on average.
     """
 
     kind: Literal["periodic", "chaotic", "undecided"]
@@ -51,14 +55,29 @@ class Attractor:
     mean: float
     basin: float
     shares: Floats
-    cycle: Cycle | None = None
+    cycle: Cycle | None
+    cost_against_optimum: float
+    regret: float
+
+    def __repr__(self) -> str:
+        name = f"period {self.period}" if self.period else self.kind
+        return f"<Attractor: {name}, exponent {self.lyapunov:.3f}, {self.basin:.1%} of starts>"
 
 
-@interruptible()
 def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
-    """The attractors reached from a grid of `starts`, the critical points and near b.
+    """The attractors reached from a grid of `starts`, the critical points and near the rest point.
 
-    They come by falling basin. The basins add up to less than 1 if some starts never settled.
+    Parameters
+    ----------
+    f
+        The map.
+    starts
+        The number of evenly spread shares. A basin that lies between them can be missed.
+
+    Returns
+    -------
+    list of Attractor
+        By falling basin. The basins add up to less than 1 if some starts never settled.
 
     Examples
     --------
@@ -67,10 +86,10 @@ def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
     [('chaotic', None, 0.8), ('periodic', 1, 0.2)]
     """
     starts = require_count("The number of starts", starts, 1, 10**6)
-    if f.a <= f.threshold and two_cycles(f) == []:
-        return [replace(_periodic(equilibrium_cycle(f)), basin=1.0)]
+    if f.rest_multiplier >= -1 and two_cycles(f) == []:
+        return [replace(_periodic(f, equilibrium_cycle(f)), basin=1.0)]
     grid = f.regularizer.psi((np.arange(starts) + 0.5) / starts)
-    near = f.regularizer.psi(f.b) + f.score_scale * np.array([-1e-7, 1e-7])
+    near = f.rest_score + f.score_scale * np.array([-1e-7, 1e-7])
     # The nudge keeps symmetric and critical starts from landing exactly on a repelling cycle.
     scores = np.concatenate([grid, f.critical_scores, near]) + 1e-10 * f.score_scale
     weights = (np.arange(scores.size) < starts) / starts
@@ -87,13 +106,13 @@ def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
         basins.append(0.0)
 
     for round_ in range(_ROUNDS):
-        orbits = Ensemble(f.regularizer, f.a, f.b, scores)
+        orbits = Ensemble.of(f.compiled, scores)
         orbits.advance(_STEPS_PER_ROUND)
         scores = orbits.scores
         limits = _periodic_limits(f, orbits)
         for cycle, members in _distinct_cycles(f, *limits):
             if not any(_near(f, cycle.scores[:1], known, 1e-7)[0] for _, known in found):
-                add(_periodic(cycle), cycle.scores)
+                add(_periodic(f, cycle), cycle.scores)
             scores[members] = cycle.scores[0]
         for index, (attractor, points) in enumerate(found):
             if attractor.period:
@@ -120,7 +139,9 @@ def _periodic_limits(f: TwoLinkMap, orbits: Ensemble) -> tuple[Floats, np.ndarra
     scores, first, copies = np.unique(
         orbits.scores[periods > 0], return_index=True, return_inverse=True
     )
-    limits[periods > 0] = drift_limits(for_kernels(f), scores, periods[periods > 0][first])[copies]
+    found = np.empty(scores.size)
+    fill_drift_limits(f.compiled, scores, periods[periods > 0][first], found)
+    limits[periods > 0] = found[copies]
     return limits, 2 * periods
 
 
@@ -133,11 +154,11 @@ def _distinct_cycles(
     while left.any() and len(cycles) < 256:
         first = int(left.argmax())
         y, steps = limits[first], int(periods[first])
-        _, multiplier, noise = excess(for_kernels(f), y, steps)
+        _, multiplier, noise = excess(f.compiled, y, steps)
         # Next to a bifurcation the excess is flat, so its root is known less well.
         blur = 16 * f.a * noise / max(abs(1 - multiplier), 1e-300) / (abs(y) + f.score_scale)
         tolerance = min(max(blur, 1e-9), 1e-4)
-        scores = trace(for_kernels(f), y, steps)
+        scores = trace(f.compiled, y, steps)
         back = _near(f, scores[1:], scores[:1], tolerance)
         period = int(back.argmax()) + 1 if back.any() else steps
         cycle = equilibrium_cycle(f) if period == 1 else cycle_through(f, scores[:period])
@@ -148,17 +169,24 @@ def _distinct_cycles(
     return cycles
 
 
-def _periodic(cycle: Cycle) -> Attractor:
-    exponent, mean = cycle.log_multiplier / cycle.period, float(cycle.shares.mean())
-    return Attractor("periodic", cycle.period, exponent, 0.0, mean, 0.0, cycle.shares, cycle)
+def _periodic(f: TwoLinkMap, cycle: Cycle) -> Attractor:
+    exponent, shares = cycle.log_multiplier / cycle.period, cycle.shares
+    mean, costs = float(shares.mean()), _cost_and_regret(f, shares)
+    return Attractor("periodic", cycle.period, exponent, 0.0, mean, 0.0, shares, cycle, *costs)
+
+
+def _cost_and_regret(f: TwoLinkMap, shares: Floats) -> tuple[float, float]:
+    paid = f.social_cost(shares).mean()
+    regret = paid - f.costs(shares).mean(axis=1).min()
+    return float(against_optimum(paid, f.costs.optimum)), float(regret)
 
 
 def _aperiodic(
     f: TwoLinkMap, y: float, known: list[tuple[Attractor, Floats]]
 ) -> tuple[Attractor, Floats] | None:
     """The attractor of the score `y` with a sample of it, unless `y` was only on its way."""
-    run = trace(for_kernels(f), y, _EXPONENT_STEPS)
-    end = Ensemble(f.regularizer, f.a, f.b, run[-1])
+    run = trace(f.compiled, y, _EXPONENT_STEPS)
+    end = Ensemble.of(f.compiled, run[-1])
     if _distinct_cycles(f, *_periodic_limits(f, end)):
         return None
     if any(_visits(f, end.scores, points)[0] for _, points in known):
@@ -168,7 +196,8 @@ def _aperiodic(
     chaotic = exponent > max(5 * error, 1e-4)
     mean, shares = float(sample.means[-1]), sample.shares[-4096:].copy()
     kind: Literal["chaotic", "undecided"] = "chaotic" if chaotic else "undecided"
-    return Attractor(kind, None, exponent, error, mean, 0.0, shares), sample.scores
+    costs = _cost_and_regret(f, sample.shares)
+    return Attractor(kind, None, exponent, error, mean, 0.0, shares, None, *costs), sample.scores
 
 
 def _visits(f: TwoLinkMap, scores: Floats, sample: Floats) -> Bools:

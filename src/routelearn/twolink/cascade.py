@@ -8,12 +8,21 @@ from scipy.optimize import brentq, minimize_scalar
 
 from routelearn.choice import Regularizer
 from routelearn.errors import InputError, TargetMissed
+from routelearn.twolink.costs import Cost, parse_costs
 from routelearn.twolink.cycles import Cycle, cycle_through, periodic_scores
 from routelearn.twolink.limits import MAX_A
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Estimate
-from routelearn.twolink.scalar import ScoreMap, bisect_excess, excess, for_kernels, slopes, trace
+from routelearn.twolink.scalar import (
+    bisect_excess,
+    excess,
+    fill_two_cycles,
+    images_and_slopes,
+    largest_step,
+    trace,
+)
 from routelearn.twolink.shape import monotone_limit
+from routelearn.twolink.step import ScoreMap
 
 _DEEPEST_PERIOD = 1024
 _FEIGENBAUM = 4.6692
@@ -50,8 +59,25 @@ class _Point(NamedTuple):
     multiplier: float
 
 
-def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
+def period_doubling(
+    regularizer: str | Regularizer,
+    b: float | None = None,
+    *,
+    cost1: Cost | None = None,
+    cost2: Cost | None = None,
+    memory_loss: float = 0.0,
+) -> Cascade:
     """Follow the stable cycle through its doublings as a grows, and extrapolate to their limit.
+
+    Parameters
+    ----------
+    regularizer, b, cost1, cost2, memory_loss
+        As for `TwoLinkMap`.
+
+    Returns
+    -------
+    Cascade
+        The values of a at which the period doubles, and their limit.
 
     Raises
     ------
@@ -64,13 +90,13 @@ def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
     >>> round(cascade.flips[2], 6), round(cascade.accumulation.value, 6)
     (12.906015, 14.219727)
     """
-    f = _asymmetric(regularizer, b)
+    f = _family(regularizer, b, cost1, cost2, memory_loss)
     point, fold = _first_flip_of_period_two(f)
-    flips = {1: f.threshold, 2: point.a}
+    flips = ({1: f.threshold} if f.unstable_ranges else {}) | {2: point.a}
     loss = _lost(point)
     try:
         while point.period < _DEEPEST_PERIOD:
-            point = _next_flip(for_kernels(f), point)
+            point = _next_flip(f.compiled, point)
             flips = {p: a for p, a in flips.items() if p < point.period} | {point.period: point.a}
     except TargetMissed as failure:
         loss = failure  # the deepest cycles are often beyond float64, and not needed for the limit
@@ -88,10 +114,34 @@ def period_doubling(regularizer: str | Regularizer, b: float) -> Cascade:
     return Cascade(trusted, Estimate(limit, float(errors[best]) + 1e-13 * limit), fold)
 
 
-def first_period_three(regularizer: str | Regularizer, b: float) -> tuple[float, Cycle]:
+def first_period_three(
+    regularizer: str | Regularizer,
+    b: float | None = None,
+    *,
+    cost1: Cost | None = None,
+    cost2: Cost | None = None,
+    memory_loss: float = 0.0,
+) -> tuple[float, Cycle]:
     """The first a with an orbit of period 3 (Theorem 7.1), and that orbit.
 
     Values of a are scanned in steps of 1%, so a shorter spell of period 3 could be missed.
+
+    Parameters
+    ----------
+    regularizer, b, cost1, cost2, memory_loss
+        As for `TwoLinkMap`.
+
+    Returns
+    -------
+    a : float
+        Where period 3 is born, in a fold.
+    cycle : Cycle
+        The orbit there, whose multiplier is 1.
+
+    Raises
+    ------
+    TargetMissed
+        If there is none up to the largest a.
 
     Examples
     --------
@@ -99,16 +149,17 @@ def first_period_three(regularizer: str | Regularizer, b: float) -> tuple[float,
     >>> round(a, 6), round(cycle.multiplier, 6)
     (24.728285, 1.0)
     """
-    f = _asymmetric(regularizer, b)
+    f = _family(regularizer, b, cost1, cost2, memory_loss)
 
     def points(a: float) -> np.ndarray:
-        return periodic_scores(TwoLinkMap(f.regularizer, a, b), 3)
+        return periodic_scores(f.with_a(a), 3)
 
-    low = high = monotone_limit(f.regularizer)
-    while points(high).size == 1:
+    low = high = (1 - f.memory_loss) * monotone_limit(f.regularizer, f.costs)
+    most = MAX_A / f.costs.size / 1.01
+    while 0 < high <= most and points(high).size == 1:
         low, high = high, 1.01 * high
-        if high > MAX_A:
-            raise TargetMissed(f"Period 3 does not appear up to a = {MAX_A:g}.")
+    if not 0 < high <= most:
+        raise TargetMissed(f"Period 3 does not appear up to a = {most:.0e}.")
     while high - low > 1e-7 * high:
         middle = (low + high) / 2
         low, high = (middle, high) if points(middle).size == 1 else (low, middle)
@@ -116,7 +167,7 @@ def first_period_three(regularizer: str | Regularizer, b: float) -> tuple[float,
     # Just past the fold its two orbits enclose the point where the excess has its extremum.
     twins = points(high * (1 + 1e-7))
     closest = np.diff(twins).argmin()
-    compiled = for_kernels(f)
+    compiled = f.compiled
 
     def extremum(a: float) -> float:
         at = compiled._replace(a=a)
@@ -130,43 +181,60 @@ def first_period_three(regularizer: str | Regularizer, b: float) -> tuple[float,
             f"Period 3 appears near a = {high:.7g}, but float64 does not resolve its orbit."
         ) from None
     scores = trace(compiled._replace(a=a), extremum(a), 2)
-    return a, cycle_through(TwoLinkMap(f.regularizer, a, b), scores)
+    return a, cycle_through(f.with_a(a), scores)
 
 
-def _asymmetric(regularizer: str | Regularizer, b: float) -> TwoLinkMap:
-    if b == 0.5:
-        raise InputError("At b = 0.5 no period exceeds 2 (Theorem 7.3). Give another b.")
-    return TwoLinkMap(regularizer, 1.0, b)
+def _family(
+    regularizer: str | Regularizer,
+    b: float | None,
+    cost1: Cost | None,
+    cost2: Cost | None,
+    memory_loss: float,
+) -> TwoLinkMap:
+    """One of the maps, at a moderate a, unless theory says that they have no cascade."""
+    a = 1 / parse_costs(b, cost1, cost2).size
+    f = TwoLinkMap(regularizer, a, b, cost1=cost1, cost2=cost2, memory_loss=memory_loss)
+    if f.abandoned_link:
+        raise InputError(f"{f.costs.dominance} There is no cycle.")
+    if f.costs.affine and f.costs.symmetric and not f.memory_loss:
+        raise InputError(
+            "This is the map of b = 0.5, where no period exceeds 2 (Theorem 7.3). Give another b, "
+            "or unequal costs."
+        )
+    return f
 
 
 def _first_flip_of_period_two(f: TwoLinkMap) -> tuple[_Point, float | None]:
-    """The first flip of a 2-cycle, and its fold if it has one before the equilibrium flips.
+    """The first flip of a 2-cycle, and its fold if it has one before the rest point flips.
 
-    A 2-cycle is {b - d, b + d}, so all of them lie on one explicit curve a(d).
+    The distance of its two scores fixes a 2-cycle and its a, so they lie on one curve.
     """
-    r, side = f.regularizer, 1 if f.b < 0.5 else -1
-    b = min(f.b, 1 - f.b)  # Lemma 3.2: the other case is the mirror image
 
-    def a_at(y: np.ndarray | float) -> np.ndarray:
-        x = r.share(y)
-        return (y - r.psi(2 * b - x)) / (b - x)
+    def cycles(widths: np.ndarray | float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each width the larger score, a, and the multiplier."""
+        scores, a = np.empty((2, np.size(widths)))
+        fill_two_cycles(f.compiled, np.atleast_1d(widths), scores, a)
+        slopes = 1 - f.memory_loss + a * f.difference_slope(np.array([scores, scores - widths]))
+        return scores, a, slopes.prod(axis=0)
 
-    def multiplier(y: np.ndarray | float) -> np.ndarray:
-        return (1 + a_at(y) * r.share_slope(y)) * (1 + a_at(y) / r.psi(2 * b - r.share(y), 1))
-
-    y = r.psi(b) + np.geomspace(1e-3 * f.threshold * b, MAX_A, 8000)
+    widths = np.geomspace(1e-3 * f.score_scale, MAX_A, 8000)
     with np.errstate(all="ignore"):
-        stable = multiplier(y) > -1
-        crossings = np.flatnonzero(stable[1:] != stable[:-1])
-        if not crossings.size:
-            raise TargetMissed(f"The 2-cycle stays stable up to a = {MAX_A:g}.")
-        cell = crossings[np.argmin(a_at(y[crossings]))]
-        flip = brentq(lambda y: multiplier(y) + 1, y[cell], y[cell + 1], **_TIGHT)
-        lowest, fold = int(np.argmin(a_at(y[: cell + 2]))), None
-    if lowest and a_at(y[lowest]) < f.threshold * (1 - 1e-9):
-        bounds = y[lowest - 1], y[lowest + 1]
-        fold = float(minimize_scalar(a_at, bounds=bounds, options={"xatol": 1e-12}).fun)
-    return _Point(float(a_at(flip)), side * flip, 2, -1.0), fold
+        _, a, multipliers = cycles(widths)
+        crossings = np.flatnonzero((multipliers[1:] + 1) * (multipliers[:-1] + 1) < 0)
+        for cell in crossings[np.argsort(a[crossings])]:
+            width = brentq(lambda w: cycles(w)[2][0] + 1, *widths[cell : cell + 2], **_TIGHT)
+            [score], [flip], [multiplier] = cycles(width)
+            if abs(multiplier + 1) < 1e-6:  # and not a jump to another 2-cycle of that width
+                break
+        else:
+            raise TargetMissed(
+                "No cascade was found: no 2-cycle that could be followed doubles its period."
+            )
+        lowest, fold = int(np.nanargmin(a[: cell + 2])), None
+    if lowest and a[lowest] < f.threshold * (1 - 1e-9):
+        bounds, options = widths[[lowest - 1, lowest + 1]], {"xatol": 1e-12}
+        fold = float(minimize_scalar(lambda w: cycles(w)[1][0], bounds=bounds, options=options).fun)
+    return _reduced(f.compiled, _Point(float(flip), float(score), 2, -1.0)), fold
 
 
 def _next_flip(f: ScoreMap, flipped: _Point) -> _Point:
@@ -185,7 +253,7 @@ def _next_flip(f: ScoreMap, flipped: _Point) -> _Point:
                 return flip
             if (stride := stride / 2) < 1e-13 * point.a:
                 break
-        elif ahead.a > MAX_A:
+        elif largest_step(f._replace(a=ahead.a)) > MAX_A:
             break
         else:
             point, stride = _reduced(f, ahead), min(1.5 * stride, 0.002 * point.a)
@@ -214,9 +282,10 @@ def _take_over(f: ScoreMap, old: _Point, stride: float) -> _Point:
             start = _solve(f, old, at.a) if period > old.period else None
             near = y if start is None else start.score + 1e-7 * scale / old.period
             drift, reach = excess(at, near, period)[0], 1e-8 * scale / old.period
-            while reach < at.a and excess(at, near + np.sign(drift) * reach, period)[0] * drift > 0:
+            side, most = np.sign(drift), largest_step(at)
+            while reach < most and excess(at, near + side * reach, period)[0] * drift > 0:
                 reach *= 1.5
-            root = bisect_excess(at, near, near + np.sign(drift) * reach, period)
+            root = bisect_excess(at, near, near + side * reach, period)
             point = _solve(f, _Point(at.a, root, period, 0.0), at.a)
             if point is not None and abs(point.multiplier) < 1:
                 return _reduced(f, point)
@@ -244,7 +313,7 @@ def _reduced(f: ScoreMap, point: _Point) -> _Point:
     at = f._replace(a=point.a)
     scores = trace(at, point.score, point.period - 1)
     with np.errstate(divide="ignore"):
-        stretch = np.cumsum(np.log(np.abs(slopes(at, scores[:-1]))))
+        stretch = np.cumsum(np.log(np.abs(images_and_slopes(at, scores[:-1])[1])))
     y = scores[np.argmax(np.append(0.0, stretch))]
     half = point.period // 2
     value, multiplier, _ = excess(at, y, half)

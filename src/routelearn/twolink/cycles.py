@@ -1,4 +1,4 @@
-"""Periodic orbits: all of a given period, and the symmetric 2-cycles at b = ½."""
+"""Periodic orbits: all of a given period, and the symmetric 2-cycles of equal links."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,21 +8,22 @@ import numpy as np
 from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.numerics.arrays import Floats
 from routelearn.twolink.map import TwoLinkMap
-from routelearn.twolink.scalar import excess, excess_roots, for_kernels
-from routelearn.twolink.shape import inflections
+from routelearn.twolink.scalar import excess, fill_excess_roots
+from routelearn.twolink.shape import bend_scores, turning_scores
 
 MAX_PERIOD = 64
 _MAX_WORK = 20_000_000  # boxes times period: a few seconds
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cycle:
     """A periodic orbit, in order of time from its smallest share.
 
     Attributes
     ----------
     scores, shares : ndarray
-        Its points. The mean of the shares is b (Corollary 4.3).
+        Its points. Without memory loss both links have the same mean cost on it, and for affine
+        costs its mean share is therefore b (Corollary 4.3).
     multiplier : float
         The derivative of f to the power `period` at any of them.
     log_multiplier : float
@@ -44,21 +45,28 @@ class Cycle:
         """Whether nearby orbits converge to it."""
         return self.log_multiplier <= 0 and self.multiplier != -1
 
+    def __repr__(self) -> str:
+        return (
+            f"<Cycle of period {self.period} from the share {self.shares[0]:.6g}, with multiplier "
+            f"{self.multiplier:.4g}>"
+        )
+
 
 def cycle_through(f: TwoLinkMap, scores: Floats) -> Cycle:
     """The cycle of `f` with these `scores`, given in order of time."""
     scores = np.roll(scores, -int(np.argmax(scores)))
-    change = f.a * f.regularizer.share_slope(scores)
-    with np.errstate(divide="ignore", over="ignore"):
-        logs = np.log1p(np.where(change > -1, change, -2 - change))
-        multiplier = float(np.prod(1 + change))
+    pull = f.a * f.difference_slope(scores)
+    change, slopes = pull - f.memory_loss, (1 - f.memory_loss) + pull
+    with np.errstate(all="ignore"):
+        logs = np.where(change > -0.5, np.log1p(change), np.log(np.abs(slopes)))
+        multiplier = float(np.prod(slopes))
     return Cycle(scores, f.regularizer.share(scores), multiplier, float(logs.sum()))
 
 
 def equilibrium_cycle(f: TwoLinkMap) -> Cycle:
-    """The fixed point b."""
-    cycle = cycle_through(f, f.regularizer.psi([f.b]))
-    return Cycle(cycle.scores, np.array([f.b]), cycle.multiplier, cycle.log_multiplier)
+    """The rest point."""
+    cycle = cycle_through(f, np.array([f.rest_score]))
+    return Cycle(cycle.scores, np.array([f.rest_point]), cycle.multiplier, cycle.log_multiplier)
 
 
 def periodic_orbits(f: TwoLinkMap, period: int) -> list[Cycle]:
@@ -66,6 +74,18 @@ def periodic_orbits(f: TwoLinkMap, period: int) -> list[Cycle]:
 
     A branch-and-bound search covers the whole absorbing interval, so no starting guess is
     involved. It runs in floats; `prove` gives certainty.
+
+    Parameters
+    ----------
+    f
+        The map.
+    period
+        From 1 to 64.
+
+    Returns
+    -------
+    list of Cycle
+        Each orbit once, with its multiplier.
 
     Raises
     ------
@@ -78,7 +98,10 @@ def periodic_orbits(f: TwoLinkMap, period: int) -> list[Cycle]:
     >>> cycle.shares.round(4), round(cycle.multiplier, 4)
     (array([0.3298, 0.8902]), -0.0276)
     """
-    if require_count("The period", period, 1, MAX_PERIOD) == 1:
+    period = require_count("The period", period, 1, MAX_PERIOD)
+    if f.abandoned_link:
+        return []
+    if period == 1:
         return [equilibrium_cycle(f)]
     points = periodic_scores(f, period)
     # Every point was solved for by itself, so none inherits the error of a chaotic iteration.
@@ -101,21 +124,16 @@ def periodic_orbits(f: TwoLinkMap, period: int) -> list[Cycle]:
 
 def periodic_scores(f: TwoLinkMap, steps: int) -> Floats:
     """The scores of all points in (0, 1) that are back after `steps` steps, ascending."""
-    compiled = for_kernels(f)
-    bends = f.regularizer.psi(inflections(f.regularizer))
+    compiled, room = f.compiled, np.empty(_MAX_WORK // steps)
+    bends = bend_scores(f.regularizer, f.costs)
     low, high = f.absorbing_scores
     margin = 0.01 * f.score_scale + 1e-9 * (high - low)
-    roots, complete = excess_roots(
-        compiled,
-        f.critical_scores,
-        np.concatenate([bends, -bends]),
-        low - margin,
-        high + margin,
-        steps,
-        _MAX_WORK // steps,
+    count = fill_excess_roots(
+        compiled, f.critical_scores, bends, low - margin, high + margin, steps, room
     )
-    if not complete:
+    if count < 1:
         raise _unresolved(f, steps)
+    roots = room[:count]
     # At a bifurcation the excess is flat, and rounding makes many sign changes of one root.
     middles = (excess(compiled, (left + right) / 2, steps) for left, right in pairwise(roots))
     apart = np.array([True, *(abs(value) > noise for value, _, noise in middles)])
@@ -124,15 +142,27 @@ def periodic_scores(f: TwoLinkMap, steps: int) -> Floats:
 
 
 def two_cycles(f: TwoLinkMap) -> list[Cycle] | None:
-    """All 2-cycles, or None if that is undecided. With none, every orbit converges to b."""
+    """All 2-cycles, or None if that is undecided. With none, every orbit converges."""
     try:
-        return symmetric_cycles(f) if f.b == 0.5 else periodic_orbits(f, 2)
+        # Memory loss can break the symmetry of a cycle.
+        symmetric = f.costs.symmetric and not f.memory_loss
+        return symmetric_cycles(f) if symmetric else periodic_orbits(f, 2)
     except TargetMissed:
         return None
 
 
 def symmetric_cycles(f: TwoLinkMap) -> list[Cycle]:
-    """At b = ½, every 2-cycle {σ, 1 - σ} of Theorem 7.3, by σ, which is ``cycle.shares[0]``.
+    """For equal links, as at b = ½, every 2-cycle {σ, 1 - σ} of Theorem 7.3.
+
+    Parameters
+    ----------
+    f
+        A map whose costs satisfy g(1 - x) = -g(x).
+
+    Returns
+    -------
+    list of Cycle
+        By σ, which is ``cycle.shares[0]``. Without memory loss there are no other 2-cycles.
 
     Examples
     --------
@@ -142,15 +172,19 @@ def symmetric_cycles(f: TwoLinkMap) -> list[Cycle]:
     """
     from scipy.optimize import brentq
 
-    if f.b != 0.5:
-        raise InputError(f"Cycles are symmetric only at b = 0.5, not {f.b:g}; use periodic_orbits.")
+    if not f.costs.symmetric:
+        raise InputError(
+            f"Cycles are symmetric only at b = 0.5 or for equal links, not for {f.costs}; use "
+            "periodic_orbits."
+        )
+    doubled, reach = 2 - f.memory_loss, f.a * f.costs.size
 
     def gap(y: float) -> float:
-        return float(2 * y / f.a - 0.5 + f.regularizer.share(y))
+        return float(doubled * y / f.a + f.costs.difference(f.regularizer.share(y)))
 
-    # The gap turns where Ψ' = -a/2, and is positive from a/4 on.
-    turns = TwoLinkMap(f.regularizer, f.a / 2, f.b).critical_scores
-    ends = [*turns[(turns > 0) & (turns < f.a)], f.a]
+    # The gap is (y + F(y))/a, which turns where F' = -1, and is positive from `reach` on.
+    turns = turning_scores(f.regularizer, f.costs, f.a, doubled)
+    ends = [*turns[(turns > 0) & (turns < reach)], reach]
     brackets = [(low, high) for low, high in pairwise(ends) if (gap(low) < 0) != (gap(high) < 0)]
     scores = [brentq(gap, *bracket, xtol=1e-300, rtol=1e-15) for bracket in reversed(brackets)]
     return [cycle_through(f, np.array([y, -y])) for y in scores]

@@ -10,7 +10,7 @@ from routelearn.errors import require_count
 from routelearn.numerics.arrays import Floats
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.orbits import Estimate
-from routelearn.twolink.scalar import for_kernels, trace
+from routelearn.twolink.scalar import trace
 
 _TERMS = 8192
 _TRIAL_ENTROPIES = 600
@@ -19,9 +19,18 @@ _TRIAL_ENTROPIES = 600
 def topological_entropy(f: TwoLinkMap) -> Estimate:
     """The topological entropy in nats, by Milnor and Thurston's kneading theory.
 
-    It is -log t for the smallest zero t of the kneading determinant. The error is how far
-    truncation and rounding can move that zero. An entropy too small to detect is given as 0, with
-    the smallest detectable one as its error.
+    It is -log t for the smallest zero t of the kneading determinant.
+
+    Parameters
+    ----------
+    f
+        The map.
+
+    Returns
+    -------
+    Estimate
+        The error is how far truncation and rounding can move that zero. An entropy too small to
+        detect is given as 0, with the smallest detectable one as its error.
 
     Examples
     --------
@@ -29,7 +38,7 @@ def topological_entropy(f: TwoLinkMap) -> Estimate:
     0.481212
     """
     turns = f.critical_scores.size
-    if not turns:
+    if f.abandoned_link or not turns:
         return Estimate(0.0, 0.0)
     matrix = _kneading_matrix(f)
 
@@ -66,6 +75,18 @@ def topological_entropy(f: TwoLinkMap) -> Estimate:
 def lap_numbers(f: TwoLinkMap, count: int) -> list[int]:
     """The numbers of monotone pieces of f, f², …, whose growth rate is the entropy (Theorem 5.2).
 
+    Parameters
+    ----------
+    f
+        The map.
+    count
+        The last iterate, at most 1000.
+
+    Returns
+    -------
+    list of int
+        One count for each iterate, from the critical orbits.
+
     Examples
     --------
     >>> lap_numbers(TwoLinkMap("shannon", a=20, b=0.61), 5)
@@ -74,7 +95,7 @@ def lap_numbers(f: TwoLinkMap, count: int) -> list[int]:
     count = require_count("The number of iterates", count, 1, 1000)
     successor = {-np.inf: -np.inf, np.inf: np.inf}
     for turn in f.critical_scores:
-        successor |= dict(pairwise(trace(for_kernels(f), turn, count).tolist()))
+        successor |= dict(pairwise(trace(f.compiled, turn, count).tolist()))
     # The image of a lap ends on orbits of critical points, so few different images occur.
     images, laps, turns = Counter({(-np.inf, np.inf): 1}), [], f.critical_scores.tolist()
     for _ in range(count):
@@ -93,7 +114,7 @@ def _kneading_matrix(f: TwoLinkMap) -> Floats:
     turns = f.critical_scores
     matrix = np.zeros((turns.size, turns.size + 1, _TERMS))
     for i, turn in enumerate(turns):
-        laps = np.searchsorted(turns, trace(for_kernels(f), turn, _TERMS - 1))
+        laps = np.searchsorted(turns, trace(f.compiled, turn, _TERMS - 1))
         laps[0] = i + 1  # just to the right of the turning point
         orientation = np.cumprod(1 - 2 * (laps % 2))  # F increases on the even laps
         matrix[i, laps[1:], np.arange(1, _TERMS)] = 2 * orientation[:-1]

@@ -1,18 +1,17 @@
 """Compiled steps along one orbit of the score map, and the search for its periodic points.
 
-Since Fⁿ(y) - y = a·Σ(xₖ - b), a periodic point is a root of that sum, called the excess here.
+Since Fⁿ(y) - y = a·Σ(g(xₖ) - m·yₖ/a), a periodic point is a root of that sum, called the excess
+here. Each of its terms falls as yₖ grows.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.choice.inverse import Inverse, share_and_slope
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import kernel
+from routelearn.numerics.compiled import inlined, kernel
 from routelearn.numerics.simd import muladd
-from routelearn.twolink.map import TwoLinkMap
+from routelearn.twolink.step import ScoreMap, end_difference, split_difference, step
 
 _EPSILON = 2.0**-52
 _TINY = 2.0**-1022
@@ -20,55 +19,69 @@ _TINY = 2.0**-1022
 _RESOLUTION = 1e-8
 
 
-class ScoreMap(NamedTuple):
-    """A `TwoLinkMap` in the form that kernels take."""
-
-    inverse: Inverse
-    a: float
-    b: float
-    scale: float
-
-
-def for_kernels(f: TwoLinkMap) -> ScoreMap:
-    """The data of `f` that the kernels need."""
-    return ScoreMap(f.regularizer.inverse, f.a, f.b, f.score_scale)
-
-
-@kernel
 def trace(f: ScoreMap, y: float, steps: int) -> Floats:
     """The scores of the orbit of `y`, from `y` itself to its image after `steps` steps."""
     scores = np.empty(steps + 1)
-    for n in range(steps + 1):
-        scores[n] = y
-        y = muladd(f.a, share_and_slope(f.inverse, y)[0] - f.b, y)
+    _fill_orbit(f, float(y), scores)
     return scores
 
 
+def images_and_slopes(f: ScoreMap, scores: Floats) -> Floats:
+    """F and F' at the flat array of `scores`, the latter to about 1e-12."""
+    results = np.empty((2, scores.size))
+    _fill_images(f, np.array(scores, dtype=float), results)
+    return results
+
+
 @kernel
-def slopes(f: ScoreMap, scores: Floats) -> Floats:
-    """F' at each of the `scores`, to an absolute accuracy of about 1e-12."""
-    return np.array([muladd(f.a, share_and_slope(f.inverse, y)[1], 1.0) for y in scores])
+def _fill_orbit(f: ScoreMap, y: float, scores: Floats) -> None:
+    for n in range(scores.size):
+        scores[n] = y
+        y = step(f, y)[0]
+
+
+@kernel
+def _fill_images(f: ScoreMap, scores: Floats, results: Floats) -> None:
+    for i in range(scores.size):
+        results[0, i], results[1, i] = step(f, scores[i])
+
+
+@inlined
+def _term(f: ScoreMap, y: float) -> tuple[float, float, float, float]:
+    """A term of the excess less g at the nearer end, the size of its parts, F(y) and dg/dy."""
+    moved, pull = split_difference(f, y)
+    lost = f.memory_loss * y
+    image = muladd(f.a, end_difference(f, y) + moved, y - lost)
+    if f.memory_loss == 0:
+        return moved, abs(moved), image, pull
+    return moved - lost / f.a, abs(moved) + abs(lost / f.a), image, pull
+
+
+@inlined
+def largest_step(f: ScoreMap) -> float:
+    """A bound on what the costs add to a score in one step."""
+    return f.a * (abs(f.lowest) + abs(f.lowest + f.costs.span))
 
 
 @kernel
 def excess(f: ScoreMap, y: float, steps: int) -> tuple[float, float, float]:
-    """Σ(xₖ - b) over `steps` steps from `y`, the derivative of Fⁿ, and the sum's rounding error.
+    """The excess over `steps` steps from `y`, the derivative of Fⁿ, and the sum's rounding error.
 
-    Shares near 1 count as 1 less the other link's share. When the whole parts cancel, as at
-    b = ½, the sum so keeps its sign and digits even at 1e-200.
+    The values of g at the ends are summed apart. When they cancel, as for equal links, the sum
+    so keeps its sign and digits even at 1e-200.
     """
     whole, parts, size, multiplier, nearest = 0, 0.0, 0.0, 1.0, y
     for _ in range(steps):
         nearest = y if abs(y) < abs(nearest) else nearest
-        small, slope = share_and_slope(f.inverse, abs(y))
+        part, magnitude, image, pull = _term(f, y)
         whole += y < 0
-        parts += -small if y < 0 else small
-        size += small - slope * (abs(y) + f.a)
-        multiplier *= muladd(f.a, slope, 1.0)
-        y = muladd(f.a, (1 - small if y < 0 else small) - f.b, y)
+        parts += part
+        size += magnitude - pull * (abs(y) + largest_step(f))
+        multiplier *= muladd(f.a, pull, 1.0 - f.memory_loss)
+        y = image
     if size == 0:  # all parts have underflowed, and the score nearest 0 has by far the largest
         parts = math.copysign(_TINY, nearest)
-    return (whole - steps * f.b) + parts, multiplier, 4 * _EPSILON * size
+    return (whole * f.costs.span + steps * f.lowest) + parts, multiplier, 4 * _EPSILON * size
 
 
 @kernel
@@ -85,26 +98,23 @@ def bisect_excess(f: ScoreMap, near: float, far: float, steps: int) -> float:
 
 
 @kernel
-def drift_limits(f: ScoreMap, scores: Floats, periods: Ints) -> Floats:
+def fill_drift_limits(f: ScoreMap, scores: Floats, periods: Ints, limits: Floats) -> None:
     """Where orbits that almost repeat with these `periods` end up, or NaN if that is unclear.
 
     While F²ᵖ increases, an orbit creeps to the next root of the excess, however slowly.
     """
-    limits = np.full(scores.size, np.nan)
     for i in range(scores.size):
         near, steps = scores[i], 2 * periods[i]
         drift, multiplier, _ = excess(f, near, steps)
         stride = 1e-13 * (abs(near) + f.scale)
-        if drift == 0:
-            limits[i] = near
-        while drift != 0 and -1e-3 < multiplier < 1.05 and stride < f.a:
+        limits[i] = near if drift == 0 else np.nan
+        while drift != 0 and -1e-3 < multiplier < 1.05 and stride < largest_step(f):
             far = near + math.copysign(stride, drift)
             further, multiplier, _ = excess(f, far, steps)
             if (further > 0) != (drift > 0):
                 limits[i] = bisect_excess(f, near, far, steps)
                 break
             near, stride = far, 2 * stride
-    return limits
 
 
 @kernel
@@ -116,53 +126,92 @@ def _enclose(
     F is monotone between its `turns` and F' between its `bends`, so their ranges are known.
     """
     least, most, flattest, steepest, spread, noise = 0.0, 0.0, 1.0, 1.0, 0.0, 0.0
-    least_whole, most_whole = 0, 0
+    least_whole, most_whole, retained = 0, 0, 1.0 - f.memory_loss
     for _ in range(steps):
         spread = max(spread, (high - low) / (abs(low) + f.scale))
-        small_low, slope_low = share_and_slope(f.inverse, abs(low))
-        small_high, slope_high = share_and_slope(f.inverse, abs(high))
-        most_whole, most = most_whole + (low < 0), most + (-small_low if low < 0 else small_low)
-        least_whole += high < 0
-        least += -small_high if high < 0 else small_high
-        noise += 4 * _EPSILON * (small_low + small_high)
-        slope_low, slope_high = min(slope_low, slope_high), max(slope_low, slope_high)
+        part_low, size_low, image_low, pull_low = _term(f, low)
+        part_high, size_high, image_high, pull_high = _term(f, high)
+        most_whole, most = most_whole + (low < 0), most + part_low
+        least_whole, least = least_whole + (high < 0), least + part_high
+        noise += 4 * _EPSILON * (size_low + size_high)
+        pull_low, pull_high = min(pull_low, pull_high), max(pull_low, pull_high)
         for bend in bends:
             if low < bend < high:
-                slope = share_and_slope(f.inverse, bend)[1]
-                slope_low, slope_high = min(slope_low, slope), max(slope_high, slope)
-        down, up = 1 + f.a * slope_low, 1 + f.a * slope_high
+                pull = _term(f, bend)[3]
+                pull_low, pull_high = min(pull_low, pull), max(pull_high, pull)
+        down, up = retained + f.a * pull_low, retained + f.a * pull_high
         products = (flattest * down, flattest * up, steepest * down, steepest * up)
         flattest, steepest = min(products), max(products)
-        ends = (
-            muladd(f.a, (1 - small_low if low < 0 else small_low) - f.b, low),
-            muladd(f.a, (1 - small_high if high < 0 else small_high) - f.b, high),
-        )
-        bottom, top = min(ends), max(ends)
+        bottom, top = min(image_low, image_high), max(image_low, image_high)
         for turn in turns:
             if low < turn < high:
-                value = muladd(f.a, share_and_slope(f.inverse, turn)[0] - f.b, turn)
+                value = _term(f, turn)[2]
                 bottom, top = min(bottom, value), max(top, value)
         low, high = bottom, top
-    least, most = (least_whole - steps * f.b) + least, (most_whole - steps * f.b) + most
+    least += least_whole * f.costs.span + steps * f.lowest
+    most += most_whole * f.costs.span + steps * f.lowest
     return least <= noise and most >= -noise, flattest > 1 or steepest < 1, spread < _RESOLUTION
 
 
 @kernel
-def excess_roots(
-    f: ScoreMap, turns: Floats, bends: Floats, low: float, high: float, steps: int, budget: int
-) -> tuple[Floats, bool]:
-    """All roots of the excess in [low, high], ascending, and whether `budget` boxes sufficed."""
-    roots = [low][:0]
+def fill_excess_roots(
+    f: ScoreMap, turns: Floats, bends: Floats, low: float, high: float, steps: int, roots: Floats
+) -> int:
+    """Write all roots of the excess in [low, high], ascending, and return their number.
+
+    At most as many boxes are tried as `roots` has room for. If that is too few, return -1.
+    """
+    count = 0
     ends = [high]  # of the boxes still to do; each begins where the one before it ends
-    for _ in range(budget):
+    for _ in range(roots.size):
         high, middle = ends[-1], (low + ends[-1]) / 2
         possible, monotone, resolved = _enclose(f, turns, bends, low, high, steps)
         if possible and not (monotone or resolved) and low < middle < high:
             ends.append(middle)
             continue
         if possible and (excess(f, low, steps)[0] > 0) != (excess(f, high, steps)[0] > 0):
-            roots.append(bisect_excess(f, low, high, steps))
+            roots[count] = bisect_excess(f, low, high, steps)
+            count += 1
         low = ends.pop()
         if len(ends) == 0:
-            break
-    return np.array(roots), len(ends) == 0
+            return count
+    return -1
+
+
+@inlined
+def _imbalance(f: ScoreMap, centre: float, width: float) -> tuple[float, float]:
+    """What vanishes if the scores `centre` ± `width`/2 are a 2-cycle, and the a at which they are.
+
+    The difference of the two steps gives a, and their sum must then hold too.
+    """
+    high, low = centre + width / 2, centre - width / 2
+    upper, lower = split_difference(f, high)[0], split_difference(f, low)[0]
+    total = (end_difference(f, low) + end_difference(f, high)) + (lower + upper)
+    apart = (end_difference(f, low) - end_difference(f, high)) + (lower - upper)
+    pull = (2 - f.memory_loss) * width
+    return pull * total - 2 * f.memory_loss * centre * apart, pull / apart
+
+
+@inlined
+def _two_cycle_of_width(f: ScoreMap, width: float) -> tuple[float, float]:
+    """The larger score and the a of a 2-cycle whose scores are `width` apart, or NaN.
+
+    Without memory loss there is exactly one. With it, this is the one whose centre is nearest 0.
+    """
+    near, far, stride = 0.0, 0.0, (f.scale + width) / 16
+    sign = np.sign(_imbalance(f, near, width)[0])
+    while sign * _imbalance(f, far, width)[0] > 0:
+        near, far, stride = far, far + sign * stride, 1.2 * stride
+        if stride > 1e15:
+            return np.nan, np.nan
+    while abs(far - near) > _EPSILON * max(abs(far), f.scale / 64):
+        middle = (near + far) / 2
+        near, far = (middle, far) if sign * _imbalance(f, middle, width)[0] > 0 else (near, middle)
+    return far + width / 2, _imbalance(f, far, width)[1]
+
+
+@kernel
+def fill_two_cycles(f: ScoreMap, widths: Floats, scores: Floats, a: Floats) -> None:
+    """Write the larger score and the a of a 2-cycle for each of the `widths`, or NaN."""
+    for i in range(widths.size):
+        scores[i], a[i] = _two_cycle_of_width(f, widths[i])

@@ -1,12 +1,12 @@
-"""Many orbits of the score map F(y) = y + a(Ψ⁻¹(y) - b) at once.
+"""Many orbits of the score map at once.
 
 One orbit is a chain of dependent operations. Stepping a tile of them together fills the vector
-lanes instead. `a`, `b` and `y` hold one value per orbit, and `y` is advanced in place. Every lane
-does the same arithmetic, so results do not depend on how orbits are grouped.
+lanes instead. Every lane does the same arithmetic, so results do not depend on how orbits are
+grouped.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,11 +22,14 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import bits_from_float, float_from_bits, inlined, kernel
 from routelearn.numerics.inverse_table import InverseTable
 from routelearn.numerics.simd import muladd
+from routelearn.twolink.curves import Curve, change, is_table
+from routelearn.twolink.step import CompiledCosts, complete_step, inverted_at
 
 LANES = 128
 _HALF = LANES // 2
 # A tile is one flat array of these rows. Constant offsets show the compiler that they are apart.
-_Y, _A, _B, _X, _FIRST, _SECOND, _MANTISSA, _EXPONENT, _TILE = range(0, 9 * LANES, LANES)
+_Y, _A, _LOWEST, _RETAINED, _X, _FIRST, _SECOND = range(0, 7 * LANES, LANES)
+_MANTISSA, _EXPONENT, _DIFFERENCE, _WEIGHTED, _COST, _TILE = range(7 * LANES, 13 * LANES, LANES)
 # A product of this many slopes, each between 1e-17 and 1e17, stays within the range of floats.
 _STEPS_PER_RESCALING = 16
 # A multiple of the common periods: an orbit that is back after a round will be after every round.
@@ -35,72 +38,131 @@ _ROUND = 120
 _ONE_STEP: Any = np.int64(1)
 
 
+class Orbits(NamedTuple):
+    """One value per orbit of a, g(0), 1 - m, and the score `y`, which is advanced in place."""
+
+    a: Floats
+    lowest: Floats
+    retained: Floats
+    y: Floats
+
+
 @inlined
-def _begin_step(kind: int, table: InverseTable, tile: Floats, i: int, measure: bool) -> None:
-    first, second = begin_inverse(kind, table, tile[_Y + i])
+def _begin_step(
+    kind: int, table: InverseTable, costs: CompiledCosts, tile: Floats, i: int, measure: bool
+) -> None:
+    first, second = begin_inverse(kind, table, inverted_at(costs.difference, tile[_Y + i]))
     tile[_FIRST + i] = first
     if measure or kind == SHANNON:
         tile[_SECOND + i] = second
 
 
 @inlined
-def _finish_step(kind: int, tile: Floats, i: int, measure: bool) -> None:
-    y, a = tile[_Y + i], tile[_A + i]
-    x, slope = finish_inverse(kind, y, tile[_FIRST + i], tile[_SECOND + i])
-    tile[_Y + i] = muladd(a, x - tile[_B + i], y)
+def _inverted(kind: int, costs: CompiledCosts, tile: Floats, i: int) -> tuple[float, float]:
+    y = inverted_at(costs.difference, tile[_Y + i])
+    return finish_inverse(kind, y, tile[_FIRST + i], tile[_SECOND + i])
+
+
+@inlined
+def _finish_step(kind: int, costs: CompiledCosts, tile: Floats, i: int, measure: bool) -> None:
+    share, pull = _inverted(kind, costs, tile, i)
+    _apply_costs(costs, tile, i, share, pull, measure)
+
+
+@inlined
+def _apply_costs(
+    costs: CompiledCosts, tile: Floats, i: int, share: float, pull: float, measure: bool
+) -> None:
+    y, a, curve = tile[_Y + i], tile[_A + i], costs.difference
+    tile[_Y + i], slope, x, difference = complete_step(
+        curve, costs.span, tile[_LOWEST + i], a, tile[_RETAINED + i], y, share, pull
+    )
     if measure:
         tile[_X + i] = x
-        tile[_MANTISSA + i] *= muladd(a, slope, 1.0)
+        tile[_MANTISSA + i] *= slope
+        tile[_DIFFERENCE + i] += difference
+        tile[_WEIGHTED + i] = muladd(x, difference, tile[_WEIGHTED + i])
+        _add_second_cost(costs.second, costs, tile, i, share, y < 0)
 
 
 @inlined
-def _step_in_turn(kind: int, table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
+def _add_second_cost(
+    curve: Curve, costs: CompiledCosts, tile: Floats, i: int, small: float, far: bool
+) -> None:
+    if curve is not None:
+        end = costs.second_empty if far else costs.second_full
+        tile[_COST + i] += end + change(curve, small, far)[0]
+
+
+@inlined
+def _step_in_turn(
+    kind: int, table: InverseTable, costs: CompiledCosts, tile: Floats, steps: int, measure: bool
+) -> None:
     for _ in range(steps):
         for i in range(LANES):
-            _begin_step(kind, table, tile, i, measure)
-        for i in range(LANES):
-            _finish_step(kind, tile, i, measure)
+            _begin_step(kind, table, costs, tile, i, measure)
+        if is_table(costs.difference):  # a loop with a look-up is not spread over the lanes
+            for i in range(LANES):
+                tile[_FIRST + i], tile[_SECOND + i] = _inverted(kind, costs, tile, i)
+            for i in range(LANES):
+                _apply_costs(costs, tile, i, tile[_FIRST + i], tile[_SECOND + i], measure)
+        else:
+            for i in range(LANES):
+                _finish_step(kind, costs, tile, i, measure)
 
 
 @inlined
-def _step_staggered(table: InverseTable, tile: Floats, steps: int, measure: bool) -> None:
+def _step_staggered(
+    table: InverseTable, costs: CompiledCosts, tile: Floats, steps: int, measure: bool
+) -> None:
     """For the log-barrier: half of the lanes wait on square roots while the others multiply."""
     for i in range(_HALF):
-        _begin_step(LOG_BARRIER, table, tile, i, measure)
+        _begin_step(LOG_BARRIER, table, costs, tile, i, measure)
     for _ in range(steps):
         for i in range(_HALF):
-            _begin_step(LOG_BARRIER, table, tile, _HALF + i, measure)
-            _finish_step(LOG_BARRIER, tile, i, measure)
+            _begin_step(LOG_BARRIER, table, costs, tile, _HALF + i, measure)
+            _finish_step(LOG_BARRIER, costs, tile, i, measure)
         for i in range(_HALF):
-            _begin_step(LOG_BARRIER, table, tile, i, measure)
-            _finish_step(LOG_BARRIER, tile, _HALF + i, measure)
+            _begin_step(LOG_BARRIER, table, costs, tile, i, measure)
+            _finish_step(LOG_BARRIER, costs, tile, _HALF + i, measure)
 
 
 @inlined
-def _step_by_kind(inverse: Inverse, tile: Floats, steps: int, measure: bool) -> None:
+def _step_by_kind(
+    inverse: Inverse, costs: CompiledCosts, tile: Floats, steps: int, measure: bool
+) -> None:
     # Each call is pasted in with a constant kind, so no lane branches on it.
     if inverse.kind == SHANNON:
-        _step_in_turn(SHANNON, inverse.table, tile, steps, measure)
+        _step_in_turn(SHANNON, inverse.table, costs, tile, steps, measure)
     elif inverse.kind == LOG_BARRIER:
-        _step_staggered(inverse.table, tile, steps, measure)
+        _step_staggered(inverse.table, costs, tile, steps, measure)
     else:
-        _step_in_turn(TABULATED, inverse.table, tile, steps, measure)
+        _step_in_turn(TABULATED, inverse.table, costs, tile, steps, measure)
 
 
 @kernel
-def _step(inverse: Inverse, tile: Floats, steps: int) -> None:
-    _step_by_kind(inverse, tile, steps, False)
+def _step(inverse: Inverse, costs: CompiledCosts, tile: Floats, steps: int) -> None:
+    _step_by_kind(inverse, costs, tile, steps, False)
 
 
 @kernel
-def _step_and_measure(inverse: Inverse, tile: Floats, steps: int) -> None:
-    """Also keep the last share, and the product of F' as mantissa · 2^exponent: no logarithms."""
-    for done in range(0, steps, _STEPS_PER_RESCALING):
-        _step_by_kind(inverse, tile, min(_STEPS_PER_RESCALING, steps - done), True)
-        for i in range(LANES):
-            biased = (bits_from_float(tile[_MANTISSA + i]) >> 52) & 2047
-            tile[_MANTISSA + i] *= float_from_bits((2046 - biased) << 52)
-            tile[_EXPONENT + i] += np.int32(biased - 1023)
+def _step_and_measure(inverse: Inverse, costs: CompiledCosts, tile: Floats, steps: int) -> None:
+    """Also keep the last share, the sums, and the product of F', which `_rescale` must follow."""
+    _step_by_kind(inverse, costs, tile, steps, True)
+
+
+@kernel
+def _rescale(tile: Floats) -> None:
+    """Hold the product of F' as mantissa · 2^exponent, which needs no logarithms."""
+    for i in range(LANES):
+        biased = (bits_from_float(tile[_MANTISSA + i]) >> 52) & 2047
+        tile[_MANTISSA + i] *= float_from_bits((2046 - biased) << 52)
+        tile[_EXPONENT + i] += np.int32(biased - 1023)
+
+
+@kernel
+def _steps_per_rescaling(orbits: Orbits) -> int:
+    return _STEPS_PER_RESCALING if orbits.retained.all() else 1  # with no memory F' has no floor
 
 
 @kernel
@@ -111,45 +173,62 @@ def _new_tile() -> Floats:
 
 
 @kernel
-def _load(tile: Floats, a: Floats, b: Floats, y: Floats, orbits: Ints) -> None:
-    """Fill the lanes with these `orbits`, and any spare lanes with the last of them."""
+def _load(tile: Floats, orbits: Orbits, chosen: Ints) -> None:
+    """Fill the lanes with the `chosen` orbits, and any spare lanes with the last of them."""
     for i in range(LANES):
-        orbit = orbits[min(i, orbits.size - 1)]
-        tile[_Y + i], tile[_A + i], tile[_B + i] = y[orbit], a[orbit], b[orbit]
-        tile[_MANTISSA + i], tile[_EXPONENT + i] = 1.0, 0.0
+        orbit = np.uint64(chosen[min(i, chosen.size - 1)])
+        tile[_Y + i], tile[_A + i] = orbits.y[orbit], orbits.a[orbit]
+        tile[_LOWEST + i], tile[_RETAINED + i] = orbits.lowest[orbit], orbits.retained[orbit]
 
 
 @inlined
-def _log_growth(tile: Floats, lane: int) -> float:
-    return math.log(abs(tile[_MANTISSA + lane])) + math.log(2) * tile[_EXPONENT + lane]
+def _clear_sums(tile: Floats) -> None:
+    for i in range(LANES):
+        tile[_MANTISSA + i], tile[_EXPONENT + i] = 1.0, 0.0
+        tile[_DIFFERENCE + i] = tile[_WEIGHTED + i] = tile[_COST + i] = 0.0
+
+
+@inlined
+def _add_sums(tile: Floats, lane: int, sums: Floats, orbit: int, copies: int) -> None:
+    growth = math.log(abs(tile[_MANTISSA + lane])) + math.log(2) * tile[_EXPONENT + lane]
+    sums[orbit, 0] += copies * growth
+    sums[orbit, 1] += copies * tile[_DIFFERENCE + lane]
+    sums[orbit, 2] += copies * tile[_WEIGHTED + lane]
+    sums[orbit, 3] += copies * tile[_COST + lane]
 
 
 @kernel
-def advance(inverse: Inverse, a: Floats, b: Floats, y: Floats, steps: int, growth: Floats) -> int:
-    """Take `steps` steps, and add Σ log|F'| to `growth` unless that is empty.
+def advance(
+    inverse: Inverse, costs: CompiledCosts, orbits: Orbits, steps: int, sums: Floats
+) -> int:
+    """Take `steps` steps. Unless `sums` is empty, add log|F'|, g, xg and c₂ to each orbit's row.
 
     An orbit that comes back to the very same float repeats for ever, so its remaining rounds are
     skipped with no change to the result. Returns the number of steps that were computed.
     """
+    y = orbits.y
     tile, moving = _new_tile(), np.arange(y.size)
-    count, computed = y.size, 0
+    count, computed, stride = y.size, 0, _steps_per_rescaling(orbits)
     for rounds_left in range((steps - 1) // _ROUND, -1, -1):
         length = min(_ROUND, steps - rounds_left * _ROUND)
         computed += count * length
         still = 0
         for first in range(0, count, LANES):
-            orbits = moving[first : min(first + LANES, count)]
-            _load(tile, a, b, y, orbits)
-            if growth.size:
-                _step_and_measure(inverse, tile, length)
+            chosen = moving[first : min(first + LANES, count)]
+            _load(tile, orbits, chosen)
+            if sums.size:
+                _clear_sums(tile)
+                for done in range(0, length, stride):
+                    _step_and_measure(inverse, costs, tile, min(stride, length - done))
+                    _rescale(tile)
             else:
-                _step(inverse, tile, length)
-            for lane in range(orbits.size):
-                orbit = orbits[lane]
+                _step(inverse, costs, tile, length)
+            for lane in range(chosen.size):
+                orbit = chosen[lane]
                 repeats = length == _ROUND and y[orbit] == tile[_Y + lane]
                 y[orbit] = tile[_Y + lane]
-                if growth.size:
-                    growth[orbit] += _log_growth(tile, lane) * (1 + rounds_left * repeats)
+                if sums.size:
+                    _add_sums(tile, lane, sums, orbit, 1 + rounds_left * repeats)
                 moving[still] = orbit
                 still += not repeats
         count = still
@@ -158,38 +237,51 @@ def advance(inverse: Inverse, a: Floats, b: Floats, y: Floats, steps: int, growt
 
 @kernel
 def record(
-    inverse: Inverse, a: Floats, b: Floats, y: Floats, shares: Floats, column: int, growth: Floats
+    inverse: Inverse,
+    costs: CompiledCosts,
+    orbits: Orbits,
+    shares: Floats,
+    column: int,
+    sums: Floats,
 ) -> None:
     """Take a step per row of `shares`, and write the share before it from `column` on.
 
-    Adds Σ log|F'| to `growth`.
+    Adds to `sums` as `advance` does.
     """
-    tile = _new_tile()
+    tile, y, stride = _new_tile(), orbits.y, _steps_per_rescaling(orbits)
     for first in range(0, y.size, LANES):
         count = min(LANES, y.size - first)
-        _load(tile, a, b, y, np.arange(first, first + count))
+        _load(tile, orbits, np.arange(first, first + count))
+        _clear_sums(tile)
         for step in range(shares.shape[0]):
-            _step_and_measure(inverse, tile, _ONE_STEP)
+            _step_and_measure(inverse, costs, tile, _ONE_STEP)
+            if (shares.shape[0] - 1 - step) % stride == 0:
+                _rescale(tile)
             row = shares[step, column + first :]
             for lane in range(count):
                 row[lane] = tile[_X + lane]
         for lane in range(count):
             y[first + lane] = tile[_Y + lane]
-            growth[first + lane] += _log_growth(tile, lane)
+            _add_sums(tile, lane, sums, first + lane, _ONE_STEP)
 
 
 @kernel
-def first_returns(
-    inverse: Inverse, a: Floats, b: Floats, y: Floats, longest: int, tolerance: Floats
-) -> Ints:
-    """The first step, up to `longest`, at which each orbit is back within its `tolerance`, or 0."""
-    tile, returns = _new_tile(), np.zeros(y.size, np.int64)
+def fill_first_returns(
+    inverse: Inverse,
+    costs: CompiledCosts,
+    orbits: Orbits,
+    longest: int,
+    tolerance: Floats,
+    returns: Ints,
+) -> None:
+    """Write over zeros the first step, up to `longest`, that is back within the `tolerance`."""
+    tile, y = _new_tile(), orbits.y
     for first in range(0, y.size, LANES):
         count = min(LANES, y.size - first)
-        _load(tile, a, b, y, np.arange(first, first + count))
+        _load(tile, orbits, np.arange(first, first + count))
         start, within, found = y[first:], tolerance[first:], returns[first:]
         for step in range(1, longest + 1):
-            _step(inverse, tile, _ONE_STEP)
+            _step(inverse, costs, tile, _ONE_STEP)
             waiting = 0
             for lane in range(count):
                 back = abs(tile[_Y + lane] - start[lane]) <= within[lane]
@@ -197,4 +289,3 @@ def first_returns(
                 waiting += found[lane] == 0
             if not waiting:
                 break
-    return returns

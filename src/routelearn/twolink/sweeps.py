@@ -1,182 +1,190 @@
-"""Sweeps over the parameters: bifurcation diagrams and the (a, b) plane."""
+"""Sweeps over the parameters: bifurcation diagrams over one, and planes over two."""
 
+import math
 import time
-from collections.abc import Callable
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from routelearn.choice import Regularizer, parse_regularizer
+from routelearn.choice import Regularizer
 from routelearn.errors import InputError, require_count
 from routelearn.numerics.arrays import Floats
-from routelearn.runtime.interrupts import interruptible
-from routelearn.twolink.ensemble import Ensemble
-from routelearn.twolink.limits import require_a, require_feasible, require_share, require_steps
+from routelearn.twolink.costs import Cost
+from routelearn.twolink.grid import Grid
+from routelearn.twolink.limits import require_feasible, require_steps
 from routelearn.twolink.orbits import start_score
-from routelearn.twolink.shape import inflections, turning_shares
+from routelearn.twolink.rest import flip_at, unstable_ranges
+from routelearn.twolink.shape import bend_scores, score_scale
 
 NEAR_EQUILIBRIUM = "near b"
-_NUDGE = 1e-6
-_BOOKKEEPING = 12  # values held per orbit beside its kept shares
+_BOOKKEEPING = 20  # values held per orbit beside its kept shares
 
 
-@interruptible()
 def bifurcation_diagram(
     regularizer: str | Regularizer,
-    b: float,
-    a: ArrayLike,
+    b: ArrayLike | None = None,
+    a: ArrayLike | None = None,
     *,
+    cost1: Cost | None = None,
+    cost2: Cost | None = None,
+    memory_loss: ArrayLike = 0.0,
+    q: ArrayLike | None = None,
     transient: int = 4000,
     keep: int = 200,
     averaged: int | None = None,
     starts: ArrayLike | None = None,
 ) -> xr.Dataset:
-    """Where orbits settle, for each value of `a`.
+    """Where orbits settle as one parameter varies: the one that is given as a list.
 
     Parameters
     ----------
-    regularizer, b
+    regularizer, cost1, cost2
         As for `TwoLinkMap`.
-    a
-        The values to sweep, such as ``np.linspace(10, 190, 2000)``.
+    a, b, memory_loss
+        As for `TwoLinkMap`, or the values to sweep, such as ``np.linspace(10, 190, 2000)``.
+    q
+        The order, or the orders to sweep, of the regularizer ``"tsallis"`` or ``"renyi"``.
     transient, keep
         The numbers of steps that are dropped, and then kept.
     averaged
-        The Lyapunov exponent is the mean over the kept steps and this many before them. The
-        default is a quarter of the transient.
+        Means are over the kept steps and this many before them. The default is a quarter of the
+        transient.
     starts
         Shares to start from. The default is every critical point (``"left"``, ``"right"``,
-        ``"left 2"``, …) and a point ``"near b"``, since critical orbits can miss an attractor.
+        ``"left 2"``, …) and a point beside the rest point (``"near b"``), since critical orbits
+        can miss an attractor.
 
     Returns
     -------
     xarray.Dataset
-        ``share`` by start, a and step, and ``lyapunov`` by start and a; NaN where that critical
-        point does not exist. The attribute ``map_steps`` counts the steps by which orbits
-        advanced in ``seconds``; ``computed_steps`` leaves out the skipped repeats of exact cycles.
+        ``share`` by start, parameter and step. By start and parameter, the means ``lyapunov``,
+        ``social_cost``, ``cost_against_optimum`` and ``regret``. All are NaN where that critical
+        point does not exist. By parameter, ``rest_point`` and ``rest_multiplier``. The attribute
+        ``map_steps`` counts the steps by which orbits advanced in ``seconds``;
+        ``computed_steps`` leaves out the skipped repeats of exact cycles.
 
     Examples
     --------
     >>> diagram = bifurcation_diagram("shannon", 0.61, np.linspace(5, 25, 5))
     >>> diagram.lyapunov.sel(start="left").round(1).values
     array([-1.7, -1.8, -1.1,  0.4, -0.8])
+    >>> forgetful = bifurcation_diagram("shannon", 0.61, 40, memory_loss=[0.1, 0.9])
+    >>> (forgetful.lyapunov.max("start") > 0).values
+    array([ True, False])
     """
-    regularizer, b = parse_regularizer(regularizer), require_share("b", b)
-    a = _values("a", a, require_a)
+    grid = Grid.of(regularizer, cost1, cost2, 1, a=a, b=b, memory_loss=memory_loss, q=q)
     transient, keep = require_steps("The transient", transient, 0), require_steps("keep", keep, 1)
     averaged = require_count(
         "averaged", transient // 4 if averaged is None else averaged, 0, transient
     )
-    rows = 1 + 2 * inflections(regularizer).size if starts is None else np.size(starts)
-    require_feasible(rows * a.size * (keep + _BOOKKEEPING), rows * a.size * (transient + keep))
-
-    _warm_up(regularizer)
-    began = time.perf_counter()
-    if starts is None:
-        scores = _default_starts(regularizer, b, a)
-    else:
-        shares = _values("The start", starts, lambda x: start_score(regularizer, x))
-        scores = {str(x): np.full(a.size, regularizer.psi(x)) for x in shares}
-    exists = ~np.isnan(list(scores.values()))
-    # An orbit that does not exist rests at the equilibrium, where it costs next to nothing.
-    orbits = Ensemble(regularizer, a * exists, b, np.where(exists, list(scores.values()), 0.0))
-    orbits.advance(transient - averaged)
-    orbits.advance(averaged, measure=True)
-    kept = orbits.record(keep).T.reshape(*exists.shape, keep)
-    kept[~exists] = np.nan
-    exponents = np.where(exists, orbits.growth.reshape(exists.shape) / (averaged + keep), np.nan)
-    seconds = time.perf_counter() - began
-    return xr.Dataset(
-        {"share": (("start", "a", "step"), kept), "lyapunov": (("start", "a"), exponents)},
-        coords={"start": list(scores), "a": a, "step": np.arange(transient, transient + keep)},
-        attrs={
-            "regularizer": regularizer.spec,
-            "b": b,
-            "threshold": float(-2 * regularizer.psi(b, 1)),
-            "map_steps": int(exists.sum()) * (transient + keep),
-            "computed_steps": orbits.computed_steps,
-            "seconds": seconds,
-        },
-    )
+    shares = None if starts is None else np.atleast_1d(np.asarray(starts, dtype=float))
+    if shares is not None and (shares.ndim > 1 or not shares.size):
+        raise InputError("The starts must be a number or a flat list of at least one number.")
+    rows = 2 + bend_scores(grid.regularizer, grid.costs).size if shares is None else shares.size
+    count = rows * grid.shape[0]
+    require_feasible(count * (keep + _BOOKKEEPING), count * (transient + keep))
+    return grid.for_each_q(regularizer, partial(_diagram, shares, transient, keep, averaged))
 
 
-@interruptible()
 def parameter_plane(
     regularizer: str | Regularizer,
     a: ArrayLike,
-    b: ArrayLike,
+    b: ArrayLike | None = None,
     *,
+    cost1: Cost | None = None,
+    cost2: Cost | None = None,
+    memory_loss: ArrayLike = 0.0,
+    q: ArrayLike | None = None,
     transient: int = 2000,
     averaged: int = 1000,
     longest_period: int = 32,
 ) -> xr.Dataset:
-    """The period and Lyapunov exponent on a grid of `a` and `b`.
+    """The period, exponent, cost and regret as two parameters vary: those given as lists.
 
-    Each orbit starts at the outermost left critical point, or near b where there is none, so
-    where attractors coexist this shows one of them. The exponent is the mean over `averaged`
-    steps after the `transient`.
+    Each orbit starts at the outermost left critical point, or beside the rest point where there
+    is none, so where attractors coexist this shows one of them.
+
+    Parameters
+    ----------
+    regularizer, a, b, cost1, cost2, memory_loss, q
+        As for `bifurcation_diagram`.
+    transient, averaged
+        The numbers of steps that are dropped, and then averaged over.
+    longest_period
+        The number of further steps in which an orbit may repeat.
 
     Returns
     -------
     xarray.Dataset
-        ``lyapunov`` and ``period`` by b and a. The period is 0 if the orbit did not repeat
-        within `longest_period` steps.
+        By both parameters: ``period``, which is 0 if the orbit did not repeat, ``lyapunov``,
+        ``social_cost``, ``cost_against_optimum``, ``regret``, ``rest_point`` and
+        ``rest_multiplier``. The (a, b) plane without memory loss also has ``threshold`` by b.
 
     Examples
     --------
     >>> parameter_plane("shannon", a=[5, 10, 20, 25], b=[0.61]).period.values
     array([[1, 2, 0, 3]])
     """
-    regularizer = parse_regularizer(regularizer)
-    a, b = _values("a", a, require_a), _values("b", b, lambda x: require_share("b", x))
+    grid = Grid.of(regularizer, cost1, cost2, 2, a=a, b=b, memory_loss=memory_loss, q=q)
     steps = require_steps("The transient", transient, 0) + require_steps("averaged", averaged, 1)
     steps += require_steps("The longest period", longest_period, 1)
-    require_feasible(a.size * b.size * _BOOKKEEPING, a.size * b.size * steps)
+    require_feasible(math.prod(grid.shape) * _BOOKKEEPING, math.prod(grid.shape) * steps)
+    return grid.for_each_q(regularizer, partial(_plane, transient, averaged, longest_period))
 
-    critical = np.fmin.reduce(turning_shares(regularizer, a))
-    starts = np.where(np.isnan(critical), _near(b[:, None]), critical)
-    orbits = Ensemble(regularizer, a, b[:, None], regularizer.psi(starts))
+
+def _diagram(
+    shares: Floats | None, transient: int, keep: int, averaged: int, grid: Grid
+) -> xr.Dataset:
+    if shares is None:
+        named = _default_starts(grid)
+    else:
+        named = {str(x): np.asarray(start_score(grid.regularizer, x)) for x in shares}
+    starts = np.array([np.broadcast_to(scores, grid.shape) for scores in named.values()])
+    orbits, missing = grid.orbits(starts), np.isnan(starts)
+    orbits.load_kernels()
+    began = time.perf_counter()
+    orbits.advance(transient - averaged)
+    orbits.advance(averaged, measure=True)
+    kept = orbits.record(keep).T.reshape(*starts.shape, keep)
+    kept[missing] = np.nan
+    means = grid.means(orbits, starts, averaged + keep)
+    attrs = {
+        "map_steps": int((~missing).sum()) * (transient + keep),
+        "computed_steps": orbits.computed_steps,
+        "seconds": time.perf_counter() - began,
+    }
+    if grid.dims == ("a",):
+        ranges = unstable_ranges(grid.regularizer, grid.costs, float(grid.values["memory_loss"]))
+        attrs["threshold"] = ranges[0][0] if ranges else np.inf
+    dims = ("start", *grid.dims)
+    variables = {"share": ((*dims, "step"), kept)} | {n: (dims, v) for n, v in means.items()}
+    coords = {"start": list(named), "step": np.arange(transient, transient + keep)}
+    return grid.dataset(variables, coords, attrs)
+
+
+def _plane(transient: int, averaged: int, longest_period: int, grid: Grid) -> xr.Dataset:
+    critical = np.fmax.reduce(grid.turning_scores(), initial=np.nan)
+    starts = np.where(np.isnan(critical), grid.near_rest(), critical)
+    orbits = grid.orbits(starts)
     orbits.advance(transient)
     orbits.advance(averaged, measure=True)
-    periods = orbits.first_returns(longest_period, 1e-8, float(regularizer.psi(0.25)))
-    return xr.Dataset(
-        {
-            "period": (("b", "a"), periods.reshape(starts.shape)),
-            "lyapunov": (("b", "a"), orbits.growth.reshape(starts.shape) / averaged),
-        },
-        coords={"a": a, "b": b, "threshold": ("b", -2 * regularizer.psi(b, 1))},
-        attrs={"regularizer": regularizer.spec},
-    )
+    returns = orbits.first_returns(longest_period, 1e-8, score_scale(grid.regularizer))
+    # Where a link is abandoned the share comes to rest, although its score never does.
+    periods = np.where(np.isinf(grid.rest[0]), 1, returns.reshape(starts.shape))
+    results = {"period": periods} | grid.means(orbits, starts, averaged)
+    coords = {}
+    if grid.dims == ("b", "a") and not grid.values["memory_loss"]:
+        coords["threshold"] = "b", flip_at(grid.regularizer, grid.costs, grid.values["b"])
+    return grid.dataset({name: (grid.dims, v) for name, v in results.items()}, coords, {})
 
 
-@lru_cache(maxsize=64)
-def _warm_up(regularizer: Regularizer) -> None:
-    """Load the kernels and tabulate Ψ, so that the reported time is that of the sweep."""
-    turning_shares(regularizer, np.ones(1))
-    orbits = Ensemble(regularizer, 1.0, 0.5, 0.0)
-    orbits.advance(1)
-    orbits.record(1)
-
-
-def _default_starts(regularizer: Regularizer, b: float, a: Floats) -> dict[str, Floats]:
-    scores: dict[str, Floats] = {}
-    for rank, shares in enumerate(turning_shares(regularizer, a)):
-        if not np.isnan(shares).all():
-            suffix, score = f" {rank + 1}" if rank else "", regularizer.psi(shares)
-            scores |= {f"left{suffix}": score, f"right{suffix}": -score}
-    return scores | {NEAR_EQUILIBRIUM: np.full(a.size, regularizer.psi(_near(b)))}
-
-
-def _near(b: Floats | float) -> Floats | float:
-    return b * (1 - _NUDGE * (1 - b))
-
-
-def _values(name: str, values: ArrayLike, require: Callable[[float], float]) -> Floats:
-    array = np.atleast_1d(np.asarray(values, dtype=float))
-    if array.ndim != 1 or not array.size:
-        raise InputError(f"{name} must be a number or a flat list of at least one number.")
-    require(array.min())
-    require(array.max())
-    return array
+def _default_starts(grid: Grid) -> dict[str, Floats]:
+    turns = grid.turning_scores()
+    starts: dict[str, Floats] = {}
+    for rank in range(-(-len(turns) // 2)):
+        suffix = f" {rank + 1}" if rank else ""
+        starts |= {f"left{suffix}": turns[-1 - rank], f"right{suffix}": turns[rank]}
+    present = {name: scores for name, scores in starts.items() if not np.isnan(scores).all()}
+    return present | {NEAR_EQUILIBRIUM: grid.near_rest()}

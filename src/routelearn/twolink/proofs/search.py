@@ -1,26 +1,35 @@
 """Find out what can be proved about a map, or about a range of them."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
 
-from routelearn.choice import Regularizer, parse_regularizer
+from routelearn.choice import Regularizer
 from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.runtime.progress import report_progress
 from routelearn.symbolic.formula import number_text, parse_number
 from routelearn.twolink.attractor import attractors
+from routelearn.twolink.costs import Cost, parse_costs
 from routelearn.twolink.cycles import MAX_PERIOD, Cycle, periodic_orbits, two_cycles
 from routelearn.twolink.entropy import topological_entropy
-from routelearn.twolink.limits import require_a, require_share
+from routelearn.twolink.limits import require_a, require_memory_loss, require_share
 from routelearn.twolink.map import TwoLinkMap
-from routelearn.twolink.proofs.certificate import WITNESSES, Certificate, Claim, Interval, Rejected
-from routelearn.twolink.proofs.checker import MAX_WORK, check_claim, checked_regularizer, work
+from routelearn.twolink.proofs.certificate import (
+    LIMITS_BY_DOMINANCE,
+    WITNESSES,
+    Certificate,
+    Claim,
+    Interval,
+    Rejected,
+)
+from routelearn.twolink.proofs.checker import MAX_WORK, check_claim, work
+from routelearn.twolink.proofs.premises import ExactMap, checked_difference, checked_regularizer
 from routelearn.twolink.proofs.theorem import merged
 from routelearn.twolink.proofs.witnesses import chaos_witnesses, entropy_witnesses, orbit_witnesses
 from routelearn.twolink.shape import has_negative_third_derivative
@@ -36,8 +45,11 @@ _MAX_PIECES_TRIED = 1500
 def prove(
     regularizer: str | Regularizer,
     a: Number | tuple[Number, Number],
-    b: Number,
+    b: Number | None = None,
     *,
+    cost1: Cost | None = None,
+    cost2: Cost | None = None,
+    memory_loss: Number = 0,
     claim: str | None = None,
     period: int | None = None,
 ) -> Certificate:
@@ -45,7 +57,7 @@ def prove(
 
     Parameters
     ----------
-    regularizer, a, b
+    regularizer, a, b, cost1, cost2, memory_loss
         As for `TwoLinkMap`, but exact: 0.61 means 61/100, and ``"5/12"`` is allowed. `a` may be
         a pair, for all values in that range; the parts left unproved are the certificate's `open`.
     claim
@@ -54,6 +66,11 @@ def prove(
         that can be proved for one a, and chaos for a range.
     period
         The period of the orbit to prove. The default is 3, and those of the attracting cycles.
+
+    Returns
+    -------
+    Certificate
+        For `verify` and `routelearn.save_certificate`.
 
     Raises
     ------
@@ -67,11 +84,20 @@ def prove(
     >>> prove("shannon", a=(25, 30), b=0.61).open
     ()
     """
-    low, high = (_exact("a", end) for end in (a if isinstance(a, tuple | list) else (a, a)))
+    ends = a if isinstance(a, tuple | list) else (a, a)
+    if len(ends) != 2:
+        raise InputError("a must be one number, or a pair for a range.")
+    low, high = (_exact("a", end, require_a) for end in ends)
     if low > high:
         raise InputError("The range of a runs backwards; give its smaller end first.")
     names = _wanted(claim, period, low < high)
-    search = _Search(parse_regularizer(regularizer), (low, high), _exact("b", b), period)
+    share = None if b is None else _exact("b", b, partial(require_share, "b"))
+    lost = _exact("The memory loss", memory_loss, require_memory_loss)
+    costs = parse_costs(None if share is None else float(share), cost1, cost2).parameters
+    f = TwoLinkMap(regularizer, float(high), memory_loss=float(lost), **costs)
+    formulas = (costs["cost1"], costs["cost2"]) if share is None else None
+    blank = Certificate(f.regularizer.spec, (low, high), share, (), (), formulas, lost)
+    search = _Search(f, blank, period)
     if low < high:
         certificate = search.subdivide(names[0])
     else:
@@ -83,19 +109,14 @@ def prove(
         certificate = replace(search.blank, claims=tuple(found))
     if not certificate.claims:
         where = f"a = {number_text(low)}" if low == high else "any part of the range"
-        raise TargetMissed(
-            f"Not proved for {where}: {', '.join(names)}. That does not show it to be false."
-        )
+        reason = f.costs.dominance if f.abandoned_link else "That does not show it to be false."
+        raise TargetMissed(f"Not proved for {where}: {', '.join(names)}. {reason}")
     return certificate
 
 
-def _exact(name: str, value: Number) -> Fraction:
+def _exact(name: str, value: Number, require: Callable[[float], float]) -> Fraction:
     number = parse_number(name, str(value))
-    rounded = float(number) if abs(number) < 1e300 else np.inf
-    if name == "a":
-        require_a(rounded)
-    else:
-        require_share(name, rounded)
+    require(float(number) if abs(number) < 1e300 else np.inf)
     return number
 
 
@@ -116,18 +137,19 @@ def _wanted(claim: str | None, period: int | None, is_range: bool) -> list[str]:
 
 
 class _Search:
-    def __init__(
-        self, regularizer: Regularizer, a: Interval, b: Fraction, period: int | None
-    ) -> None:
+    def __init__(self, f: TwoLinkMap, blank: Certificate, period: int | None) -> None:
         try:
-            self._r = checked_regularizer(regularizer.spec)
+            r = checked_regularizer(blank.regularizer)
         except Rejected as failure:
             raise TargetMissed(
-                f"Not proved: for the regularizer {regularizer.spec!r} {failure}. A simpler "
+                f"Not proved: for the regularizer {blank.regularizer!r} {failure}. A simpler "
                 "formula of the form g(x) + g(1 - x) may succeed."
             ) from None
-        self._regularizer, self._period = regularizer, period
-        self.blank = Certificate(regularizer.spec, a, b, ())
+        try:
+            self._exact = ExactMap(r, checked_difference(blank), blank.memory_loss)
+        except Rejected as failure:
+            raise TargetMissed(f"Not proved: for the costs {failure}.") from None
+        self._f, self.blank, self._period = f, blank, period
 
     def all_of(self, name: str) -> list[Claim]:
         """The claims of this kind that can be proved at a single a: one for each period."""
@@ -180,29 +202,35 @@ class _Search:
     def _first_valid(self, candidates: Iterable[Claim]) -> Claim | None:
         for claim in islice(candidates, _TRIES):
             with suppress(Rejected):
-                check_claim(self._r, self.blank, claim)
+                check_claim(self._exact, claim)
                 return claim
         return None
 
     def _maps(self, a: Interval) -> list[TwoLinkMap]:
         values = np.linspace(float(a[0]), float(a[1]), 1 if a[0] == a[1] else 5)
-        return [TwoLinkMap(self._regularizer, value, float(self.blank.b)) for value in values]
+        return [self._f.with_a(value) for value in values]
 
     def _candidates(self, name: str, a: Interval) -> Iterator[Claim]:
         """Claims that look true in floats."""
         maps = self._maps(a)
         middle, top = maps[len(maps) // 2], maps[-1]
-        stable = top.a <= top.threshold * (1 + 1e-14)
+        if middle.abandoned_link:
+            if name == "global-convergence":
+                yield Claim(name, a, method=list(LIMITS_BY_DOMINANCE)[middle.abandoned_link - 1])
+            return
+        stable = all(f.rest_multiplier >= -1 - 1e-13 for f in maps)
+        linear = top.costs.affine and not top.memory_loss
         match name:
             case "equilibrium-attracts" if stable:
                 yield Claim(name, a)
-            case "equilibrium-repels" if maps[0].a >= top.threshold * (1 - 1e-14):
+            case "equilibrium-repels" if all(f.rest_multiplier <= -1 + 1e-13 for f in maps):
                 yield Claim(name, a)
             case "global-convergence" if stable:
-                if has_negative_third_derivative(self._regularizer):
+                if linear and has_negative_third_derivative(top.regularizer):
                     yield Claim(name, a, method="third-derivative")
                 if not two_cycles(top):
-                    yield Claim(name, a, method="no-2-cycle")
+                    yield from [Claim(name, a, method="no-2-cycle")] * linear
+                    yield Claim(name, a, method="second-iterate")
             case "periodic-orbit" | "attracting-orbit" if self._period:
                 for cycle in _cycles(middle, self._period):
                     if cycle.attracting or name == "periodic-orbit":

@@ -1,23 +1,34 @@
-"""A checked certificate in plain words."""
+"""A checked certificate in plain words, and in LaTeX."""
 
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from routelearn.symbolic.formula import number_text
 from routelearn.twolink.proofs.certificate import Certificate, Claim, Interval
-
-_CONVERGENCE = {
-    "third-derivative": "Ψ''' < 0 on (0, 1), and a is at most -2Ψ'(b)",
-    "no-2-cycle": "f has no orbit of period 2",
-}
+from routelearn.twolink.proofs.wording import LATEX, PLAIN, Wording
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Theorem:
-    """What `verify` has established about a `certificate`. ``str`` states it."""
+    """What `verify` has established. ``str`` states it, and `latex` does so for a paper.
+
+    Attributes
+    ----------
+    certificate : Certificate
+        The map, the claims and their witnesses.
+    rest_point : tuple of Fraction, or None
+        Bounds on the share of the rest point, for every a of the claims about it. None if no
+        claim needs it.
+
+    Examples
+    --------
+    >>> from routelearn.twolink import prove, verify
+    >>> verify(prove("shannon", a=6, cost1="x^2", cost2="3*x^2", claim="chaos"))
+    <Theorem: chaos, for a = 6>
+    """
 
     certificate: Certificate
+    rest_point: Interval | None
 
     @property
     def claims(self) -> list[str]:
@@ -30,23 +41,32 @@ class Theorem:
         """The parts of the range of a on which the claims hold."""
         return merged(claim.a for claim in self.certificate.claims)
 
+    def latex(self) -> str:
+        """The statement as a ``theorem`` environment, which the paper must define."""
+        opening, values, items, remark = self._parts(LATEX)
+        lines = [r"\begin{theorem}", opening, values, r"\begin{enumerate}"]
+        lines += [rf"\item {item}" for item in items]
+        lines += [r"\end{enumerate}", r"\end{theorem}", remark]
+        return "\n".join(_filled(line, "", "") for line in lines if line)
+
     def __str__(self) -> str:
+        opening, values, items, remark = self._parts(PLAIN)
+        lines = [_filled(f"Theorem. {opening}", "", ""), _filled(values, "", "")]
+        lines += [_filled(item, f"  {n}. ", "     ") for n, item in enumerate(items, start=1)]
+        return "\n".join([*lines, _filled(remark, "", "")] if remark else lines)
+
+    def __repr__(self) -> str:
+        return f"<Theorem: {self.certificate.summary}>"
+
+    def _parts(self, wording: Wording) -> tuple[str, str, list[str], str]:
         certificate = self.certificate
-        low, high = certificate.a
-        values = f"a = {number_text(low)}" if low == high else f"every a in {_spans(self.proved)}"
-        opening = (
-            f"Theorem. Let f be the two-link map of the regularizer {certificate.regularizer} "
-            f"with b = {number_text(certificate.b)}."
-        )
         groups: dict[object, list[Claim]] = {}
         for claim in certificate.claims:
             groups.setdefault(claim.assertion, []).append(claim)
-        lines = [_filled(opening, "", ""), _filled(f"For {values}:", "", "")]
-        for number, pieces in enumerate(groups.values(), start=1):
-            lines.append(_filled(_sentence(pieces), f"  {number}. ", "     "))
-        if certificate.open:
-            lines.append(_filled(f"Not proved for a in {_spans(certificate.open)}.", "", ""))
-        return "\n".join(lines)
+        items = wording.rest_point(certificate, self.rest_point)
+        items += [wording.sentence(certificate, pieces) for pieces in groups.values()]
+        remark = wording.left_open(certificate.open) if certificate.open else ""
+        return wording.opening(certificate), wording.values(self.proved), items, remark
 
 
 def merged(intervals: Iterable[Interval]) -> list[Interval]:
@@ -58,34 +78,6 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
         else:
             union.append((low, high))
     return union
-
-
-def _sentence(pieces: list[Claim]) -> str:
-    claim = pieces[0]
-    match claim.name:
-        case "equilibrium-attracts":
-            return "The equilibrium b attracts all starts near it."
-        case "equilibrium-repels":
-            return "The equilibrium b repels."
-        case "global-convergence":
-            reasons = ", or ".join(sorted({_CONVERGENCE[piece.method] for piece in pieces}))
-            return f"Every start in (0, 1) converges to b, because {reasons}."
-        case "periodic-orbit":
-            return f"f has an orbit of least period {claim.period}."
-        case "attracting-orbit":
-            return f"f has an attracting orbit of least period {claim.period}."
-        case "entropy":
-            return f"The topological entropy of f is at least {number_text(claim.bound)}."
-    if len({(piece.power, piece.period) for piece in pieces}) > 1:
-        reason = "f has an orbit whose period is not a power of 2"
-    else:
-        iterate = "f" if claim.power == 1 else f"f^{claim.power}"
-        reason = f"{iterate} has an orbit of period {claim.period}"
-    return f"f is Li-Yorke chaotic and has positive topological entropy, because {reason}."
-
-
-def _spans(intervals: Iterable[Interval]) -> str:
-    return " ∪ ".join(f"[{number_text(low)}, {number_text(high)}]" for low, high in intervals)
 
 
 def _filled(text: str, first: str, later: str) -> str:

@@ -15,7 +15,7 @@ from routelearn.numerics.arrays import Floats
 from routelearn.twolink.cycles import Cycle, periodic_scores
 from routelearn.twolink.map import TwoLinkMap
 from routelearn.twolink.proofs.certificate import Claim, Interval
-from routelearn.twolink.scalar import excess, for_kernels, trace
+from routelearn.twolink.scalar import excess, trace
 
 # (power, odd period), shortest first. High powers serve just past the accumulation point.
 _ODD_PATTERNS = sorted(
@@ -28,7 +28,7 @@ _MAX_PARTITION_POINTS = 600
 def chaos_witnesses(maps: list[TwoLinkMap], a: Interval, longest: int) -> Iterator[Claim]:
     """Scores that satisfy an odd-period inequality of at most `longest` steps for all `maps`."""
     middle = maps[len(maps) // 2]
-    if not middle.critical_scores.size:
+    if middle.abandoned_link or not middle.critical_scores.size:
         return
     starts = _likely_scores(middle, longest)
     orbits = [np.tile(starts, (len(maps), 1))]
@@ -57,17 +57,19 @@ def orbit_witnesses(
     y = cycle.scores[np.argmax(np.append(0.0, stretch))]
     shift = 0.0
     for f in maps if len(maps) > 1 else []:
-        value, multiplier, _ = excess(for_kernels(f), y, n)
+        value, multiplier, _ = excess(f.compiled, y, n)
         shift = max(shift, abs(f.a * value) / max(abs(1 - multiplier), 1e-300))
     for width in (1e-9, 1e-6, 1e-12):
-        radius = min(width * (abs(y) + middle.score_scale) + 3 * shift, middle.a)
+        radius = min(
+            width * (abs(y) + middle.score_scale) + 3 * shift, middle.a * middle.costs.size
+        )
         yield Claim(name, a, period=n, scores=_exact([y - radius, y + radius]))
 
 
 def entropy_witnesses(f: TwoLinkMap, a: Interval) -> Iterator[Claim]:
     """Intervals whose covering relations should show nearly all of the entropy of `f`."""
     for slack in (1e-14, 1e-11):
-        ends = _markov_intervals(f, slack * (f.a + f.score_scale))
+        ends = _markov_intervals(f, slack * (f.a * f.costs.size + f.score_scale))
         images = np.sort(f.step(ends), axis=1)
         covers = (images[:, :1] < ends[:, 0]) & (ends[:, 1] < images[:, 1:])
         _, labels = connected_components(covers, connection="strong")
@@ -83,7 +85,7 @@ def _likely_scores(f: TwoLinkMap, longest: int) -> Floats:
     """A grid, the critical orbits, and the gaps between the points of period 3."""
     shares = np.linspace(*f.absorbing_interval, 514)[1:-1].clip(1e-12, 1 - 1e-12)
     scores = [np.linspace(*f.absorbing_scores, 512), f.regularizer.psi(shares)]
-    scores += [trace(for_kernels(f), turn, min(longest, 256)) for turn in f.critical_scores]
+    scores += [trace(f.compiled, turn, min(longest, 256)) for turn in f.critical_scores]
     with suppress(TargetMissed):
         thirds = periodic_scores(f, 3)
         scores.append((thirds[1:] + thirds[:-1]) / 2)
@@ -115,7 +117,7 @@ def _closing_orbit(f: TwoLinkMap, index: int) -> tuple[float, int]:
     A chaotic critical orbit never closes up, and cutting it off anywhere would lose much entropy.
     One that settles on a cycle closes by itself, and is returned as it is.
     """
-    compiled, turns = for_kernels(f), f.critical_scores
+    compiled, turns = f.compiled, f.critical_scores
     length = _MAX_PARTITION_POINTS // turns.size
     value = float(f.step(turns[index]))
     inwards = f.score_scale * (1 if index % 2 else -1)  # the turns begin with a maximum
