@@ -6,6 +6,7 @@ so the rows "per computed step" charge our whole time to the steps that we did c
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -28,6 +29,13 @@ WINDOWS = {
     "renyi:0.5": (3, 35),
     FORMULA: (6, 85),
 }
+# Each window covers the same stages as Shannon's: rest, doubling, and chaos with its windows.
+# The last number is the target. A cost that needs a table has none.
+GENERAL_MAPS = {
+    "costs x⁴ and 4x⁴": ((2, 12), {"b": None, "cost1": "x^4", "cost2": "4*x^4"}, 2),
+    "memory loss 0.1": ((4, 54), {"memory_loss": 0.1}, 2),
+    "costs x^4.5 and 4x^4.5": ((2, 12), {"b": None, "cost1": "x^4.5", "cost2": "4*x^4.5"}, None),
+}
 
 
 def rows(peer_python: str) -> list[Row]:
@@ -44,7 +52,24 @@ def rows(peer_python: str) -> list[Row]:
                 ratio = cost[spec] / cost["shannon"]
                 work = f"Two-link sweep per computed step, {name}"
                 table.append((work, f"{ratio:.1f} × Shannon's time", "at most 8 ×", ratio <= 8))
+        table += general_maps()
     return [*table, _two_threads()]
+
+
+def general_maps() -> list[Row]:
+    """The time per computed step of other costs and of memory loss, against the paper's map."""
+
+    def seconds_per_step(**options: Any) -> float:
+        seconds, diagram = _best(partial(_sweep, "shannon", keep=KEEP, **options))
+        return seconds / diagram.computed_steps
+
+    table, papers = [], seconds_per_step()
+    for name, (window, options, most) in GENERAL_MAPS.items():
+        ratio = seconds_per_step(window=window, **options) / papers
+        work, target = f"Two-link diagram per computed step, {name}", f"at most {most} ×"
+        verdict = (target, ratio <= most) if most else ("none", True)
+        table.append((work, f"{ratio:.1f} × the paper's map", *verdict))
+    return table
 
 
 def _against_peer(peer_python: str, spec: str, seconds: float, diagram: xr.Dataset) -> list[Row]:
@@ -84,10 +109,12 @@ def _two_threads() -> Row:
     )
 
 
-def _sweep(spec: str, values: int = VALUES, **options: int) -> xr.Dataset:
-    options = {"transient": TRANSIENT, "keep": 1} | options
-    a = np.linspace(*WINDOWS[spec], values)
-    return bifurcation_diagram(spec, B, a, starts=[START], **options)
+def _sweep(
+    spec: str, values: int = VALUES, window: tuple[float, float] | None = None, **options: Any
+) -> xr.Dataset:
+    options = {"b": B, "transient": TRANSIENT, "keep": 1} | options
+    a = np.linspace(*(window or WINDOWS[spec]), values)
+    return bifurcation_diagram(spec, a=a, starts=[START], **options)
 
 
 def _peer(
