@@ -4,7 +4,6 @@ from .dynamics.days import Observer as Observer
 from .dynamics.model import Model as Model
 from .dynamics.model import Options as Options
 from .dynamics.population import Population as Population
-from .dynamics.route_sets import list_routes as list_routes
 from .dynamics.rule import Rule as Rule
 from .dynamics.rule import Today as Today
 from .dynamics.rules.forel import FoReL as FoReL
@@ -16,7 +15,9 @@ from .dynamics.rules.logit import Logit as Logit
 from .dynamics.rules.replicator import Replicator as Replicator
 from .dynamics.schedules import Schedule as Schedule
 from .dynamics.tolls import TollScheme as TollScheme
+from .equilibrium.choice_sets import list_routes as list_routes
 from .equilibrium.gap import relative_gap as relative_gap
+from .equilibrium.logit import logit_equilibrium as logit_equilibrium
 from .equilibrium.route_flows import RouteFlows as RouteFlows
 from .equilibrium.route_flows import route_flows as route_flows
 from .equilibrium.solve import Equilibrium as Equilibrium

@@ -139,7 +139,6 @@ def test_fit_recovers_the_rate_that_simulate_used(cli, cli_json, tmp_path):
         ("simulate braess --rate 1 --resume", "--out"),
         ("simulate braess --rate 1 --out run.csv", ".nc"),
         ("simulate braess --rate 1 --figure run.gif", ".png"),
-        ("tolls braess --fixed t.csv --out t.csv", "also an input"),
         ("stability braess --tolls stabilizing", "--rate"),
         ("sweep braess --range 2 1", "LO ≤ HI"),
         ("sweep braess --range 1 2 --over demand", "--rate"),

@@ -84,8 +84,8 @@ def test_memory_is_flat_in_the_days(twins):
         finally:
             tracemalloc.stop()
 
-    peak(10)
-    assert peak(30_000) < 1.1 * peak(10_000)
+    peak(10_001)
+    assert peak(300_000) < 1.1 * peak(30_000)
 
 
 @pytest.mark.parametrize(("multiple", "exponent"), [(2, 0.248), (3, 0.417)])

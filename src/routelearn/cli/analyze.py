@@ -52,7 +52,13 @@ def analyze(
 
 def equilibrium(
     source: NetworkOptions,
-    gap: Annotated[float, typer.Option(metavar="G", help="The relative gap to reach.")] = 1e-12,
+    gap: Annotated[
+        float | None,
+        typer.Option(metavar="G", help="The gap to reach.", show_default="1e-12; logit 1e-10"),
+    ] = None,
+    logit: Annotated[
+        float | None, typer.Option(metavar="THETA", help="The logit equilibrium at this scale.")
+    ] = None,
     objective: Annotated[
         str, typer.Option(metavar="user|system", help="The equilibrium, or the optimum.")
     ] = "user",
@@ -67,14 +73,22 @@ def equilibrium(
 
     if objective not in ("user", "system"):
         raise InputError(f"The objective is {objective!r}; give user or system.")
+    if logit is not None and objective != "user":
+        raise InputError("--logit gives an equilibrium, so it does not go with --objective system.")
     game = source.load()
     if flows:
         check_links_path(game, flows)
-    found = (rl.user_equilibrium if objective == "user" else rl.system_optimum)(game, gap)
+    accuracy = () if gap is None else (gap,)
+    if logit is not None:
+        found, name = rl.logit_equilibrium(game, logit, *accuracy), "Logit equilibrium"
+    elif objective == "user":
+        found, name = rl.user_equilibrium(game, *accuracy), "User equilibrium"
+    else:
+        found, name = rl.system_optimum(game, *accuracy), "System optimum"
     if flows:
         rl.write_links(game, flows, flow=found.flow, cost=found.cost)
     text = (
-        f"{game.summary()}\n\n{'User equilibrium' if objective == 'user' else 'System optimum'} "
+        f"{game.summary()}\n\n{name} "
         f"at relative gap {found.relative_gap:.1e}, in {found.solve_seconds:.2g} s.\n"
         f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s. "
         f"Potential: {found.potential:,.12g}."

@@ -10,12 +10,12 @@ from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.declaration import Declaration
 from routelearn.dynamics.population import Population, Start, start_shares
 from routelearn.dynamics.python_rules import declaration_of
-from routelearn.dynamics.route_sets import ChoiceSets, RouteSpec
 from routelearn.dynamics.rule import Rule
 from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.dynamics.schedules import Schedule
 from routelearn.dynamics.settings import described, digest
 from routelearn.dynamics.tolls import TollScheme
+from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive
 from routelearn.game.game import RoutingGame, require_game
 

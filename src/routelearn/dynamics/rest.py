@@ -155,6 +155,8 @@ class RestPoints:
                 for routes in [sets.fixed(members[n].layer)]
                 for prior in [self._prior(members[n], routes, form)]
             ]
+            # Those who forget nothing are too sharp for another rate's prices to be of any use.
+            near = None if limiting else near
             solution = stochastic_rest(game, models, flow, background, near, tolerance)
             flow, gap = solution.flow, _GAP_WHEN_SHARP
             for index, own, scores in zip(forgetting, models, solution.scores, strict=False):

@@ -10,8 +10,8 @@ from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.population import start_shares
 from routelearn.dynamics.rest import Part, RestPoint, RestPoints, checked_start
-from routelearn.dynamics.route_sets import EFFICIENT, ChoiceSets
 from routelearn.dynamics.rule import Today
+from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import RouteSet
@@ -120,7 +120,7 @@ def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair
         return sets.listed(member.layer)
     if member.declared.logit_scale and member.population.relative_rate:
         # No link's weight ever becomes negligible, so none may be turned.
-        return Bushes(game, sets.efficient_order(member.layer), EFFICIENT, width, by_pair)
+        return Bushes(game, sets.efficient_order(member.layer), sets.unlisted, width, by_pair)
     rested: Any = part and part.loader.routes
     ordering = Ordering(rested.rows.order, rested.status) if rested else _free_flow_order(game)
     return Bushes(game, ordering, width=width, by_pair=by_pair)

@@ -7,7 +7,7 @@ import numpy as np
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.starts import Beginning
 from routelearn.numerics.arrays import Ints
-from routelearn.numerics.vectors import lanes_where, maximum
+from routelearn.numerics.vectors import lanes_where, maximum, where
 from routelearn.routes.bushes.routes import EVERY_ROUTE
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
@@ -21,6 +21,8 @@ _INVISIBLE = 40.0
 _HELD = 30.0
 # The links' scores may always stray this far from their expected course, as a Euclidean length.
 _LEAST_ALLOWANCE = 15.0
+# Within this length of their course, scores count as still at rest.
+_CALM = 0.3
 # Two routes can differ by about this many times that length.
 _ROUTES_PER_LENGTH = 3.0
 # Up to this many origins × links a review is cheap, so the fast early changes are followed closely.
@@ -53,20 +55,30 @@ class BushUpkeep(Upkeep):
         """The scores at the last review, and their expected daily change."""
         self._strayed = zeros(2, len(group.rate))
         """The squared length by which they may leave that course, and the most that they have."""
-        self._course[1] = group.rate * first.link_cost
+        self._calm = zeros(2, len(group.rate))
+        """The days that a start at rest has stayed there, and 1 while it still does."""
+        self._course[1] = self._at_rest = group.rate * first.link_cost
+        self._calm[1] = first.at_rest
         self._lay_out(0, _LEAST_ALLOWANCE if first.at_rest else EVERY_ROUTE**0.25, passes=0)
 
     def watching(self) -> list[Stage]:
-        return [_watch_course(self._group.memory[0], self._course, self._strayed, self.clock)]
+        arrays = self._course, self._strayed, self._calm, self.clock
+        return [_watch_course(self._group.memory[0], *arrays)]
 
     def review(self, day: int) -> bool:
         self._course[1] = (self._group.memory[0] - self._course[0]) / max(day - self.clock[0], 1)
+        # The days at rest only put the dearer routes further behind, so once it is left they are
+        # struck off. That changes nothing among the routes that were in use.
+        left = self._calm[0] * (1 - self._calm[1])
+        self._group.memory[0] -= left * self._at_rest
+        self._calm[0] -= left
         allowance = np.maximum(2 * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
         self._lay_out(day, allowance, passes=6 if len(allowance) > 1 else 2)
         return True
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        return {"clock": self.clock, "course": self._course, "strayed": self._strayed}
+        course = {"course": self._course, "strayed": self._strayed}
+        return course | {"clock": self.clock, "calm": self._calm, "at_rest": self._at_rest}
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
         bushes, scores = self._group.routes, self._group.memory[0]
@@ -89,12 +101,16 @@ class BushUpkeep(Upkeep):
 
 
 @step
-def _watch_course(day: int, scores: Runs, course: Runs, strayed: Runs, clock: Ints) -> int:
+def _watch_course(
+    day: int, scores: Runs, course: Runs, strayed: Runs, calm: Runs, clock: Ints
+) -> int:
     days, square = day + 1.0 - clock[0], 0.0
     for link in range(len(scores)):
         off = scores[link] - course[0, link] - days * course[1, link]
         square += off * off
     strayed[1] = maximum(square, strayed[1])
+    calm[1] = where(square < _CALM**2, calm[1], 0.0)
+    calm[0] += calm[1]
     if lanes_where(square > strayed[0]):
         clock[1] = day + 1
         return 1

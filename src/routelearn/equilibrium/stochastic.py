@@ -1,6 +1,7 @@
 """The stochastic user equilibrium: where choice at a finite logit scale comes to rest."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from routelearn.equilibrium.dual import (
     congestion,
     responsive_links,
 )
+from routelearn.errors import TargetMissed
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.routes import Bushes
@@ -35,13 +37,14 @@ def stochastic_rest(
     `flow` is the Wardrop equilibrium, and `near` a solution at a similar scale, if there is one.
     Route-free scores come back as their bushes have anchored them.
     """
-    largest = max(model.scale for model in models)
-    flow, price = (near.flow, near.price) if near else (flow, game.costs(flow))
-    stages = 0
-    if not near:
-        # Sharpen step by step from a choice so blunt that Newton's method cannot fail.
-        spread = congestion(game, flow, responsive_links(models))
-        stages = max(int(np.ceil(np.log(largest * spread) / np.log(_SHARPENING))), 0)
+    if near:
+        with suppress(TargetMissed):
+            own = [_at(game, model, near.price, model.scale) for model in models]
+            return Dual(game, own, near.price, background, tolerance).solve(near.flow)
+    # Sharpen step by step from a choice so blunt that Newton's method cannot fail.
+    largest, price = max(model.scale for model in models), game.costs(flow)
+    spread = congestion(game, flow, responsive_links(models))
+    stages = max(int(np.ceil(np.log(largest * spread) / np.log(_SHARPENING))), 0)
     earlier = None
     for stage in range(stages, -1, -1):
         own = [_at(game, model, price, largest / _SHARPENING**stage) for model in models]

@@ -9,7 +9,7 @@ import numpy as np
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.route_sets import RouteSpec, list_routes
+from routelearn.equilibrium.choice_sets import RouteSpec, list_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints

@@ -18,8 +18,10 @@ STILL = 1e-10
 _CALM = 1e-5
 # A cycle repeats to this part of its swing.
 _REPEATS_WITHIN = 1e-3
-# A sustained oscillation keeps its size to this part.
-_STEADY = 0.01
+# A cycle keeps its size to this part: routes that it has made attractive come in only slowly.
+_STEADY_CYCLE = 0.05
+# Motion that never repeats has only its steady size to tell it from a transient.
+_STEADY_TORUS = 0.01
 # Irregular motion needs this many days to be told from a transient.
 _FEWEST_DAYS = 100
 # On a torus a small change neither grows nor shrinks by more than this factor.
@@ -79,10 +81,10 @@ class Trace(NamedTuple):
         """Whether the flows have stopped moving."""
         return _mismatch(self.flows[-2:], 1) <= self.rounding
 
-    def steady(self, early: float, late: float) -> bool:
-        """Whether two sizes of an oscillation agree."""
+    def steady(self, early: float, late: float, within: float) -> bool:
+        """Whether two sizes of an oscillation agree to `within` that part."""
         # At the threshold itself an oscillation dies as slowly as the square of its size.
-        return abs(late - early) <= min(_STEADY, self.link_swing**2) * late
+        return abs(late - early) <= min(within, self.link_swing**2) * late
 
 
 def find_period(trace: Trace) -> int | None:
@@ -99,7 +101,7 @@ def find_period(trace: Trace) -> int | None:
             continue
         whole = len(tail) // 2 // period * period - period + divisor
         early, late = _mismatch(tail[:whole], divisor), _mismatch(tail[-whole:], divisor)
-        return period if trace.steady(early, late) else None
+        return period if trace.steady(early, late, _STEADY_CYCLE) else None
     return None
 
 
@@ -170,7 +172,7 @@ def _is_torus(trace: Trace, exponent: Exponent) -> bool:
         return False
     if _returns(flows, len(flows) // 2, 1e-3 * _mismatch(flows, 1)):
         return False
-    if not trace.steady(*_sizes(np.diff(flows, axis=0))):
+    if not trace.steady(*_sizes(np.diff(flows, axis=0)), _STEADY_TORUS):
         return False
     # Near a cycle, what is left after each return must go round too, and not fade or drift.
     lag = min(

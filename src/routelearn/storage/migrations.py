@@ -7,8 +7,8 @@ import numpy as np
 
 from routelearn.dynamics.days import Days
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.route_sets import ChoiceSets
 from routelearn.dynamics.upkeep import Upkeep
+from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import EVERY_ROUTE, Bushes
@@ -100,6 +100,7 @@ def _group(days: Days, group: Group, upkeep: Upkeep, old: Arrays, day: int) -> N
         _turn_bushes(group.routes, group.memory[0])
         fresh["course"][0], fresh["strayed"][0] = group.memory[0], EVERY_ROUTE
         fresh["clock"][:] = day, day + 1
+        fresh["calm"][:] = 0.0
     elif "waiting" in fresh:
         fresh["shares"] = np.zeros((2, routes.size, 1))
         fresh["waiting"] = np.full((routes.size, 1), fresh["waiting"].max())

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from routelearn.dynamics.route_sets import list_routes
+from routelearn.equilibrium.choice_sets import list_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.symbolic.floats import float_function

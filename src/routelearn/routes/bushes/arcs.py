@@ -67,6 +67,17 @@ def arcs_of(game: RoutingGame) -> Arcs:
     return Arcs(compiled, pairs, frozen(link), _ranks(tail, head, count))
 
 
+@remembered
+def is_acyclic(game: RoutingGame) -> bool:
+    """Whether no route could come back to a node, so that every route is in the bushes."""
+    graph = game.network.graph
+    links = graph.out_link[graph.through[graph.tail[graph.out_link]]]
+    return (
+        _components(graph.tail[links], graph.head[links], game.network.nodes)[0]
+        == game.network.nodes
+    )
+
+
 def _free_paths(game: RoutingGame, links: Ints, leaving: Ints, count: int) -> tuple[Ints, int]:
     """The simple paths along free `links` as rows of (tail, head, link), and the nodes in all."""
     graph, onward = game.network.graph, defaultdict(list)

@@ -14,6 +14,7 @@ from routelearn.game.game import RoutingGame, require_game
 from routelearn.game.limits import LIMITS
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import RouteSet
+from routelearn.routes.bushes.arcs import is_acyclic
 from routelearn.routes.bushes.order import Ordering, order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.k_shortest import k_shortest_routes
@@ -84,8 +85,14 @@ class ChoiceSets:
         forgets: bool,
         gap: float | None,
     ) -> None:
-        self._game, self._gap, self._forgets = game, gap, forgets
+        self._game, self._gap = game, gap
         self.whole = isinstance(spec, str) and spec in ("auto", "all", "route-free")
+        self.unlisted = (
+            EFFICIENT if forgets and not all(map(is_acyclic, game.layers)) else "route-free"
+        )
+        """What the bushes of those with memory loss hold, in words."""
+        if spec == "auto" and not needs_list and all(map(is_acyclic, game.layers)):
+            spec = "route-free"
         if spec == "auto":
             if all(simple_routes(layer, FEW_ROUTES) for layer in game.layers):
                 spec = "few"
@@ -99,9 +106,7 @@ class ChoiceSets:
     @property
     def description(self) -> str:
         """The set in words; that of the first class, if it is listed."""
-        if self.route_free:
-            return EFFICIENT if self._forgets else "route-free"
-        return self.listed(0).description
+        return self.unlisted if self.route_free else self.listed(0).description
 
     def listed(self, layer: int) -> ListedRoutes:
         """The list of that class."""
@@ -115,7 +120,7 @@ class ChoiceSets:
             return self.listed(layer)
         if layer not in self._efficient:
             game = self._game.layers[layer]
-            self._efficient[layer] = Bushes(game, self.efficient_order(layer), EFFICIENT).lay_out()
+            self._efficient[layer] = Bushes(game, self.efficient_order(layer)).lay_out()
         twin = copy(self._efficient[layer])
         twin.halvings = np.zeros_like(twin.halvings)
         return twin
