@@ -95,6 +95,27 @@ def town():
 
 
 @pytest.fixture(scope="session")
+def bridges():
+    """Build the tutorial's town, perhaps with a connector that all trips from the west take."""
+
+    def build(connector=None):
+        roads = {
+            "north-road": ("West", "North", rl.bpr(4, 2000)),
+            "south-road": ("West", "South", rl.bpr(6, 2500)),
+            "north-bridge": ("North", "East", rl.bpr(7, 1500)),
+            "south-bridge": ("South", "East", rl.bpr(6, 1800)),
+            "lane": ("North", "South", rl.bpr(2, 800)),
+            "ring-road": ("West", "East", rl.bpr(22, 3000)),
+        }
+        if connector:
+            roads["connector"] = "Zone", "West", connector
+        trips = {("Zone" if connector else "West", "East"): 4200, ("North", "East"): 700}
+        return rl.RoutingGame.from_links(roads, trips, cost_unit="minute")
+
+    return build
+
+
+@pytest.fixture(scope="session")
 def random_game():
     """Build a seeded game with parallel links, and with cycles and free links if asked."""
 

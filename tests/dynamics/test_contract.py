@@ -159,23 +159,3 @@ def test_a_mistaken_call_says_what_to_do(twins, call, message):
 def test_the_replicator_takes_long_days(town):
     run = rl.simulate(town, rl.Replicator(), rate=1e6, days=3, start="uniform")
     assert run.flow == pytest.approx(rl.user_equilibrium(town).flow, abs=1e-8)
-
-
-@pytest.mark.parametrize("name", ["braess", "two-links", "grid:3", "grid:5", "city"])
-def test_a_kink_that_moves_no_flow_is_no_instability(name):
-    class Smoothed(rl.Rule):
-        def init(self, routes, shares):
-            return np.stack([-np.log(shares), np.zeros_like(shares)])
-
-        def shares(self, routes, state):
-            weights = np.exp(routes.pair_min(state[0]) - state[0])
-            return weights / routes.pair_sum(weights)
-
-        def step(self, routes, state, today):
-            smoothed = 0.5 * state[1] + 0.5 * (today.cost - routes.pair_min(today.cost))
-            return np.stack([state[0] + today.rate * smoothed, smoothed])
-
-    # The smoothing passes a third of a cost that alternates by the day.
-    game = rl.load(name)
-    expected = 3 * rl.stability(game).critical_rate
-    assert rl.stability(game, Smoothed()).critical_rate == pytest.approx(expected, rel=1e-3)

@@ -164,3 +164,73 @@ def test_a_small_share_under_heavy_tails_has_its_threshold():
     assert rl.stability(game, rl.FoReL("log-barrier")).critical_rate == pytest.approx(
         expected, rel=1e-3
     )
+
+
+@pytest.mark.parametrize("capacity", [50, 10])
+@pytest.mark.parametrize("routes", ["auto", "all"])
+def test_an_overloaded_link_that_offers_no_choice_changes_nothing(bridges, capacity, routes):
+    found = rl.analyze(bridges(rl.bpr(1, capacity)), routes=routes)
+    assert found.stability.critical_rate == pytest.approx(0.105698, rel=1e-5)
+    assert [run.outcome for run in found.runs] == ["converged", "chaotic", "chaotic"]
+
+
+def test_memory_loss_can_be_unstable_on_a_window_only():
+    links = [("A", "B", rl.bpr(8, 4000)), ("A", "B", rl.bpr(15, 200))]
+    game, rule = rl.RoutingGame.from_links(links, {("A", "B"): 4000}), rl.Hedge(memory_loss=0.3)
+    assert rl.stability(game, rule).unstable_ranges == [
+        pytest.approx((0.00265444, 0.0530334), rel=1e-5)
+    ]
+    for rate, stable in ((0.002, True), (0.01, False), (0.06, True)):
+        assert rl.stability(game, rule, rate=rate).stable is stable
+        assert (rl.simulate(game, rule, rate=rate, start="equilibrium").period is None) is stable
+
+
+def test_all_rules_with_memory_loss_share_one_named_choice_set(sioux_falls):
+    rules = rl.Hedge(memory_loss=0.3), rl.FoReL("shannon", memory_loss=0.3)
+    hedge, shannon = (rl.stability(sioux_falls, rule) for rule in rules)
+    listed = rl.stability(sioux_falls, rules[0], routes="efficient")
+    tsallis = rl.stability(sioux_falls, rl.FoReL("tsallis:0.5", memory_loss=0.3))
+    assert (
+        hedge.critical_rate
+        == shannon.critical_rate
+        == pytest.approx(listed.critical_rate, rel=1e-6)
+    )
+    assert tsallis.route_set == listed.route_set
+    assert "efficient routes" in " ".join(hedge.sentences("minute"))
+
+
+def test_a_free_cycle_is_exact_beside_too_many_routes_to_list():
+    roads = [(a, b, rl.bpr(10, 1000)) for a, b in ("Oa", "Ob", "aD", "bD")]
+    roads += [("a", "b", 0), ("b", "a", 0)] + [(n, n + 1, own) for n in range(14) for own in (1, 2)]
+    found = rl.stability(rl.RoutingGame.from_links(roads, {("O", "D"): 3000, (0, 14): 1}))
+    assert (found.route_set, found.critical_rate) == (
+        "route-free",
+        pytest.approx(0.0658436, rel=1e-5),
+    )
+
+
+def test_a_mix_is_judged_at_the_lower_of_its_rest_points(sioux_falls):
+    mix = [rl.Population(0.3, relative_rate=10), rl.Population(0.7)]
+    for start, rate in ((None, 0.026653), ("equilibrium", 0.026653), ("free-flow", 0.0422229)):
+        assert rl.stability(sioux_falls, mix, start=start).critical_rate == pytest.approx(
+            rate, rel=1e-4
+        )
+    assert rl.stability(sioux_falls, mix, rate=0.035).stable is False
+    assert rl.simulate(sioux_falls, mix, rate=0.035, start="equilibrium").period == 2
+    assert rl.simulate(sioux_falls, mix, rate=0.035, start="settled").outcome == "converged"
+
+
+def test_the_start_equilibrium_gives_every_regularizer_the_same_shares(town):
+    mix = [rl.Population(0.3, rl.FoReL("log-barrier"), 4), rl.Population(0.7)]
+    first, second = rl.simulate(town, mix, rate=0.01, days=1, start="equilibrium").shares
+    assert first == pytest.approx(second, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["SiouxFalls", "Anaheim", "Winnipeg", "Chicago-Sketch"])
+@pytest.mark.parametrize("gap", [1e-5, 1e-8])
+def test_a_rough_equilibrium_gives_only_the_digits_that_hold(real, name, gap):
+    rough, fine = rl.stability(real(name), gap=gap), rl.stability(real(name))
+    assert rough.critical_rate == pytest.approx(fine.critical_rate, rel=5 * 10.0**-rough.digits)
+    assert (f"hold to {rough.digits} digit" in " ".join(rough.sentences("minute"))) == (
+        rough.digits < 6
+    )

@@ -1,87 +1,35 @@
-"""Where a model comes to rest."""
+"""Find where a model comes to rest."""
 
 import threading
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON, SimplexForm
 from routelearn.dynamics.continuation import Continuation
-from routelearn.dynamics.declaration import Response
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.population import start_shares
+from routelearn.dynamics.rest_point import Part, RestPoint
 from routelearn.equilibrium.dual import TOLERANCE, ChoiceModel, Solution, congestion
 from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
 from routelearn.equilibrium.stochastic import stochastic_rest
 from routelearn.equilibrium.ties import detours, split_ties, tied_bushes
-from routelearn.errors import InputError
+from routelearn.errors import InputError, TargetMissed
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.routes.shortest import shortest_costs
 
 # In units of the congestion, the logit scale at which those who forget nothing are first placed.
 _SHARP = 1e7
 # Their flows then leave costs this far from tied, as a relative gap.
 _GAP_WHEN_SHARP = 1e-8
-
-
-class Part(NamedTuple):
-    """One member at rest. Its loader holds that loading."""
-
-    loader: Loader
-    scores: Floats
-    """Without the handicap of the routes that are dearer at rest."""
-    detours: Floats | float = 0.0
-    """How many handicaps each listed route has. Bushes keep theirs by arc."""
-
-
-@dataclass(frozen=True, eq=False)
-class RestPoint:
-    """Each member's scores at rest, and the link flows and slopes there."""
-
-    model: Model
-    parts: list[Part]
-    flow: Floats
-    slope: Floats
-    equilibrium_flow: Floats
-    solution: Solution | None
-    """With memory loss, a start for the search at a nearby rate."""
-
-    def flip_response(self, rate: float = 0.0) -> "FlipResponse":
-        """How the flows answer a cost that alternates by the day, when learning at `rate`."""
-        terms = []
-        for (population, declared, *_), part in zip(self.model.members, self.parts, strict=True):
-            response, habit, loader = (
-                declared.response or Response(),
-                population.rule.habit,
-                part.loader,
-            )
-            if response.route_gain:
-                routes: Any = loader.routes
-                cost = routes.costs(routes.game.costs(self.flow))
-                own: Any = routes.loader(declared.form, 1, True)
-                factor = response.route_gain(rate * population.relative_rate, cost)
-                own.trips = routes.trips * factor
-                own.load(np.where(part.detours, np.inf, part.scores))
-                loader = own
-            gain = response.flip_gain * (1 - habit) / (1 + habit)
-            terms.append((population.share * population.relative_rate * gain, loader))
-        return FlipResponse(terms)
-
-
-class FlipResponse(NamedTuple):
-    """The swing of the flows per unit of rate, with its sign turned: for Hedge it is Σ/2."""
-
-    terms: list[tuple[float, Loader]]
-
-    def __call__(self, cost_swing: Floats) -> Floats:
-        changes = (-gain * loader.change(cost_swing) for gain, loader in self.terms if gain)
-        return sum(changes, np.zeros_like(cost_swing))
+_MOST_ORDERS = 12
 
 
 class RestPoints:
@@ -146,18 +94,18 @@ class RestPoints:
         whole = sets.route_free or all(sets.listed(own.layer).holds_equilibrium for own in members)
         if forgetting or not whole:
             scales = [self._logit_scale(members[n], rate) for n in forgetting]
-            sharp = _SHARP / congestion(game, flow)
-            scales += [sharp * own for own in self._proportions(limiting, settled)]
-            forms = [_form(members[n]) for n in forgetting] + self._forms(limiting, settled)
-            models = [
-                ChoiceModel(routes.loader(form, 1, True), members[n].population.share, scale, prior)
-                for n, scale, form in zip(forgetting + limiting, scales, forms, strict=True)
-                for routes in [sets.fixed(members[n].layer)]
-                for prior in [self._prior(members[n], routes, form)]
+            scales += [
+                _SHARP / congestion(game, flow) * own
+                for own in self._proportions(limiting, settled)
             ]
+            forms = [_form(members[n]) for n in forgetting] + self._forms(limiting, settled)
+            learners = list(
+                zip((members[n] for n in forgetting + limiting), forms, scales, strict=True)
+            )
             # Those who forget nothing are too sharp for another rate's prices to be of any use.
-            near = None if limiting else near
-            solution = stochastic_rest(game, models, flow, background, near, tolerance)
+            models, solution = self._smooth(
+                learners, background, None if limiting else near, tolerance
+            )
             flow, gap = solution.flow, _GAP_WHEN_SHARP
             for index, own, scores in zip(forgetting, models, solution.scores, strict=False):
                 routes = own.loader.routes
@@ -174,6 +122,34 @@ class RestPoints:
         return RestPoint(
             model, ordered, flow, game.costs.with_slope(flow)[1], self.equilibrium.flow, solution
         )
+
+    def _smooth(
+        self,
+        learners: Sequence[tuple[Member, SimplexForm, float]],
+        background: Floats,
+        near: Solution | None,
+        tolerance: float,
+    ) -> tuple[list[ChoiceModel], Solution]:
+        """The rest point at finite logit scales.
+
+        Route-free, those who forget nothing follow the order of the flows that come out, until
+        that holds all the routes that they want.
+        """
+        game, sets, flow = self.model.tolled, self.model.choice_sets, self.equilibrium.flow
+        for _ in range(_MOST_ORDERS):
+            models, turning = [], []
+            for member, form, scale in learners:
+                routes = sets.fixed(member.layer)
+                if turns := sets.route_free and not _forgets(member):
+                    routes = Bushes(routes.game, sets.efficient_order(member.layer, flow)).lay_out()
+                prior, share = self._prior(member, routes, form), member.population.share
+                models.append(ChoiceModel(routes.loader(form, 1, True), share, scale, prior))
+                turning += [models[-1].loader] * turns
+            solution = stochastic_rest(game, models, flow, background, near, tolerance)
+            flow = solution.flow
+            if all(_own_gap(loader, flow) < 30 * _GAP_WHEN_SHARP for loader in turning):
+                return models, solution
+        raise TargetMissed("The routes on which this mix of populations rests were not found.")
 
     @cached_property
     def _unmoved(self) -> dict[int, Part]:
@@ -261,6 +237,14 @@ def checked_start(routes: ListedRoutes, shares: Floats) -> Floats:
         pair = routes.game.pair_ids()[routes.pair[wrong.argmax()]]
         raise InputError(f"The start's shares of pair {pair} must be 0 or more and add up to 1.")
     return shares
+
+
+def _own_gap(loader: Loader, flow: Floats) -> float:
+    """The relative gap of the `loader`'s latest flows, at the costs of everybody's `flow`."""
+    game = loader.routes.game
+    cost = game.costs(flow)
+    spent = dot(loader.flow[:, 0], cost)
+    return 1 - dot(game.demand.volume, shortest_costs(game, cost)) / spent if spent else 0.0
 
 
 def _form(member: Member) -> SimplexForm:

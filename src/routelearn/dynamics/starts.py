@@ -9,7 +9,8 @@ from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.population import start_shares
-from routelearn.dynamics.rest import Part, RestPoint, RestPoints, checked_start
+from routelearn.dynamics.rest import RestPoints, checked_start
+from routelearn.dynamics.rest_point import Part, RestPoint
 from routelearn.dynamics.rule import Today
 from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.game.game import RoutingGame

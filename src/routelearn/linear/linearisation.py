@@ -15,15 +15,14 @@ import numpy as np
 
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoint, RestPoints
+from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rest_point import RestPoint
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.equilibrium.dual import congestion
 from routelearn.errors import TargetMissed
 from routelearn.linear.jacobian import DayMap
+from routelearn.linear.scan import NOTHING, Growth, Scan
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot, top_eigenpair
-from routelearn.numerics.roots import positive_ranges
-from routelearn.runtime.progress import report_progress
 
 NO_CHOICE = (
     "At rest, no pair has a choice between routes whose costs measurably depend on flow, so "
@@ -33,19 +32,6 @@ NO_CHOICE = (
 # In units of the mode's own costs. Higher thresholds come from ties that nobody takes up, whose
 # routes keep a trace of flow only because the rest point is not exact.
 _HIGHEST_RATE = 1e6
-# In units of the congestion, the logit scale beyond which a rest point cannot be resolved.
-_HIGHEST_SCALE = 1e7
-# A rule of unknown response is tried from this factor below Hedge's threshold to as far above.
-_REACH = 300.0
-_NOTHING = -30.0
-
-
-class Growth(NamedTuple):
-    """At one rate: a logarithm that is positive where the rest point repels, and the mode."""
-
-    excess: float
-    weights: Floats
-    flow: Floats
 
 
 class Threshold(NamedTuple):
@@ -209,7 +195,7 @@ class Linearisation:
                 value = 0.0
             if not (self.model.forgets or self._gain_varies):
                 self._modes[start] = value, weights, rest
-        excess = min(max(math.log(rate * value), _NOTHING), -_NOTHING) if value else _NOTHING
+        excess = min(max(math.log(rate * value), NOTHING), -NOTHING) if value else NOTHING
         return Growth(excess, weights, rest.flow), rest
 
     def _day_map(self, rate: float, start: str, near: DayMap | None = None) -> DayMap:
@@ -237,7 +223,18 @@ class Linearisation:
                 if value
                 else Threshold([], reason=NO_CHOICE)
             )
-        scan = _Scan(self, start)
+        model, limit = self.model, self.rests.equilibrium.flow
+        cost = model.tolled.costs(limit + 1e-3 * limit.max())
+        # The lower median, which a few overloaded links do not move.
+        typical = np.quantile(cost[cost > 0], 0.5, method="lower") if cost.any() else 1.0
+        usual = self.hedge.threshold.critical_rate or 1 / typical
+        scale = max(own.declared.logit_scale or 1.0 for own in model.members)
+        scan = Scan(
+            lambda rate, near: self._growth(rate, start, near),
+            usual / scale,
+            self._declared,
+            limit if model.choice_sets.whole and self._declared else None,
+        )
         try:
             ranges = scan.ranges()
         except TargetMissed as error:
@@ -252,70 +249,3 @@ class Linearisation:
             )
             return Threshold([], reason=reason)
         return Threshold(ranges, at_onset.weights, start=start)
-
-
-class _Scan:
-    """The search over rates for a rest point that moves with the rate, or a gain that does."""
-
-    def __init__(self, linear: Linearisation, start: str) -> None:
-        self._linear, self._start = linear, start
-        self._found: dict[float, tuple[Growth, Any]] = {}
-        model, self._limit = linear.model, linear.rests.equilibrium.flow
-        self._usual = linear.hedge.threshold.critical_rate or 1 / congestion(
-            model.tolled, self._limit
-        )
-        self._scale = max(own.declared.logit_scale or 1.0 for own in model.members)
-        self.highest = 0.0
-
-    def growth(self, rate: float) -> Growth:
-        if rate not in self._found:
-            nearest = min(self._found, key=lambda own: abs(math.log(own / rate)), default=None)
-            near = self._found[nearest][1] if nearest and 0.1 < nearest / rate < 10 else None
-            self._found[rate] = self._linear._growth(rate, self._start, near)
-            report_progress("Rates", len(self._found), len(self._found) + 5)
-            for far in [own for own in self._found if not 1e-2 < own / rate < 1e2]:
-                self._found[far] = self._found[far][0], None
-        return self._found[rate][0]
-
-    def ranges(self) -> list[tuple[float, float | None]]:
-        declared = self._linear._declared
-        tolerance = 1e-7 if declared else 1e-5
-        found = positive_ranges(
-            lambda rate: self.growth(rate).excess, self._lowest(), self._is_last, tolerance
-        )
-        report_progress("Rates", 1, 1)
-        return found
-
-    def _lowest(self) -> float:
-        """A rate below which nothing happens any more."""
-        rate = self._usual / (self._scale * 8 if self._linear._declared else _REACH)
-        for _ in range(14):
-            here = self.growth(rate).excess
-            if here < 0 and (not self._linear._declared or self._is_blunt(rate, here)):
-                return rate
-            rate /= 6
-        raise TargetMissed(f"The rest point repels at every rate tried, down to {rate:.3g}.")
-
-    def _is_blunt(self, rate: float, excess: float) -> bool:
-        """Whether the rest point stands still below `rate`, so that the gain is in proportion."""
-        if excess <= _NOTHING:
-            return self.growth(rate / 1e4).excess <= _NOTHING
-        return excess < -1 and abs(excess - self.growth(rate / 6).excess - math.log(6)) < 0.3
-
-    def _is_last(self, rate: float, excess: float) -> bool:
-        self.highest, linear = rate, self._linear
-        below = max((own for own in self._found if own < rate * 0.9), default=None)
-        if excess >= -_NOTHING or rate > self._usual * (
-            _HIGHEST_SCALE / self._scale if linear._declared else _REACH
-        ):
-            return True
-        if excess < 0.7 or below is None:
-            return False
-        # It repels for good once the rest point has arrived, and the gain only grows.
-        now, before = self.growth(rate), self.growth(below)
-        settled = (
-            self._limit if linear.model.choice_sets.whole and linear._declared else before.flow
-        )
-        moving = dot(now.weights, np.abs(now.flow - settled) / (now.flow + settled + 1e-300))
-        rising = (excess - before.excess) / math.log(rate / below)
-        return moving < 0.02 and rising > (0.8 if linear._declared else 0.3)

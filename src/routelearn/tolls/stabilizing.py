@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.rest import RestPoint, RestPoints
+from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rest_point import RestPoint
 from routelearn.dynamics.tolls import Feedback, TollScheme
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame

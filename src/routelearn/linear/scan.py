@@ -1,0 +1,120 @@
+"""The search over rates, for a rest point or a gain that changes with the rate."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routelearn.errors import TargetMissed
+from routelearn.numerics.arrays import Floats
+from routelearn.numerics.krylov import dot
+from routelearn.numerics.roots import positive_ranges
+from routelearn.runtime.progress import report_progress
+
+NOTHING = -30.0
+"""The `Growth.excess` where no flow answers at all."""
+
+# Beyond this multiple of the usual rate, a rest point with memory loss cannot be resolved.
+_HIGHEST = 1e7
+# A rule of unknown response is tried from this factor below the usual rate to as far above.
+_REACH = 300.0
+# A rest point has arrived once the flows of its mode are this near to their limit.
+_ARRIVED = 0.02
+
+
+class Growth(NamedTuple):
+    """At one rate: a logarithm that is positive where the rest point repels, and the mode."""
+
+    excess: float
+    weights: Floats
+    flow: Floats
+
+
+class Scan:
+    """Finds all ranges of rates at which the rest point repels.
+
+    Parameters
+    ----------
+    growth_at
+        From a rate, and a hint that it gave for a nearby one: the `Growth`, and a hint.
+    usual
+        A rate of the right size.
+    exact
+        Whether the excess is that of a declared response, and not of an eigenvalue's modulus.
+    limit
+        The flows that the rest point tends to at high rates, if they are known.
+    """
+
+    def __init__(
+        self,
+        growth_at: Callable[[float, Any], tuple[Growth, Any]],
+        usual: float,
+        exact: bool,
+        limit: Floats | None,
+    ) -> None:
+        self._growth_at, self._usual, self._exact, self._limit = growth_at, usual, exact, limit
+        self._found: dict[float, Growth] = {}
+        self._hints: dict[float, Any] = {}
+        self._ceiling = usual * (_HIGHEST if exact else _REACH)
+        self.highest = 0.0
+        """The rate at which the scan ended."""
+
+    def growth(self, rate: float) -> Growth:
+        """The growth at that `rate`."""
+        if rate not in self._found:
+            # Only the nearest hints are worth their memory.
+            near = sorted(self._hints, key=lambda own: abs(math.log(own / rate)))[:6]
+            self._hints = {own: self._hints[own] for own in near}
+            hint = self._hints[near[0]] if near and 0.1 < near[0] / rate < 10 else None
+            self._found[rate], self._hints[rate] = self._growth_at(rate, hint)
+            report_progress("Rates", len(self._found), len(self._found) + 5)
+        return self._found[rate]
+
+    def ranges(self) -> list[tuple[float, float | None]]:
+        """The ranges, of which the last ends in None if it is open."""
+        lowest, tolerance = self._lowest(), 1e-7 if self._exact else 1e-5
+        search = partial(
+            positive_ranges, lambda own: self.growth(own).excess, lowest, self._is_last
+        )
+        try:
+            found = search(tolerance)
+        except TargetMissed:
+            # What holds up to the last rest point that could be found still holds.
+            if self.highest < self._usual:
+                raise
+            self._ceiling = self.highest
+            found = search(tolerance)
+        report_progress("Rates", 1, 1)
+        return found
+
+    def _lowest(self) -> float:
+        """A rate below which nothing happens any more."""
+        rate = self._usual / (8 if self._exact else _REACH)
+        for _ in range(24):
+            excess = self.growth(rate).excess
+            if excess < 0 and (not self._exact or self._is_blunt(rate, excess)):
+                return rate
+            rate /= 6
+        raise TargetMissed(f"The rest point repels at every rate tried, down to {rate:.3g}.")
+
+    def _is_blunt(self, rate: float, excess: float) -> bool:
+        """Whether the rest point stands still below `rate`, so that the gain is in proportion."""
+        if excess <= NOTHING:
+            return self.growth(rate / 1e9).excess <= NOTHING
+        return excess < -1 and abs(excess - self.growth(rate / 6).excess - math.log(6)) < 0.3
+
+    def _is_last(self, rate: float, excess: float) -> bool:
+        self.highest = rate
+        if excess >= -NOTHING or rate >= self._ceiling:
+            return True
+        below = max((own for own in self._found if own < rate * 0.9), default=None)
+        if excess < 0.7 or below is None:
+            return False
+        # It repels for good once the rest point has arrived, and the gain only grows.
+        now, before = self.growth(rate), self.growth(below)
+        limit = before.flow if self._limit is None else self._limit
+        moving = dot(now.weights, np.abs(now.flow - limit) / (now.flow + limit + 1e-300))
+        rising = (excess - before.excess) / math.log(rate / below)
+        return moving < _ARRIVED and rising > (0.8 if self._exact else 0.3)
