@@ -29,3 +29,8 @@ def gap_against(game: RoutingGame, flow: Floats, cost: Floats, cheapest: Floats)
     if spent == 0:
         return 0.0
     return max(0.0, float(1 - np.sum(game.demand.volume * cheapest) / spent))
+
+
+def gap_of(spent: float, least: float) -> float:
+    """The relative gap of trips that cost `spent`, and at best would cost `least`."""
+    return max(0.0, float(1 - least / spent)) if spent else 0.0

@@ -1,26 +1,18 @@
 """The user equilibrium and the system optimum."""
 
-import math
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from routelearn.equilibrium.gap import gap_against
-from routelearn.equilibrium.tapas import Loads, balance, load_trees, shift_detours
+from routelearn.equilibrium.assignment import EPSILON, Assignment, Start
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, frozen
-from routelearn.routes.shortest import ShortestTrees
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.memo import remembered
-from routelearn.runtime.progress import report_progress
 
 DEFAULT_GAP = 1e-12
-
-_EPSILON = float(np.finfo(float).eps)
-_SWEEPS_PER_ROUND = 80
-_ROUNDS_TO_HALVE_THE_GAP = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +35,7 @@ class Equilibrium:
     potential: float
     total_cost: float
     solve_seconds: float
+    class_flows: Floats = field(repr=False)
 
     def cost_in(self, game: RoutingGame) -> float:
         """The total travel cost of these flows in `game`, which may differ in its tolls."""
@@ -63,21 +56,25 @@ def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium
     >>> rl.user_equilibrium(rl.load("braess")).flow.round(6)
     array([3000., 1000., 1000., 3000., 2000.])
     """
-    require_game(game)
     require_positive("The gap", gap)
-    found = _solve(game, gap)
-    # The gap is a difference of rounded sums, so a smaller one could not be vouched for.
-    if (reached := max(found.relative_gap, _EPSILON)) > gap:
-        raise TargetMissed(
-            f"The relative gap stopped falling at {reached:.2g}, short of {gap:g}. Ask for a "
-            "larger gap (--gap)."
-        )
-    return found
+    return best_equilibrium(game, gap)
 
 
-def best_equilibrium(game: RoutingGame, gap: float | None = None) -> Equilibrium:
-    """The equilibrium to that `gap`, or if none is given, as far as the solver gets."""
-    return _solve(game, DEFAULT_GAP) if gap is None else user_equilibrium(game, gap)
+def best_equilibrium(
+    game: RoutingGame, gap: float | None = None, near: RoutingGame | None = None
+) -> Equilibrium:
+    """The equilibrium to that `gap`, or if none is given, as far as the solver gets.
+
+    The search begins from the equilibrium of `near`, if that has the same links, origins and
+    classes. Its costs, closures and trips may differ. A call without `near` never gets this result.
+    """
+    require_game(game)
+    if gap is not None:
+        require_positive("The gap", gap)
+    if near is not None and (near is game or not _has_same_layout(game, near)):
+        near = None
+    found, _ = _solve(game, gap or DEFAULT_GAP, near)
+    return found if gap is None else _vouched(found, gap)
 
 
 def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
@@ -91,50 +88,41 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     """
     require_game(game)
     optimum = user_equilibrium(game.marginal(), gap)
-    return replace(
-        optimum,
-        cost=frozen(game.costs(optimum.flow)),
-        potential=game.potential(optimum.flow),
-        total_cost=game.total_cost(optimum.flow),
-    )
+    return _priced(game, optimum.class_flows, optimum.relative_gap, optimum.solve_seconds)
+
+
+def _vouched(found: Equilibrium, gap: float) -> Equilibrium:
+    if (reached := max(found.relative_gap, EPSILON)) > gap:
+        raise TargetMissed(
+            f"The relative gap stopped falling at {reached:.2g}, short of {gap:g}. Ask for a "
+            "larger gap (--gap)."
+        )
+    return found
+
+
+def _has_same_layout(game: RoutingGame, other: RoutingGame) -> bool:
+    def layout(own: RoutingGame) -> list[np.ndarray]:
+        graph = own.network.graph
+        origins = (layer.demand.pairs.origins for layer in own.layers)
+        return [graph.tail, graph.head, graph.through, *origins]
+
+    ours, theirs = layout(game), layout(other)
+    return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
 
 
 @remembered
 @interruptible()
-def _solve(game: RoutingGame, target: float) -> Equilibrium:
+def _solve(game: RoutingGame, target: float, near: RoutingGame | None) -> tuple[Equilibrium, Start]:
+    start = None if near is None else _solve(near, target, None)[1]
     started = time.perf_counter()
-    graph, table, links = game.network.graph, game.costs.table, game.network.links
-    link_keys = np.random.default_rng(0).integers(0, 2**44, links)
-    trees = ShortestTrees(game)
-    trees.update(game.costs(np.zeros(links)))
-    by_origin = load_trees(graph, game.demand.pairs, trees.via)
-    best, stalled, polish = math.inf, 0, 8
-    avoidable = np.zeros(links, bool)
-    while True:
-        flow = by_origin.sum(axis=0)
-        loads = Loads(by_origin, flow, *game.costs.with_slope(flow))
-        gap = gap_against(game, loads.flow, loads.cost, trees.update(loads.cost))
-        shown = max(gap, _EPSILON)
-        report_progress("Equilibrium", -math.log(shown), -math.log(target))
-        spent = loads.flow * loads.cost
-        if shown <= target:
-            polish -= 1
-            if polish == 0 or spent[avoidable].sum() >= 1e-3 * spent.sum():
-                break
-            gap = target * spent[avoidable].sum() / spent.sum()
-        else:
-            best, stalled = (shown, 0) if shown < best / 2 else (best, stalled + 1)
-            if stalled >= _ROUNDS_TO_HALVE_THE_GAP or gap < shown:
-                break
-        mean_cost = float(np.sum(loads.flow * loads.cost)) / game.demand.total
-        segments = shift_detours(graph, table, trees.via, loads, link_keys)
-        avoidable[segments.links] = True
-        balance(table, loads, segments, _SWEEPS_PER_ROUND, 0.01 * gap * mean_cost)
+    assignment = Assignment(game, start)
+    gap, start = assignment.finish(assignment.solve(target))
+    return _priced(game, assignment.class_flows, gap, time.perf_counter() - started), start
+
+
+def _priced(game: RoutingGame, class_flows: Floats, gap: float, seconds: float) -> Equilibrium:
+    flow = frozen(class_flows.sum(axis=0))
+    cost = frozen(np.where(game.network.blocked, np.inf, game.costs(flow)))
     return Equilibrium(
-        frozen(loads.flow),
-        frozen(np.where(game.network.blocked, np.inf, loads.cost)),
-        gap,
-        game.potential(loads.flow),
-        game.total_cost(loads.flow),
-        time.perf_counter() - started,
+        flow, cost, gap, game.potential(flow), game.total_cost(flow), seconds, frozen(class_flows)
     )

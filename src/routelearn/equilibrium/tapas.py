@@ -1,4 +1,4 @@
-"""Kernels of the equilibrium solver: Newton steps on pairs of alternative segments.
+"""Newton steps on pairs of alternative segments.
 
 A link that carries an origin's flow but is not in its shortest tree ends a detour. Following
 the flow back to the tree gives two segments with the same ends, and flow moves to the cheaper
@@ -8,252 +8,232 @@ segments*, and Xie and Xie, *New insights and improvements of using paired alter
 for traffic assignment*.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.game.delay import CostTable, link_cost
-from routelearn.game.demand import Pairs
+from routelearn.equilibrium.segments import (
+    PAIRS,
+    USERS,
+    Loads,
+    SegmentPairs,
+    enter,
+    excess_of,
+    least,
+    level,
+    remove,
+    total,
+)
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.compiled import inlined, kernel
-from routelearn.numerics.sorting import grouped
+from routelearn.numerics.compiled import inlined
+from routelearn.numerics.random import hashed
+from routelearn.runtime.steps import step
 
 _SHIFTS_PER_DETOUR = 8
+# Users are sought for this many times the flow that a Newton step would move.
+_RESERVE = 4.0
 
 
-class Loads(NamedTuple):
-    """The solver's state: flow by (origin, link), and each link's flow, cost and slope."""
+class Travellers(NamedTuple):
+    """A class: its open links, trees, `extra` cost per link, and first row of `Loads.by_origin`."""
 
-    by_origin: Floats
-    flow: Floats
-    cost: Floats
-    slope: Floats
-
-
-class SegmentPairs(NamedTuple):
-    """Pair p has the segments ``links[cuts[2p]:cuts[2p + 1]]`` and ``[cuts[2p + 1]:cuts[2p + 2]]``.
-
-    The origins that use it are ``users[user_start[p]:user_start[p + 1]]``.
-    """
-
-    links: Ints
-    cuts: Ints
-    users: Ints
-    user_start: Ints
+    graph: Graph
+    via: Ints
+    extra: Floats
+    first_row: int
 
 
-@kernel
-def load_trees(graph: Graph, pairs: Pairs, via: Ints) -> Floats:
-    """The flow by (origin, link) when all trips follow the trees."""
-    by_origin = np.zeros((via.shape[0], graph.tail.size))
-    for origin in range(via.shape[0]):
-        for pair in range(pairs.start[origin], pairs.start[origin + 1]):
-            link = via[origin, pairs.destination[pair]]
-            while link >= 0:
-                by_origin[origin, link] += pairs.volume[pair]
-                link = via[origin, graph.tail[link]]
-    return by_origin
+class Wanting(NamedTuple):
+    """Scratch for `recruit`: segments, the emptiest link of each, and the flow that is sought."""
+
+    sides: Ints
+    probes: Ints
+    needed: Floats
 
 
-@kernel
+@step
 def shift_detours(
-    graph: Graph, table: CostTable, via: Ints, loads: Loads, link_keys: Ints
-) -> SegmentPairs:
-    """Move flow from every detour towards the trees, and return the segment pairs met.
+    loads: Loads,
+    segments: SegmentPairs,
+    travellers: Travellers,
+    marks: Ints,
+    lost: Floats,
+    first: int,
+    stop: int,
+) -> None:
+    """Move flow from each detour of the origins ``first:stop`` to the tree, and list the pairs.
 
-    `loads` changes in place. `link_keys` holds a random number per link, to recognise pairs.
+    Adds to ``lost[0]`` what the detours cost over the trees. `marks` is scratch, of 3 × nodes.
     """
-    mark = np.zeros(graph.through.size, np.int64)
-    found = np.empty(2 * graph.through.size + 2, np.int32)
-    known = {np.int64(-1): 0}
-    links, cuts = [np.int32(0)][:0], [0]
-    users, pair_of_user = [0][:0], [0][:0]
+    graph, links, cuts, counts = travellers.graph, segments.links, segments.cuts, segments.counts
+    for node in range(marks.shape[1]):
+        marks[0, node] = 0
     visit = 0
-    for origin in range(via.shape[0]):
-        own, tree = loads.by_origin[origin], via[origin]
-        for link in range(own.size):
-            if (own[link] == 0.0) | (tree[np.uint32(graph.head[link])] == link):
+    for origin in range(first, stop):
+        row = travellers.first_row + origin
+        own, via = loads.by_origin[row], travellers.via[origin]
+        for link in range(len(own)):
+            if (own[link] == 0.0) | (via[graph.head[link]] == link):
                 continue
             for _ in range(_SHIFTS_PER_DETOUR):
                 visit += 2
-                middle, end = _trace_detour(
-                    graph, table, loads, own, tree, link, mark, visit, found
-                )
-                if end > 0:
-                    key = abs(
-                        _total(link_keys, found, 0, middle) - _total(link_keys, found, middle, end)
-                    )
-                    if key not in known:
-                        known[key] = len(cuts) // 2
-                        cuts.append(len(links) + middle)
-                        cuts.append(len(links) + end)
-                        for index in range(end):
-                            links.append(found[index])
-                    users.append(origin)
-                    pair_of_user.append(known[key])
-                    if not _shift_origin(table, loads, own, found, middle, end):
+                pair, user = counts[PAIRS], counts[USERS]
+                if _trace(graph, loads, segments, own, via, link, marks, visit):
+                    key, offset = hashed(0, -2 - travellers.first_row), 0.0
+                    for index in range(cuts[2 * pair], cuts[2 * pair + 2]):
+                        side = 1.0 if index < cuts[2 * pair + 1] else -1.0
+                        offset += side * travellers.extra[links[index]]
+                        key ^= hashed(0, np.int64(links[index]))
+                    segments.offset[pair], segments.first_user[pair] = offset, user
+                    segments.row[user], segments.next_user[user] = row, -1
+                    excess = excess_of(loads, segments, pair)
+                    lost[0] += own[link] * max(excess, 0.0)
+                    ran_dry = excess > 0.0 and level(loads, segments, pair, excess) < 0.0
+                    enter(segments, np.int64(key >> np.uint64(1)) | 1, marks.shape[1])
+                    if not ran_dry:
                         break
                 if own[link] == 0.0:
                     break
-    by_pair, user_start = grouped(np.array(users), np.array(pair_of_user), len(cuts) // 2)
-    return SegmentPairs(np.array(links), np.array(cuts), by_pair, user_start)
 
 
-@kernel
-def balance(
-    table: CostTable, loads: Loads, segments: SegmentPairs, sweeps: int, enough: float
-) -> int:
-    """Sweep Newton steps over the pairs until no cost difference above `enough` can be cut.
+@step
+def balance(loads: Loads, segments: SegmentPairs, busy: Ints, sweeps: int, enough: float) -> int:
+    """Sweep Newton steps over the `busy` pairs, until no difference above `enough` can be cut.
 
-    `loads` changes in place. Returns the number of sweeps made.
+    Returns how many are still busy, which come first: the others are empty on the dear side.
+    It is 0 once they are level.
     """
-    links, cuts, users, user_start = segments
-    pairs = user_start.size - 1
-    busy = np.arange(pairs)
-    count = pairs
-    for sweep in range(sweeps):
-        # Most pairs are empty on the dear side or long since level: look at all only now and then.
-        everything = sweep % 8 == 0
-        if everything:
-            busy, count = np.arange(pairs), pairs
+    count = len(busy)
+    for _ in range(sweeps):
         kept, largest = 0, 0.0
-        for pair in busy[:count]:
-            dear, middle, end = cuts[2 * pair], cuts[2 * pair + 1], cuts[2 * pair + 2]
-            dear_end, cheap, cheap_end = middle, middle, end
-            excess = _total(loads.cost, links, dear, middle) - _total(
-                loads.cost, links, middle, end
-            )
-            if excess < 0:
-                dear, dear_end, cheap, cheap_end, excess = middle, end, dear, middle, -excess
-            moved = 0.0
-            if excess > 0.1 * enough:
-                wanted = excess / _total(loads.slope, links, cuts[2 * pair], end)
-                for user in range(user_start[pair], user_start[pair + 1]):
-                    own = loads.by_origin[users[user]]
-                    amount = min(wanted - moved, _least(own, links, dear, dear_end))
-                    if amount > 0.0:
-                        _add(own, links, dear, dear_end, -amount)
-                        _add(own, links, cheap, cheap_end, amount)
-                        moved += amount
-                        if moved >= wanted:
-                            break
-                if moved == 0.0:
+        for turn in range(count):
+            pair = busy[turn]
+            excess = excess_of(loads, segments, pair)
+            if abs(excess) > 0.1 * enough:
+                if level(loads, segments, pair, excess) == 0.0:
                     continue
-                _add_flow(table, loads, links, dear, dear_end, -moved)
-                _add_flow(table, loads, links, cheap, cheap_end, moved)
-                largest = max(largest, excess)
+                largest = max(largest, abs(excess))
             busy[kept] = pair
             kept += 1
         count = kept
-        if everything and largest <= enough:
-            return sweep + 1
-    return sweeps
+        if largest <= enough:
+            return 0
+    return count
 
 
-@kernel
-def _trace_detour(
-    graph: Graph,
-    table: CostTable,
-    loads: Loads,
-    own: Floats,
-    tree: Ints,
-    link: int,
-    mark: Ints,
-    visit: int,
-    found: Ints,
-) -> tuple[int, int]:
-    """Write the detour that ends in `link` to ``found[:middle]``, the tree's to ``[middle:end]``.
-
-    Returns (middle, end), or (0, 0) after removing a cycle of flow or a crumb of rounding.
-    """
-    meeting = graph.head[link]
-    node = meeting
-    while tree[node] >= 0:
-        node = graph.tail[tree[node]]
-        mark[node] = visit
-    mark[meeting] = visit + 1
-    middle = 0
-    while True:
-        found[middle] = link
-        middle += 1
-        node = graph.tail[link]
-        if mark[node] == visit:
-            break
-        link = _fullest_link_into(graph, own, node)
-        if mark[node] == visit + 1 or link < 0:
-            first = 0
-            while first < middle - 1 and graph.head[found[first]] != node:
-                first += 1
-            amount = _least(own, found, first, middle)
-            _add(own, found, first, middle, -amount)
-            _add_flow(table, loads, found, first, middle, -amount)
-            return 0, 0
-        mark[node] = visit + 1
-    end = middle
-    while meeting != node:
-        found[end] = tree[meeting]
-        meeting = graph.tail[tree[meeting]]
-        end += 1
-    return middle, end
-
-
-@kernel
-def _shift_origin(
-    table: CostTable, loads: Loads, own: Floats, found: Ints, middle: int, end: int
-) -> bool:
-    """One origin's Newton step from the detour to the tree. True if the detour ran dry."""
-    excess = _total(loads.cost, found, 0, middle) - _total(loads.cost, found, middle, end)
-    if excess <= 0.0:
-        return False
-    there = _least(own, found, 0, middle)
-    amount = min(there, excess / _total(loads.slope, found, 0, end))
-    _add(own, found, 0, middle, -amount)
-    _add(own, found, middle, end, amount)
-    _add_flow(table, loads, found, 0, middle, -amount)
-    _add_flow(table, loads, found, middle, end, amount)
-    return amount == there
-
-
-@inlined
-def _fullest_link_into(graph: Graph, own: Floats, node: int) -> int:
-    fullest, most = -1, 0.0
-    for slot in range(graph.in_start[node], graph.in_start[node + 1]):
-        link = graph.in_link[slot]
-        if own[link] > most:
-            fullest, most = link, own[link]
-    return fullest
-
-
-@inlined
-def _total(values: np.ndarray, links: Ints, first: int, stop: int) -> Any:
-    total = values[np.uint32(links[first])]
-    for index in range(np.uint64(first + 1), np.uint64(stop)):
-        total += values[np.uint32(links[index])]
-    return total
-
-
-@inlined
-def _least(values: Floats, links: Ints, first: int, stop: int) -> float:
-    least = np.inf
-    for index in range(first, stop):
-        least = min(least, values[np.uint32(links[index])])
-        if least == 0.0:
-            break
-    return least
-
-
-@inlined
-def _add(values: Floats, links: Ints, first: int, stop: int, amount: float) -> None:
-    for index in range(np.uint64(first), np.uint64(stop)):
-        values[np.uint32(links[index])] += amount
-
-
-@inlined
-def _add_flow(
-    table: CostTable, loads: Loads, links: Ints, first: int, stop: int, amount: float
+@step
+def recruit(
+    loads: Loads, segments: SegmentPairs, wanting: Wanting, enough: float, rows: Ints
 ) -> None:
-    for index in range(np.uint64(first), np.uint64(stop)):
-        link = links[index]
-        loads.flow[link] += amount
-        loads.cost[link], loads.slope[link], _, _ = link_cost(table, link, loads.flow[link])
+    """Find more users for the pairs whose own have left the dear segment.
+
+    Each class has the rows ``rows[c]:rows[c + 1]``.
+    """
+    links, cuts, counts, (sides, probes, needed) = (
+        segments.links,
+        segments.cuts,
+        segments.counts,
+        wanting,
+    )
+    for index in range(len(rows) - 1):
+        count = 0
+        for pair in range(counts[PAIRS]):
+            user, excess = segments.first_user[pair], excess_of(loads, segments, pair)
+            if abs(excess) <= enough or not rows[index] <= segments.row[user] < rows[index + 1]:
+                continue
+            side = 2 * pair + (excess < 0.0)
+            first, stop = cuts[side], cuts[side + 1]
+            while (
+                user >= 0 and least(loads.by_origin[segments.row[user]], links, first, stop) == 0.0
+            ):
+                user = segments.next_user[user]
+            probe = links[first]
+            for place in range(first, stop):
+                probe = links[place] if loads.flow[links[place]] < loads.flow[probe] else probe
+            if user < 0 and loads.flow[probe] > 0.0:
+                slope = total(loads.slope, links, cuts[2 * pair], cuts[2 * pair + 2])
+                sides[count], probes[count], needed[count] = (
+                    side,
+                    probe,
+                    _RESERVE * abs(excess) / slope,
+                )
+                count += 1
+        for row in range(rows[index], rows[index + 1]):
+            own, turn = loads.by_origin[row], 0
+            while turn < count:
+                if own[probes[turn]] > 0.0:
+                    side, user = sides[turn], counts[USERS]
+                    there = least(own, links, cuts[side], cuts[side + 1])
+                    if there > 0.0 and user + 1 < len(segments.row):
+                        segments.row[user], segments.next_user[user] = (
+                            row,
+                            segments.first_user[side >> 1],
+                        )
+                        segments.first_user[side >> 1] = user
+                        counts[USERS] += 1
+                        needed[turn] -= there
+                    if needed[turn] <= 0.0:
+                        count -= 1
+                        sides[turn], probes[turn], needed[turn] = (
+                            sides[count],
+                            probes[count],
+                            needed[count],
+                        )
+                        continue
+                turn += 1
+
+
+@inlined
+def _trace(
+    graph: Graph,
+    loads: Loads,
+    segments: SegmentPairs,
+    own: Floats,
+    via: Ints,
+    link: int,
+    marks: Ints,
+    visit: int,
+) -> bool:
+    """Write the detour that ends in `link`, and the tree's way, in the place of the next pair.
+
+    Both are followed back in turn until they meet. False if a cycle of flow, or a crumb that
+    rounding has left, was met and removed instead.
+    """
+    links, cuts, pair = segments.links, segments.cuts, segments.counts[PAIRS]
+    mark, place, branch = marks[0], marks[1], marks[2]
+    first = cuts[2 * pair]
+    on_tree = on_flow = graph.head[link]
+    mark[on_flow], place[on_flow] = visit, 0
+    along_flow, along_tree = 0, 0
+    while True:
+        if link >= 0:
+            links[first + along_flow] = link
+            along_flow += 1
+            on_flow = graph.tail[link]
+            if mark[on_flow] == visit + 1:
+                along_tree = place[on_flow]
+                break
+            if mark[on_flow] == visit:
+                remove(loads, own, links, first + place[on_flow], first + along_flow)
+                return False
+            mark[on_flow], place[on_flow] = visit, along_flow
+            link, most = -1, 0.0
+            for slot in range(graph.in_start[on_flow], graph.in_start[on_flow + 1]):
+                if own[graph.in_link[slot]] > most:
+                    link, most = graph.in_link[slot], own[graph.in_link[slot]]
+        if via[on_tree] >= 0:
+            branch[along_tree] = via[on_tree]
+            along_tree += 1
+            on_tree = graph.tail[via[on_tree]]
+            if mark[on_tree] == visit:
+                along_flow = place[on_tree]
+                break
+            mark[on_tree], place[on_tree] = visit + 1, along_tree
+        elif link < 0:
+            remove(loads, own, links, first + along_flow - 1, first + along_flow)
+            return False
+    for index in range(along_tree):
+        links[first + along_flow + index] = branch[index]
+    cuts[2 * pair + 1], cuts[2 * pair + 2] = first + along_flow, first + along_flow + along_tree
+    return True

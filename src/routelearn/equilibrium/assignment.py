@@ -1,0 +1,180 @@
+"""The rounds of the equilibrium solver: shortest trees, then shifts of flow onto them."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from routelearn.equilibrium.gap import gap_of
+from routelearn.equilibrium.joint_step import joint_step
+from routelearn.equilibrium.origin_flows import OriginFlows, Splits
+from routelearn.equilibrium.segments import PAIRS, SKIPPED, Loads, SegmentPairs
+from routelearn.equilibrium.tapas import Travellers, Wanting, balance, recruit, shift_detours
+from routelearn.game.delay import evaluate
+from routelearn.game.game import RoutingGame
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.krylov import dot
+from routelearn.runtime.progress import report_progress
+
+EPSILON = float(np.finfo(float).eps)
+"""The gap is a difference of rounded sums, so a smaller one could not be vouched for."""
+
+_ROUNDS_TO_HALVE_THE_GAP = 40
+# Below this part of all cost, the links that can be avoided are held to the gap on their own.
+_AVOIDABLE = 1e-3
+_MOST_POLISHING_ROUNDS = 20
+# Origins go in blocks, each with trees for the costs that the blocks before it have left.
+_MOST_BLOCKS, _LEAST_BLOCK_WORK = 8, 30_000
+# The gap is measured, not estimated, once it is expected within this factor of the target.
+_WITHIN_REACH = 100.0
+# Below these gaps the pairs of segments are worth a joint step, and worth keeping.
+_JOINT_BELOW, _KEPT_BELOW = 1e-2, 1e-3
+# A cycle is some sweeps over the busy pairs and a joint step. Few pairs get more sweeps, since the
+# step has a fixed cost. Now and then a cycle looks at all pairs.
+_CYCLE_WORK, _SWEEPS_PER_CYCLE = 30_000, (4, 100)
+_CYCLES_PER_LOOK, _MOST_CYCLES = 3, 10
+
+Start = tuple[tuple[Splits, Ints], ...]
+"""What another solve can begin from: each class's splits, and its trees' order."""
+
+
+class Assignment:
+    """The flows of all classes, on their way to the equilibrium.
+
+    `class_flows` has a row per class, as of the last time that the gap was measured.
+    """
+
+    def __init__(self, game: RoutingGame, start: Start | None = None) -> None:
+        self._game, links = game, game.network.links
+        rows = self._rows = np.cumsum([0, *(len(own.demand.pairs.origins) for own in game.layers)])
+        values, by_origin = np.empty((4, links)), np.zeros((rows[-1], links))
+        # What a class pays on top of the shared costs is never negative, so nothing cancels.
+        table = game.costs.table._replace(free=np.min([own.costs.free for own in game.layers], 0))
+        self._loads = Loads(table, by_origin, np.zeros(links), *values[:2])
+        self._price = evaluate(table, self._loads.flow, values)
+        self._marks = np.empty((3, game.network.nodes), np.int64)
+        self._segments = SegmentPairs.with_room(
+            1 << max(links.bit_length(), 10), game.network.nodes
+        )
+        self._avoidable = np.zeros(links, bool)
+        self._classes: dict[OriginFlows, Travellers] = {}
+        for index, layer in enumerate(game.layers):
+            splits, order = start[index] if start else (None, None)
+            own = OriginFlows(layer, by_origin[rows[index] : rows[index + 1]], order)
+            extra = layer.costs.free - table.free
+            self._classes[own] = Travellers(layer.network.graph, own.trees.via, extra, rows[index])
+            if splits:
+                own.load(own.origins, self._loads.flow, splits)
+        for own, origins in self._blocks():
+            if own.has_left(origins):
+                self._search(own, origins)
+                own.load(origins, self._loads.flow)
+        # Roughly what the classes pay on top of the shared costs: it only sets a scale.
+        extras = ((own, travellers.extra) for own, travellers in self._classes.items())
+        self._spent_extra = sum(dot(own.by_origin.sum(0), e) for own, e in extras if e.any())
+
+    def solve(self, target: float) -> float:
+        """Go on until the relative gap is below `target` or stops falling, and return it."""
+        goal, gap, before, best, stalled = max(target, EPSILON), 1.0, 1.0, math.inf, 0
+        while True:
+            expected = gap * min(gap / before, 1.0)
+            measured = expected < _WITHIN_REACH * goal or stalled >= _ROUNDS_TO_HALVE_THE_GAP
+            found = self._measure() if measured else self._shift_in_blocks() / self._spent()
+            before, gap = gap, min(max(found, EPSILON), 1.0)
+            report_progress("Equilibrium", -math.log(gap), -math.log(goal))
+            if measured and gap <= goal:
+                return self._polish(found, goal)
+            if measured and stalled >= _ROUNDS_TO_HALVE_THE_GAP:
+                return found
+            best, stalled = (gap, 0) if gap < best / 2 else (best, stalled + 1)
+            if measured:
+                for own in self._classes:
+                    self._shift(own, own.origins)
+            self._balance(gap, goal, self._spent())
+
+    def finish(self, gap: float) -> tuple[float, Start]:
+        """Remove flow that goes round in circles. Returns the `gap` after that, and a start."""
+        while True:
+            finished = [(*own.finish(), own.trees.order) for own in self._classes]
+            if not any(circled for _, circled, _ in finished):
+                return gap, tuple((splits, order) for splits, _, order in finished)
+            gap = self._measure()
+
+    def _polish(self, gap: float, goal: float) -> float:
+        """A link that is overloaded but cannot be avoided hides the others' part in the gap."""
+        for round_ in range(_MOST_POLISHING_ROUNDS):
+            avoidable = dot(self._loads.flow * self._avoidable, self._loads.cost)
+            if avoidable >= _AVOIDABLE * self._spent():
+                break
+            lost = sum(self._shift(own, own.origins) for own in self._classes)
+            if round_ or lost:
+                self._balance(goal, goal, avoidable)
+            gap = self._measure()
+            if lost <= goal * avoidable and gap <= goal:
+                break
+        return gap
+
+    def _blocks(self) -> Iterator[tuple[OriginFlows, range]]:
+        count = min(self._loads.by_origin.size // _LEAST_BLOCK_WORK + 1, _MOST_BLOCKS)
+        for block in range(count):
+            for own in self._classes:
+                first, stop = (len(own.origins) * part // count for part in (block, block + 1))
+                if stop > first:
+                    yield own, range(first, stop)
+
+    def _spent(self) -> float:
+        spent = dot(self._loads.flow, self._loads.cost) + self._spent_extra
+        return max(spent, np.finfo(float).tiny)
+
+    def _measure(self) -> float:
+        """Add up the flows afresh, make all trees shortest, and return the gap."""
+        self.class_flows = np.array([own.by_origin.sum(axis=0) for own in self._classes])
+        self._loads.flow[:] = self.class_flows.sum(axis=0)
+        spent = least = 0.0
+        for own, flow in zip(self._classes, self.class_flows, strict=True):
+            spent += np.sum(flow * self._search(own, own.origins))
+            least += np.sum(own.layer.demand.volume * own.trees.cheapest)
+        return gap_of(spent, least)
+
+    def _search(self, own: OriginFlows, origins: range) -> Floats:
+        """Make these trees shortest at the present flow, and return the class's link costs."""
+        self._price()
+        cost = self._loads.cost + self._classes[own].extra
+        own.trees.update(cost, origins)
+        return cost
+
+    def _shift_in_blocks(self) -> float:
+        lost = 0.0
+        for own, origins in self._blocks():
+            self._search(own, origins)
+            lost += self._shift(own, origins)
+        return lost
+
+    def _shift(self, own: OriginFlows, origins: range) -> float:
+        """Move flow onto the trees, and return about how much the detours had cost."""
+        lost, state = np.zeros(1), (self._loads, self._segments, self._classes[own], self._marks)
+        shift_detours(*state, lost, origins.start, origins.stop)()
+        return float(lost[0])
+
+    def _balance(self, gap: float, goal: float, spent: float) -> None:
+        """Level the listed pairs, far below the `gap` as a part of what is `spent`."""
+        loads, segments, pairs = self._loads, self._segments, self._segments.counts[PAIRS]
+        self._avoidable[segments.links[: segments.cuts[2 * pairs]]] = True
+        enough = max(0.01 * gap, 0.1 * goal, EPSILON) * spent / self._game.demand.total
+        sweeps = np.clip(_CYCLE_WORK // (segments.cuts[2 * pairs] + 1), *_SWEEPS_PER_CYCLE)
+        busy, count = np.arange(pairs), 0
+        for cycle in range(_MOST_CYCLES if gap < _JOINT_BELOW else _CYCLES_PER_LOOK):
+            self._price()
+            if count and gap < _JOINT_BELOW:
+                joint_step(loads, segments, busy[:count], enough)
+            if look := not count or cycle % _CYCLES_PER_LOOK == 0:
+                if cycle and gap < _KEPT_BELOW:
+                    wanting = Wanting(*np.empty((2, pairs), np.int32), np.empty(pairs))
+                    recruit(loads, segments, wanting, enough, self._rows)()
+                busy, count = np.arange(pairs), pairs
+            count = balance(loads, segments, busy[:count], sweeps, enough)()
+            if cycle and look and not count:
+                break
+        if gap > _KEPT_BELOW or segments.counts[SKIPPED]:
+            size = len(segments.offset) * (2 if gap <= _KEPT_BELOW else 1)
+            self._segments = SegmentPairs.with_room(size, self._game.network.nodes)

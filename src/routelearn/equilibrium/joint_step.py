@@ -1,0 +1,94 @@
+"""One Newton step over all pairs of segments together.
+
+Where pairs share a steep link, each one's own step is undone by the next, and sweeps crawl.
+Conjugate gradients find the moves that cancel on such links.
+"""
+
+import numpy as np
+
+from routelearn.equilibrium.segments import Loads, SegmentPairs, excess_of, least, move, total
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.krylov import conjugate_gradients, dot
+from routelearn.runtime.steps import step
+
+# A pair moves by all its flow only if this part of a typical difference is left. That keeps most
+# moves within bounds, and gives a size to those that change no cost.
+_DAMPING = 0.3
+# The bounds and the costs' curvature spoil a step that is any more accurate than this.
+_ACCURACY = 0.1
+_USERS_SURVEYED = 16
+
+
+def joint_step(loads: Loads, segments: SegmentPairs, busy: Ints, enough: float) -> None:
+    """Move flow on all the `busy` pairs that have some on both segments."""
+    figures = np.empty((3, len(busy)))
+    _survey(loads, segments, busy, figures)()
+    pairs = busy[figures[2] > 0]
+    excess, slope, room = figures[:, figures[2] > 0]
+    if not np.any(np.abs(excess) > enough):
+        return
+    size = np.sqrt(dot(excess, excess))
+    damping = _DAMPING * size / np.sqrt(len(pairs)) / room
+    given, image = np.empty((2, len(pairs)))
+    curvature = _curvature(segments, loads.slope, pairs, given, np.empty(len(loads.flow)), image)
+
+    def operator(moves: Floats) -> Floats:
+        given[:] = moves
+        curvature()
+        return image + damping * moves
+
+    moves = conjugate_gradients(
+        operator, excess, slope + damping, np.ones(len(pairs)), _ACCURACY * size
+    )
+    _move_all(loads, segments, pairs, moves)()
+
+
+@step
+def _survey(loads: Loads, segments: SegmentPairs, busy: Ints, figures: Floats) -> None:
+    """Each pair's excess, its slope, and the flow on the segment that has less."""
+    links, cuts = segments.links, segments.cuts
+    for turn in range(len(busy)):
+        pair = busy[turn]
+        first, middle, end = cuts[2 * pair], cuts[2 * pair + 1], cuts[2 * pair + 2]
+        on_first, on_second, user = 0.0, 0.0, segments.first_user[pair]
+        enough_users = _USERS_SURVEYED
+        while user >= 0 and enough_users:
+            own = loads.by_origin[segments.row[user]]
+            on_first += least(own, links, first, middle)
+            on_second += least(own, links, middle, end)
+            user = segments.next_user[user]
+            enough_users -= on_first > 0.0 and on_second > 0.0
+        figures[0, turn] = excess_of(loads, segments, pair)
+        figures[1, turn] = total(loads.slope, links, first, end)
+        figures[2, turn] = min(on_first, on_second)
+
+
+@step
+def _curvature(
+    segments: SegmentPairs, slope: Floats, pairs: Ints, moves: Floats, change: Floats, image: Floats
+) -> None:
+    """Fill `image` with how much the `moves` lower each pair's excess, to first order."""
+    links, cuts = segments.links, segments.cuts
+    for link in range(len(change)):
+        change[link] = 0.0
+    for turn in range(len(pairs)):
+        pair, amount = pairs[turn], moves[turn]
+        for index in range(cuts[2 * pair], cuts[2 * pair + 1]):
+            change[links[index]] += amount
+        for index in range(cuts[2 * pair + 1], cuts[2 * pair + 2]):
+            change[links[index]] -= amount
+    for link in range(len(change)):
+        change[link] *= slope[link]
+    for turn in range(len(pairs)):
+        first, middle, end = (
+            cuts[2 * pairs[turn]],
+            cuts[2 * pairs[turn] + 1],
+            cuts[2 * pairs[turn] + 2],
+        )
+        image[turn] = total(change, links, first, middle) - total(change, links, middle, end)
+
+
+@step
+def _move_all(loads: Loads, segments: SegmentPairs, pairs: Ints, moves: Floats) -> None:
+    for turn in range(len(pairs)):
+        move(loads, segments, pairs[turn], moves[turn])
