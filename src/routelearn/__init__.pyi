@@ -27,6 +27,8 @@ from .errors import InputError as InputError
 from .errors import TargetMissed as TargetMissed
 from .estimation.fit import Fit as Fit
 from .estimation.fit import fit as fit
+from .game.classes import ClassResult as ClassResult
+from .game.classes import UserClass as UserClass
 from .game.costs import LinkCosts as LinkCosts
 from .game.costs import akcelik as akcelik
 from .game.costs import bpr as bpr

@@ -86,12 +86,16 @@ def equilibrium(
     else:
         found, name = rl.system_optimum(game, *accuracy), "System optimum"
     if flows:
-        rl.write_links(game, flows, flow=found.flow, cost=found.cost)
+        by_class = {f"flow_{name}": own.flow for name, own in found.classes.items()}
+        rl.write_links(game, flows, flow=found.flow, cost=found.cost, **by_class)
     text = (
         f"{game.summary()}\n\n{name} "
         f"at relative gap {found.relative_gap:.1e}, in {found.solve_seconds:.2g} s.\n"
         f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s. "
         f"Potential: {found.potential:,.12g}."
+    ) + "".join(
+        f"\nClass {name}: {own.total_cost:,.12g} trip-{game.cost_unit}s, or {own.mean_cost:,.6g} a trip."
+        for name, own in found.classes.items()
     )
     show(game_fields(game) | equilibrium_fields(found), text, as_json)
 

@@ -1,9 +1,11 @@
 """Results as the JSON objects that several commands print."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from routelearn.equilibrium.solve import Equilibrium
+    from routelearn.game.classes import ClassResult
     from routelearn.game.game import RoutingGame
     from routelearn.linear.stability import Stability
     from routelearn.simulation.run import Run
@@ -25,7 +27,16 @@ def game_fields(game: "RoutingGame") -> dict[str, Any]:
 
 
 def equilibrium_fields(equilibrium: "Equilibrium") -> dict[str, Any]:
-    return picked(equilibrium, "relative_gap potential total_cost solve_seconds")
+    return picked(equilibrium, "relative_gap potential total_cost solve_seconds") | class_fields(
+        equilibrium.classes
+    )
+
+
+def class_fields(classes: Mapping[str, "ClassResult"]) -> dict[str, Any]:
+    names = "trips pce total_cost mean_cost toll_cost"
+    return (
+        {"classes": {name: picked(own, names) for name, own in classes.items()}} if classes else {}
+    )
 
 
 def stability_fields(stability: "Stability") -> dict[str, Any]:

@@ -81,6 +81,17 @@ class NetworkOptions:
     capacity_per: Annotated[
         str | None, _option("What a capacity is given for: link or lane.", metavar="link|lane")
     ] = None
+    delay: Annotated[
+        str | None,
+        _option("The delay function, where the links name none.", metavar="bpr|conical|akcelik"),
+    ] = None
+    classes: Annotated[
+        Path | None,
+        _option(
+            "A table of user classes: class,demand,share,pce,toll_weight,distance_weight,banned.",
+            metavar="FILE",
+        ),
+    ] = None
     encoding: Annotated[
         str | None, _option("Encoding of the text files, if not UTF-8: cp1252.", metavar="NAME")
     ] = None

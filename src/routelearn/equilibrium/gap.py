@@ -1,36 +1,72 @@
 """How far a flow is from equilibrium."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
-from routelearn.game.game import RoutingGame
+from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.shortest import shortest_costs
 from routelearn.runtime.interrupts import interruptible
 
 
 @interruptible()
-def relative_gap(game: RoutingGame, flow: ArrayLike) -> float:
-    """1 - (demand × shortest cost) / (flow × cost), over the whole network."""
-    flow = np.asarray(flow, dtype=np.float64)
-    cost = game.costs(flow)
-    cheapest = shortest_costs(game, cost)
-    if np.sum(flow * cost) < 0.999 * np.sum(game.demand.volume * cheapest):
-        raise InputError(
-            "These flows cannot carry the demand: they cost less than its cheapest routes."
+def relative_gap(game: RoutingGame, flow: ArrayLike | Mapping[str, ArrayLike]) -> float:
+    """1 - (demand × shortest cost) / (flow × cost), over the whole network.
+
+    Parameters
+    ----------
+    game
+        From `load`.
+    flow
+        One value per link. With several user classes, ``{name: its vehicles on each link}``, or a
+        row of car equivalents for each.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> rl.relative_gap(rl.load("pigou"), [0.5, 0.5])
+    0.33333333333333337
+    """
+    require_game(game)
+    rows = _class_flows(game, flow)
+    spent = least = 0.0
+    for layer, own in zip(game.layers, rows, strict=True):
+        cost = layer.costs(rows.sum(axis=0))
+        for link in np.flatnonzero(layer.network.blocked & (own > 0))[:1]:
+            raise InputError(f"These flows use {game.network.describe_link(link)}, closed to them.")
+        paid, cheapest = (
+            np.sum(own * cost),
+            np.sum(layer.demand.volume * shortest_costs(layer, cost)),
         )
-    return gap_against(game, flow, cost, cheapest)
-
-
-def gap_against(game: RoutingGame, flow: Floats, cost: Floats, cheapest: Floats) -> float:
-    """The relative gap when each pair could travel at its `cheapest` cost."""
-    spent = np.sum(flow * cost)
-    if spent == 0:
-        return 0.0
-    return max(0.0, float(1 - np.sum(game.demand.volume * cheapest) / spent))
+        if paid < 0.999 * cheapest:
+            raise InputError(
+                "These flows cannot carry the demand: they cost less than its cheapest routes."
+            )
+        spent, least = spent + paid, least + cheapest
+    return gap_of(spent, least)
 
 
 def gap_of(spent: float, least: float) -> float:
     """The relative gap of trips that cost `spent`, and at best would cost `least`."""
     return max(0.0, float(1 - least / spent)) if spent else 0.0
+
+
+def _class_flows(game: RoutingGame, flow: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
+    rows: list[Floats] = []
+    if not isinstance(flow, Mapping):
+        rows = list(np.array(flow, dtype=np.float64, ndmin=2))
+    elif sorted(map(game.class_index, flow)) == list(range(len(game.classes))):
+        rows = [own.pce * np.asarray(flow[own.name], dtype=np.float64) for own in game.classes]
+    if len(rows) != len(game.layers):
+        each = "the flows of each class, as {name: vehicles on each link}"
+        raise InputError(f"Give {each if game.classes else 'one flow for each link'}.")
+    for row in (row for row in rows if row.shape != (game.network.links,)):
+        raise InputError(f"There are {game.network.links} links but {row.size} flows.")
+    return np.array(rows)

@@ -36,7 +36,7 @@ class RouteFlows:
 
 
 @interruptible()
-def route_flows(game: RoutingGame) -> RouteFlows:
+def route_flows(game: RoutingGame, user_class: str | None = None) -> RouteFlows:
     """Split the equilibrium's link flows into route flows with maximum entropy.
 
     Link flows do not fix route flows. These are the ones that Hedge settles on.
@@ -45,6 +45,8 @@ def route_flows(game: RoutingGame) -> RouteFlows:
     ----------
     game
         From `load`.
+    user_class
+        The class whose routes are wanted, if there are several. Its flows are in vehicles.
 
     Returns
     -------
@@ -58,10 +60,12 @@ def route_flows(game: RoutingGame) -> RouteFlows:
     ({(1, 4): [[1, 3], [2, 4], [1, 5, 4]]}, array([1000., 1000., 2000.]))
     """
     require_game(game)
-    (loader,), solution = maximum_entropy(game, best_equilibrium(game), by_pair=True)
-    routes = listed_ties(loader.routes)
-    shares = SHANNON.shares(routes.costs(solution.scores[0]), routes.offsets)
-    return RouteFlows(routes, routes.trips * shares, float(np.sum(routes.trips * entr(shares))))
+    index = game.class_index(user_class)
+    loaders, solution = maximum_entropy(game, best_equilibrium(game), by_pair=True)
+    routes = listed_ties(loaders[index].routes)
+    shares = SHANNON.shares(routes.costs(solution.scores[index]), routes.offsets)
+    trips = routes.trips / (game.classes[index].pce if game.classes else 1.0)
+    return RouteFlows(routes, trips * shares, float(np.sum(trips * entr(shares))))
 
 
 def maximum_entropy(

@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.equilibrium.assignment import EPSILON, Assignment, Start
 from routelearn.errors import TargetMissed, require_positive
+from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, frozen
 from routelearn.runtime.interrupts import interruptible
@@ -22,11 +23,17 @@ class Equilibrium:
     Attributes
     ----------
     flow, cost
-        One value per link, in input order. The cost includes the game's fixed tolls.
+        One value per link, in input order. The cost includes the game's fixed tolls, and is
+        infinite on a blocked link. With user classes the flow is in car equivalents, and each class
+        has its own costs: ``game.layers[n].costs(flow)``.
     relative_gap
         1 - (demand × shortest cost) / (flow × cost); in marginal costs for a system optimum.
     potential, total_cost
         Beckmann's potential, and Σ flow × travel cost.
+    solve_seconds
+        How long the solver took.
+    classes, class_flows
+        A `ClassResult` by name for each user class, and their flows as rows of car equivalents.
     """
 
     flow: Floats = field(repr=False)
@@ -35,11 +42,12 @@ class Equilibrium:
     potential: float
     total_cost: float
     solve_seconds: float
+    classes: dict[str, ClassResult] = field(repr=False)
     class_flows: Floats = field(repr=False)
 
     def cost_in(self, game: RoutingGame) -> float:
         """The total travel cost of these flows in `game`, which may differ in its tolls."""
-        return game.total_cost(self.flow)
+        return game.total_cost(self.class_flows)
 
 
 def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
@@ -123,6 +131,6 @@ def _solve(game: RoutingGame, target: float, near: RoutingGame | None) -> tuple[
 def _priced(game: RoutingGame, class_flows: Floats, gap: float, seconds: float) -> Equilibrium:
     flow = frozen(class_flows.sum(axis=0))
     cost = frozen(np.where(game.network.blocked, np.inf, game.costs(flow)))
-    return Equilibrium(
-        flow, cost, gap, game.potential(flow), game.total_cost(flow), seconds, frozen(class_flows)
-    )
+    totals = game.potential(class_flows), game.total_cost(class_flows)
+    by_class = game.class_results(class_flows), frozen(class_flows)
+    return Equilibrium(flow, cost, gap, *totals, seconds, *by_class)

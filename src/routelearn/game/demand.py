@@ -1,6 +1,6 @@
 """Who travels: trips between pairs of nodes that a route connects."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -115,6 +115,19 @@ class Demand:
             unreachable=float(volume[lost].sum()),
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Demand"]) -> "Demand":
+        """The trips of all `parts` together."""
+        origin, destination, volume = map(
+            np.concatenate, zip(*((d.origin, d.destination, d.volume) for d in parts), strict=True)
+        )
+        rows = np.lexsort((destination, origin))
+        return cls(
+            _grouped(origin[rows], destination[rows], volume[rows]),
+            within_zones=sum(part.within_zones for part in parts),
+            unreachable=sum(part.unreachable for part in parts),
+        )
+
     def __post_init__(self) -> None:
         for array in self.pairs:
             frozen(array)
@@ -144,6 +157,18 @@ class Demand:
     def total(self) -> float:
         """The trips that use the network."""
         return float(self.volume.sum())
+
+    def connected(self, network: Network) -> Bools:
+        """Whether each pair has a route in `network`, which has the same nodes."""
+        return _connected(network.graph, self.origin, self.destination)
+
+    def only(self, kept: Bools) -> "Demand":
+        """This demand with only the pairs that are `kept`. The others count as unreachable."""
+        if kept.all():
+            return self
+        pairs = _grouped(self.origin[kept], self.destination[kept], self.volume[kept])
+        lost = float(self.volume[~kept].sum())
+        return replace(self, pairs=pairs, unreachable=self.unreachable + lost)
 
     def scaled(self, factor: float) -> "Demand":
         """This demand with all trips multiplied by `factor`."""

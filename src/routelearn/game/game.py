@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
+from routelearn.game.classes import ClassPart, ClassResult
 from routelearn.game.costs import LinkCosts, polynomial
 from routelearn.game.demand import Demand
 from routelearn.game.network import Network
@@ -36,6 +37,8 @@ class RoutingGame:
         The unit of cost, in the singular. Learning rates are per this unit.
     notes
         What was assumed or left out when the game was read.
+    classes
+        Its user classes, if it was loaded with any. Demand and flows are then in car equivalents.
     """
 
     network: Network
@@ -45,6 +48,7 @@ class RoutingGame:
     name: str = "network"
     cost_unit: str = "cost unit"
     notes: tuple[str, ...] = ()
+    classes: tuple[ClassPart, ...] = ()
 
     def __post_init__(self) -> None:
         links = self.network.links
@@ -60,6 +64,8 @@ class RoutingGame:
                 f"The cost of {self.network.describe_link(link)} would overflow under "
                 f"{total:g} trips. Check its capacity and power, and the demand."
             )
+        if self.classes and not np.isclose(sum(own.demand.total for own in self.layers), total):
+            raise InputError("Some of these trips belong to no class. Load the classes with them.")
 
     @classmethod
     def from_links(
@@ -112,6 +118,10 @@ class RoutingGame:
     def summary(self) -> str:
         """The game's size and units, and what was assumed or left out, in a few lines."""
         lines = [f"{self.name}: {self._sizes()}. Cost unit: {self.cost_unit}.", *self.notes]
+        for own, layer in zip(self.classes, self.layers, strict=False):
+            bans = f"; banned from {own.banned.sum():,} of the links" if own.banned.any() else ""
+            trips = layer.demand.total / own.pce
+            lines.append(f"Class {own.name}: {trips:,.7g} trips, with a pce of {own.pce:g}{bans}.")
         if self.demand.within_zones:
             lines.append(f"{self.demand.within_zones:,.7g} more trips stay within a zone.")
         if self.demand.unreachable:
@@ -121,7 +131,7 @@ class RoutingGame:
     @property
     def work(self) -> int:
         """Origins × links, which time and memory grow with."""
-        return len(self.demand.pairs.origins) * self.network.links
+        return sum(len(own.demand.pairs.origins) for own in self.layers) * self.network.links
 
     @cached_property
     def costs(self) -> LinkCosts:
@@ -131,12 +141,12 @@ class RoutingGame:
     @property
     def class_names(self) -> tuple[str | None, ...]:
         """The name of each of the `layers`."""
-        return (None,)
+        return tuple(own.name for own in self.classes) or (None,)
 
     @property
     def layers(self) -> tuple["RoutingGame", ...]:
         """The game as each user class sees it. All share the links' flows."""
-        return (self,)
+        return self._layers or (self,)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -145,15 +155,59 @@ class RoutingGame:
         digest = hashlib.sha256(repr((network.node_ids, network.link_ids)).encode())
         for array in (*network.graph, *self.travel_costs.table, self.tolls, *self.demand.pairs):
             digest.update(array.astype("<f8").tobytes())
+        for own in self.classes:
+            digest.update(repr((own.name, len(own.keys))).encode())
+            for values in own[1:]:
+                digest.update(np.asarray(values, "<f8").tobytes())
         return digest.hexdigest()
 
     def potential(self, flow: Floats) -> float:
-        """Beckmann's potential Σ ∫ c, which the equilibrium minimises."""
-        return float(self.costs.integral(flow).sum())
+        """Beckmann's potential Σ ∫ c, which the equilibrium minimises.
+
+        Where classes differ in their costs, `flow` has a row of car equivalents for each.
+        """
+        total, extra = self._with_extra(flow, [own.costs for own in self.layers], self.costs)
+        return float(self.costs.integral(total).sum()) + extra
 
     def total_cost(self, flow: Floats) -> float:
-        """Σ flow × travel cost. Tolls only change hands, so they are not counted."""
-        return float((flow * self.travel_costs(flow)).sum())
+        """Σ flow × travel cost. Tolls only change hands, so they are not counted.
+
+        Where classes differ in their travel costs, `flow` has a row of car equivalents for each.
+        """
+        own_costs = [own.travel_costs for own in self.layers]
+        total, extra = self._with_extra(flow, own_costs, self.travel_costs)
+        return float((total * self.travel_costs(total)).sum()) + extra
+
+    def class_results(
+        self, class_flows: Floats, total_costs: Iterable[float] | None = None
+    ) -> dict[str, ClassResult]:
+        """By name, what each row of `class_flows` comes to in vehicles.
+
+        The `total_costs` of the rows are given if they are not those at these flows.
+        """
+        rows = list(zip(self.classes, self.layers, class_flows, strict=False))
+        if total_costs is None:
+            total = class_flows.sum(axis=0)
+            total_costs = [np.sum(flow * layer.travel_costs(total)) for _, layer, flow in rows]
+        return {
+            own.name: ClassResult(
+                frozen(flow / own.pce),
+                layer.demand.total / own.pce,
+                own.pce,
+                float(cost) / own.pce,
+                float(np.sum(flow * layer.tolls)) / own.pce,
+            )
+            for (own, layer, flow), cost in zip(rows, total_costs, strict=False)
+        }
+
+    def class_index(self, name: str | None) -> int:
+        """The position of that class among the `layers`. None stands for the only one."""
+        names = self.class_names
+        if name in names or (name is None and len(names) == 1):
+            return 0 if name is None else names.index(name)
+        known = f"they are {', '.join(map(str, names))}" if names[0] else "give them by --classes"
+        cause = "Name a class" if name is None else f"There is no class {name!r}"
+        raise InputError(f"{cause}; {known}.")
 
     def with_demand_scale(self, factor: float) -> "RoutingGame":
         """This game with all trips multiplied by `factor`."""
@@ -171,8 +225,9 @@ class RoutingGame:
         return replace(self, tolls=self.tolls + added)
 
     def with_only_tolls(self, tolls: Floats) -> "RoutingGame":
-        """This game with these `tolls`, one per link, in place of its own."""
-        return replace(self, tolls=tolls)
+        """This game with these `tolls`, one per link and felt alike by all, in place of its own."""
+        classes = tuple(own.with_common_tolls() for own in self.classes)
+        return replace(self, tolls=tolls, classes=classes)
 
     def marginal(self) -> "RoutingGame":
         """The game of marginal travel costs, whose equilibrium is this game's system optimum."""
@@ -186,12 +241,42 @@ class RoutingGame:
 
     @cached_property
     def _marginal(self) -> "RoutingGame":
-        return replace(self, travel_costs=self.travel_costs.marginal(), tolls=np.zeros(1))
+        return replace(self.with_only_tolls(np.zeros(1)), travel_costs=self.travel_costs.marginal())
+
+    @cached_property
+    def _layers(self) -> tuple["RoutingGame", ...]:
+        return tuple(
+            replace(
+                self,
+                network=(network := own.network_in(self.network)),
+                travel_costs=self.travel_costs.plus(own.distance),
+                demand=own.demand_in(self.demand, network),
+                tolls=own.toll_factor * self.tolls + own.tolls,
+                classes=(),
+            )
+            for own in self.classes
+        )
+
+    def _with_extra(
+        self, flow: Floats, own_costs: list[LinkCosts], common: LinkCosts
+    ) -> tuple[Floats, float]:
+        """The total flow, and what the classes' `own_costs` add to the `common` ones."""
+        extra, rows = np.array([own.free - common.free for own in own_costs]), np.atleast_2d(flow)
+        if len(rows) != len(extra) and (len(rows) > 1 or (extra != extra[0]).any()):
+            raise InputError(
+                "The classes pay different costs, so give a row of flows for each, in car "
+                "equivalents, such as an equilibrium's class_flows."
+            )
+        total = rows.sum(axis=0)
+        fits = extra.any() and total.shape == common.free.shape
+        return total, float(np.sum(rows * extra[: len(rows)])) if fits else 0.0
 
     def _sizes(self) -> str:
         return (
             f"{self.network.nodes:,} nodes, {self.network.links:,} links, "
             f"{len(self.demand):,} pairs, {self.demand.total:,.7g} trips"
+            + " in car equivalents"
+            * any(own.pce != 1 for own in self.classes)
         )
 
 

@@ -1,31 +1,43 @@
 """Roads and trips become a game: zones find their nodes, and tolls and lengths their weights."""
 
+from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
+from routelearn.game.classes import ClassPart, UserClass, pair_keys, summed
 from routelearn.game.demand import Demand, Unreachable, loss_advice
 from routelearn.game.game import RoutingGame
+from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Network
-from routelearn.io.demand.zones import Centroid, attach_zones, closed_zones
+from routelearn.io.classes import banned_links
+from routelearn.io.demand.zones import Centroid, NodeOf, attach_zones, closed_zones
 from routelearn.io.parts import Roads, Trips
 from routelearn.io.wording import counted
 from routelearn.numerics.arrays import Floats
 
+_Weights = tuple[str, float, float]
+"""Whose they are, in words, and the weights of toll and distance."""
+
 
 def assemble(
     roads: Roads,
-    trips: Trips,
+    trips: Sequence[Trips],
+    classes: Sequence[UserClass],
     *,
     toll_weight: float | None,
     distance_weight: float | None,
     through_zones: bool | None,
     drop_unreachable: bool,
 ) -> RoutingGame:
-    """The game of `trips` on `roads`. An option that is None leaves the choice to the files."""
-    roads, node_of = attach_zones(roads, trips)
+    """The game on `roads`, with the `trips` of each of the `classes`, or of everybody.
+
+    An option that is None leaves the choice to the files.
+    """
+    roads, nodes_of = attach_zones(roads, trips)
     if toll_weight is not None:
         non_negative("weight", toll_weight, lambda _: "--toll-weight")
     if toll_weight and roads.toll is None:
@@ -41,13 +53,51 @@ def assemble(
         added = [zone for zone in closed_zones(network) if isinstance(zone, Centroid)]
         network = network.with_closed_zones(added)
     elif through_zones is not None:
-        zones = chain(closed_zones(network), node_of.values())
+        zones = chain(closed_zones(network), *(own.values() for own in nodes_of))
         network = network.with_closed_zones([z for z in zones if z in network.node_index])
+    if classes:
+        bans = [banned_links(own, network) for own in classes]
+        demands = [
+            _class_demand(own, network.with_blocked(banned), *given, drop_unreachable)
+            for own, banned, *given in zip(classes, bans, trips, nodes_of, strict=True)
+        ]
+        work = sum(len(own.pairs.origins) for own in demands) * network.links
+        require_within_limit("origins × links", work, "Merge zones or classes.")
+        demand, fractions = summed(demands)
+        distances = [_class_distance(own, roads, distance) for own in classes]
+        distance = np.min(distances, axis=0)
+        parts = tuple(
+            ClassPart(
+                own.name,
+                float(own.pce),
+                pair_keys(demands[n]),
+                fractions[n],
+                bans[n],
+                distances[n] - distance,
+                *_class_tolls(own, roads, toll, toll_weight),
+            )
+            for n, own in enumerate(classes)
+        )
+    else:
+        demand, parts = _demand(network, trips[0], nodes_of[0], drop_unreachable), ()
+    weights = [_weights(own, toll_weight, distance_weight) for own in classes]
+    notes = (
+        *roads.notes,
+        *_weight_notes(toll, weights or [("", toll_weight, distance_weight)]),
+        *_closure_notes(network),
+        *dict.fromkeys(note for own in trips for note in own.notes),
+        *loss_advice(demand.unreachable, demand.total),
+    )
+    costs = roads.costs.plus(distance)
+    return RoutingGame(network, costs, demand, tolls, roads.name, roads.cost_unit, notes, parts)
+
+
+def _demand(network: Network, trips: Trips, node_of: NodeOf, drop_unreachable: bool) -> Demand:
     ends = trips.origins, trips.destinations
     if any(zone != node for zone, node in node_of.items()):
         ends = list(map(node_of.get, ends[0])), list(map(node_of.get, ends[1]))
     try:
-        demand = Demand.between(
+        return Demand.between(
             network,
             *ends,
             trips.volume,
@@ -57,15 +107,38 @@ def assemble(
         )
     except Unreachable as error:
         raise Unreachable(" ".join([str(error), *_closure_notes(network)])) from None
-    notes = (
-        *roads.notes,
-        *_weight_notes(toll, toll_weight, distance_weight),
-        *_closure_notes(network),
-        *trips.notes,
-        *loss_advice(demand.unreachable, demand.total),
-    )
-    return RoutingGame(
-        network, roads.costs.plus(distance), demand, tolls, roads.name, roads.cost_unit, notes
+
+
+def _class_demand(own: UserClass, network: Network, *given: Any) -> Demand:
+    """In car equivalents."""
+    try:
+        return _demand(network, *given).scaled(own.share * own.pce)
+    except Unreachable as error:
+        cause = str(error).replace("for want of", "by a ban or for want of")
+        raise Unreachable(f"{own.where} cannot make all its trips. {cause}") from None
+
+
+def _class_distance(own: UserClass, roads: Roads, usual: Floats) -> Floats:
+    if own.distance_weight is None:
+        return usual
+    option = f"the distance_weight of the class {own.name}"
+    return _weighted(roads, roads.length, "length", own.distance_weight, option)
+
+
+def _class_tolls(own: UserClass, roads: Roads, toll: Floats, usual: float) -> tuple[Floats, float]:
+    """The class's `ClassPart.tolls` and `toll_factor`. The game's tolls have the `usual` weight."""
+    if own.toll_weight is None:
+        return np.zeros(len(toll)), 1.0
+    if usual:
+        return np.zeros(len(toll)), own.toll_weight / usual
+    return _weighted(roads, toll, "toll", own.toll_weight, own.where), float(own.toll_weight)
+
+
+def _weights(own: UserClass, toll_weight: float, distance_weight: float) -> _Weights:
+    return (
+        f" for the class {own.name}",
+        toll_weight if own.toll_weight is None else own.toll_weight,
+        distance_weight if own.distance_weight is None else own.distance_weight,
     )
 
 
@@ -81,12 +154,14 @@ def _weighted(roads: Roads, column: Floats, name: str, weight: float, option: st
     return non_negative(f"weighted {name}", weighted, roads.place)
 
 
-def _weight_notes(toll: Floats, toll_weight: float, distance_weight: float) -> list[str]:
-    notes = []
+def _weight_notes(toll: Floats, weights: Sequence[_Weights]) -> list[str]:
     tolled = int(np.count_nonzero(toll))
-    if distance_weight or (toll_weight and tolled):
-        notes.append(f"Cost is time + {toll_weight:g} × toll + {distance_weight:g} × length.")
-    if tolled and not toll_weight:
+    notes = [
+        f"Cost{whose} is time + {toll_weight:g} × toll + {distance_weight:g} × length."
+        for whose, toll_weight, distance_weight in weights
+        if distance_weight or (toll_weight and tolled)
+    ]
+    if tolled and not any(toll_weight for _, toll_weight, _ in weights):
         notes.append(
             f"The tolls on {counted(tolled, 'link')} are not counted; --toll-weight gives the "
             "cost of one unit of toll."

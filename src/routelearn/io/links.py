@@ -37,6 +37,8 @@ def check_links_path(game: RoutingGame, path: str | Path) -> None:
             "beside the network, or write a .csv file."
         )
     if suffix == ".tntp":
+        if len(game.classes) > 1:
+            raise InputError(f"{path}: a TNTP flow file has no user classes. Write a .csv file.")
         for node in game.network.node_ids:
             if not isinstance(node, int):
                 raise InputError(

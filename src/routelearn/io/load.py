@@ -12,12 +12,14 @@ from routelearn.game.examples import EXAMPLES, example
 from routelearn.game.game import RoutingGame
 from routelearn.io.assembly import assemble
 from routelearn.io.catalogue import public_network
+from routelearn.io.classes import read_classes
 from routelearn.io.demand.pairs import PAIRS
 from routelearn.io.demand.read import read_demand
 from routelearn.io.fetch import cache_folder, is_fetched
 from routelearn.io.files.folders import demand_beside, network_file_in
 from routelearn.io.files.kinds import OMX_SUFFIXES, is_workbook, split_part
 from routelearn.io.files.reading import ColumnNames, Reading, reading
+from routelearn.io.networks.delays import function_named
 from routelearn.io.networks.graphs import is_graph, read_graph, read_graphml
 from routelearn.io.networks.link_table import read_link_table
 from routelearn.io.networks.tntp import read_net
@@ -46,6 +48,8 @@ def load(
     lookup: str | None = None,
     columns: ColumnNames | None = None,
     capacity_per: str | None = None,
+    delay: str | None = None,
+    classes: Any = None,
     encoding: str | None = None,
 ) -> RoutingGame:
     """Read a network and its demand. The game's `summary` says what had to be assumed.
@@ -82,6 +86,10 @@ def load(
     capacity_per
         "link" or "lane": what the column of capacities is given for. By default the table's
         dialect decides.
+    delay
+        "bpr", "conical" or "akcelik": the delay function of the links whose table names none.
+    classes
+        A list of `UserClass`, or a table of them in a file or a DataFrame.
     encoding
         That of the text files, if it is not UTF-8.
 
@@ -109,6 +117,7 @@ def load(
         length_unit=unit_named("length", length_unit, "--length-unit"),
         speed_unit=unit_named("speed", speed_unit, "--speed-unit"),
         capacity_per=capacity_per,
+        delay=None if delay is None else function_named(delay, "--delay"),
         nodes=nodes,
         matrix=matrix,
         lookup=lookup,
@@ -123,7 +132,7 @@ def load(
                     f"--distance-weight has no effect on {network.name}: a game has no lengths, "
                     "only costs. Leave it out, or give it with the network's file."
                 )
-            if demand is None and through_zones is None and toll_weight is None:
+            if all(own is None for own in (demand, through_zones, toll_weight, classes)):
                 chosen.require_taken(network.name)
                 return network.with_demand_scale(demand_scale)
             roads = _roads_of_game(network)
@@ -132,14 +141,25 @@ def load(
                 demand = dict(zip(network.pair_ids(), own_demand.volume, strict=True))
         else:
             roads = _read_roads(network, files, chosen)
-        if demand is None:
-            demand = _demand_with(network)
-            roads = replace(roads, notes=[*roads.notes, f"Demand is from {Path(demand).name}."])
-        trips = read_demand(demand, roads, files, chosen)
+        listed, notes = ([], []) if classes is None else read_classes(classes, files)
+        sources = [own.demand for own in listed] or [None]
+        if any(own is None for own in sources):
+            if demand is None:
+                demand = _demand_with(network)
+                notes.append(f"Demand is from {Path(demand).name}.")
+            usual = read_demand(demand, roads, files, chosen)
+        elif demand is not None and own_demand is None:
+            raise InputError("--demand has no effect: every class has its own. Leave it out.")
+        trips = [
+            usual if own is None else read_demand(own, roads, files, chosen) for own in sources
+        ]
         chosen.require_taken(roads.name)
     game = assemble(
-        replace(roads, network=roads.network.with_sources(files.files)),
+        replace(
+            roads, network=roads.network.with_sources(files.files), notes=[*roads.notes, *notes]
+        ),
         trips,
+        listed,
         toll_weight=toll_weight,
         distance_weight=distance_weight,
         through_zones=through_zones,
@@ -147,8 +167,10 @@ def load(
     )
     if own_demand is not None:
         # The trips that load no link are not among the pairs that were passed on.
-        lost = own_demand.unreachable + game.demand.unreachable
-        kept = replace(game.demand, within_zones=own_demand.within_zones, unreachable=lost)
+        factor = sum(own.share * own.pce for own in listed if own.demand is None) if listed else 1
+        within = factor * own_demand.within_zones + game.demand.within_zones
+        lost = factor * own_demand.unreachable + game.demand.unreachable
+        kept = replace(game.demand, within_zones=within, unreachable=lost)
         game = replace(game, demand=kept)
     return game.with_demand_scale(demand_scale)
 
@@ -204,6 +226,11 @@ def _demand_with(network: Any) -> str | Path:
 
 
 def _roads_of_game(game: RoutingGame) -> Roads:
+    if game.classes:
+        raise InputError(
+            f"{game.name} has user classes already, so only demand_scale can change it. Give the "
+            "other options with the network's file."
+        )
     return Roads(
         name=game.name,
         network=game.network,

@@ -9,6 +9,7 @@ _MEANING = {
     "length_unit": "is for a table or graph in which times follow from lengths and speeds",
     "speed_unit": "is for a table or graph with a column of speeds in no fixed unit",
     "capacity_per": "is for a table or graph whose column 'capacity' is used, which this is not",
+    "delay": "is for links with a time and a capacity, whose table names no delay function",
     "nodes": "goes with a file, a table or a graph of links, and this game has been read already",
     "matrix": "chooses within an OMX file, given with --demand",
     "lookup": "chooses within an OMX file, given with --demand",

@@ -14,6 +14,9 @@ from routelearn.symbolic.formula import parse_formula
 def route_formulas(game: RoutingGame) -> tuple[str, str]:
     """The cost of each of the two routes, tolls included, as a formula in its own share x."""
     require_game(game)
+    if len(game.layers) > 1:
+        raise InputError("The map has one class of travellers; give a game without user classes.")
+    [game] = game.layers
     if len(game.demand) != 1:
         raise InputError(f"The game has {len(game.demand):,} pairs; give one with a single pair.")
     [routes] = list_routes(game, "shortest:3").by_pair().values()

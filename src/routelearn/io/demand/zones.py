@@ -12,6 +12,8 @@ from routelearn.io.parts import Roads, Trips
 from routelearn.io.tables.ids import KnownIds
 from routelearn.io.wording import counted, listed, quoted
 
+NodeOf = dict[Hashable, Hashable]
+
 
 class Centroid(str):
     """The id of a node that we added for a zone. A route through it would jump across the zone."""
@@ -24,8 +26,17 @@ def closed_zones(network: Network) -> list[Hashable]:
     return [network.node_ids[node] for node in np.flatnonzero(~network.graph.through)]
 
 
-def attach_zones(roads: Roads, trips: Trips) -> tuple[Roads, dict[Hashable, Hashable]]:
-    """The node for each id in `trips`, and `roads` with a centroid for each zone of many."""
+def attach_zones(roads: Roads, tables: Sequence[Trips]) -> tuple[Roads, list[NodeOf]]:
+    """`roads` with a centroid for each zone of many nodes, and the nodes of each table's ids."""
+    found = [_nodes_of(roads, trips) for trips in tables]
+    members = {centroid: nodes for _, own in found for centroid, nodes in own.items()}
+    if members:
+        roads = _with_connectors(roads, {c: members[c] for c in sorted(members, key=_by_number)})
+    return roads, [node_of for node_of, _ in found]
+
+
+def _nodes_of(roads: Roads, trips: Trips) -> tuple[NodeOf, dict[Hashable, list[Hashable]]]:
+    """The node for each id in `trips`, and the members of each centroid that they need."""
     zones = None if trips.between_nodes else roads.zones
     known = KnownIds(roads.network.node_ids if zones is None else zones)
     closed = set(closed_zones(roads.network))
@@ -57,10 +68,8 @@ def attach_zones(roads: Roads, trips: Trips) -> tuple[Roads, dict[Hashable, Hash
         used = {zone: row for row in rows[::-1] for zone in trips.pair(row)}
         for zone in sorted(used.keys() & faults.keys(), key=used.__getitem__)[:1]:
             raise InputError(f"{trips.place(used[zone])}: zone {quoted(zone)} {faults[zone]}")
-        needed = sorted({node_of[zone] for zone in used} & members.keys(), key=_by_number)
-        if needed:
-            roads = _with_connectors(roads, {centroid: members[centroid] for centroid in needed})
-    return roads, node_of
+        members = {c: members[c] for c in {node_of[zone] for zone in used} & members.keys()}
+    return node_of, members
 
 
 def _by_number(centroid: Hashable) -> tuple[int, str]:

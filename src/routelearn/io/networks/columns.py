@@ -17,7 +17,15 @@ _B, _POWER = "vdf_alpha|vdf_alpha1|bpr_alpha", "vdf_beta|vdf_beta1|bpr_beta"
 _ANY_BPR = f"{_B}|alpha|b {_POWER}|power|beta"
 # Beside a, the column b is the power.
 BPR = Roles("b power", f"{_B} {_POWER}", "b|alpha power|beta, a b", _ANY_BPR, alone=_ANY_BPR)
-DELAY_PARAMETERS = (BPR, Roles("slope"), Roles("constant", "constant|intercept"))
+DELAY_PARAMETERS = (
+    Roles("delay_function", "delay_function|volume_delay_function", "vdf|vdf_type|vdf_function"),
+    BPR,
+    Roles("conical_alpha"),
+    Roles("akcelik_j"),
+    Roles("akcelik_period"),
+    Roles("slope"),
+    Roles("constant", "constant|intercept"),
+)
 """The columns of every delay function; `delays` turns them into costs."""
 
 LINK_PROPERTIES = (

@@ -1,15 +1,16 @@
 """A table's delay functions: how each link's cost grows with its flow.
 
-Their parameters are the columns `DELAY_PARAMETERS`. A function of time and capacity takes those
-two from `read_costs`, as `_bpr` does.
+Their parameters are the columns `DELAY_PARAMETERS`. A function of time and capacity is an entry of
+`_OTHER_FUNCTIONS`.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from routelearn.errors import InputError
-from routelearn.game.costs import LinkCosts, polynomial
+from routelearn.game.costs import LinkCosts, akcelik, conical, polynomial
 from routelearn.io.networks.capacities import link_capacities
 from routelearn.io.networks.dialects import Dialect
 from routelearn.io.networks.lengths import UnitClues
@@ -18,9 +19,25 @@ from routelearn.io.networks.times import free_flow_times, time_unit_of
 from routelearn.io.options import Chosen
 from routelearn.io.parts import DEFAULT_B, DEFAULT_POWER, bpr_or_blocked
 from routelearn.io.tables.cells import each_distinct
+from routelearn.io.tables.numbers import MISSING, is_number
 from routelearn.io.tables.table import Table
-from routelearn.io.wording import counted
-from routelearn.numerics.arrays import Bools, Floats
+from routelearn.io.tables.units import SIZE
+from routelearn.io.wording import counted, quoted
+from routelearn.numerics.arrays import Bools, Floats, Ints
+
+_NAMES = {name: name for name in ("bpr", "conical", "akcelik")} | {"akçelik": "akcelik"}
+_DEFAULT_J = 0.1
+# A conical β that is written with two decimals is this close to the true one.
+_ROUNDED = 0.01
+
+
+class Link(NamedTuple):
+    """What every link has, whatever its function."""
+
+    time: Floats
+    capacity: Floats
+    b: Floats
+    power: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +53,7 @@ class TableCosts:
 def read_costs(
     table: Table, dialect: Dialect, closed: Bools, clues: UnitClues, chosen: Chosen
 ) -> TableCosts:
-    """Affine costs if there is a slope column, and BPR costs otherwise."""
+    """Affine costs if there is a slope column, and functions of time and capacity otherwise."""
     unit = time_unit_of(table, chosen)
     if table.has("slope"):
         note = "Link cost is constant + slope × flow."
@@ -49,8 +66,54 @@ def read_costs(
     capacity, no_lanes = link_capacities(table, dialect, classes, ~closed, chosen, notes)
     closed = closed | no_lanes
     time = free_flow_times(table, unit, classes, ~closed, clues, chosen, notes)
-    costs, blocked = _bpr(table, np.where(closed, np.inf, time), capacity, notes)
+    time = np.where(closed, np.inf, time)
+    functions = link_functions(table, chosen)
+    b, power = _bpr_parameters(table, functions == "bpr", notes)
+    costs, blocked = delay_costs(table, functions, Link(time, capacity, b, power), unit, notes)
     return TableCosts(costs, blocked, unit, notes)
+
+
+def function_named(name: object, place: str) -> str:
+    """Our name for a delay function."""
+    if (known := _NAMES.get(str(name).strip().casefold())) is None:
+        raise InputError(
+            f"{place}: {quoted(name)} is no delay function that is known. Give bpr, conical or "
+            "akcelik."
+        )
+    return known
+
+
+def link_functions(table: Table, chosen: Chosen) -> np.ndarray:
+    """Each link's function: the one that the table names, or else the user's, or else BPR."""
+    texts = table.texts("delay_function")
+    words = {text for text in texts if text.casefold() not in MISSING} - {""}
+    if words and all(map(is_number, words)) and not table.is_named("delay_function"):
+        table.disuse("delay_function")  # Numbers stand for functions that only their tool knows.
+        words = set()
+    names = {
+        text: function_named(text, table.place(texts.index(text)))
+        if text in words
+        else chosen.take("delay") or "bpr"
+        for text in dict.fromkeys(texts)
+    }
+    return np.array([names[text] for text in texts])
+
+
+def delay_costs(
+    table: Table, functions: np.ndarray, link: Link, unit: str, notes: list[str]
+) -> tuple[LinkCosts, Bools]:
+    """Each link's cost under its function, and the links that are blocked.
+
+    A link whose BPR cost would be constant keeps that, as connectors do.
+    """
+    costs, blocked = bpr_or_blocked(*link, table.place)
+    congests = ~blocked & np.isfinite(link.capacity) & (link.b > 0) & (link.power > 0)
+    parts, positions = [costs], np.arange(len(costs))
+    for name, read in _OTHER_FUNCTIONS.items():
+        if (rows := np.flatnonzero(congests & (functions == name))).size:
+            positions[rows] = sum(map(len, parts)) + np.arange(len(rows))
+            parts.append(read(table, rows, Link(*(own[rows] for own in link)), unit, notes))
+    return LinkCosts.joined(parts).of_links(positions), blocked
 
 
 def _affine(table: Table) -> LinkCosts:
@@ -64,24 +127,66 @@ def _affine(table: Table) -> LinkCosts:
     return polynomial(constant, table.numbers("slope"), place=table.place)
 
 
-def _bpr(table: Table, time: Floats, capacity: Floats, notes: list[str]) -> tuple[LinkCosts, Bools]:
+def _bpr_parameters(table: Table, is_bpr: Bools, notes: list[str]) -> tuple[Floats, Floats]:
     b, b_origin = _or_default(table, "b", DEFAULT_B)
     power, power_origin = _or_default(table, "power", DEFAULT_POWER)
     only_by_letter = table.is_called("b", "a") and not table.is_named("b")
-    if only_by_letter and np.median(b) >= np.median(power):
+    if only_by_letter and is_bpr.any() and np.median(b[is_bpr]) >= np.median(power[is_bpr]):
         a, other = table.heading("b"), table.heading("power")
         raise InputError(
             f"{table.source}: {a} and {other} may be BPR's factor and power, but {a} is not the "
             f"smaller. Say so with --column b={a} --column power={other}, or make {other} the "
             f"factor with --column b={other}."
         )
-    notes.append(f"BPR costs: B is {b_origin}; the power is {power_origin}.")
-    return bpr_or_blocked(time, capacity, b, power, table.place)
+    if is_bpr.any():
+        notes.append(f"BPR costs: B is {b_origin}; the power is {power_origin}.")
+    return b, power
 
 
-def _or_default(table: Table, role: str, default: float) -> tuple[Floats, str]:
+def _conical(table: Table, rows: Ints, link: Link, _unit: str, notes: list[str]) -> LinkCosts:
+    """α has its own column, or stands with its β in those of BPR, or else is BPR's power."""
+    alpha, beta = (table.numbers(role, np.nan)[rows] for role in ("conical_alpha", "power"))
+    is_alpha = np.isnan(alpha) & (link.b > 1)
+    implied = (2 * link.b - 1) / np.where(is_alpha, 2 * link.b - 2, 1.0)
+    for row in np.flatnonzero(is_alpha & (np.abs(beta - implied) > _ROUNDED * implied))[:1]:
+        raise InputError(
+            f"{table.place(rows[row])}: a conical α of {link.b[row]:g} goes with a β of "
+            f"{implied[row]:.4g}, not {beta[row]:g}. Give α in a column conical_alpha."
+        )
+    origins = np.where(is_alpha, "b", np.where(np.isnan(alpha), "power", "conical_alpha"))
+    alpha = np.where(is_alpha, link.b, np.where(np.isnan(alpha), link.power, alpha))
+    words = (
+        f"the column {table.heading(role)}" if table.has(role) else f"{DEFAULT_POWER:g} by default"
+        for role in np.unique(origins).tolist()
+    )
+    notes.append(f"Conical costs on {counted(len(rows), 'link')}: α is {', or '.join(words)}.")
+    return conical(link.time, link.capacity, alpha, place=lambda row: table.place(rows[row]))
+
+
+def _akcelik(table: Table, rows: Ints, link: Link, unit: str, notes: list[str]) -> LinkCosts:
+    hour = SIZE["hour"] / SIZE.get(unit, np.nan)
+    j, j_origin = _or_default(table, "akcelik_j", _DEFAULT_J, rows)
+    period, period_origin = _or_default(table, "akcelik_period", hour, rows)
+    if np.isnan(period).any():
+        raise InputError(
+            f"{table.source}: Akçelik's delay lasts an hour, but the unit of the times is not "
+            "known. Give it with --time-unit."
+        )
+    notes.append(
+        f"Akçelik's costs on {counted(len(rows), 'link')}: J is {j_origin}; the period in "
+        f"{unit}s is {period_origin}."
+    )
+    return akcelik(link.time, link.capacity, j, period, place=lambda row: table.place(rows[row]))
+
+
+_OTHER_FUNCTIONS = {"conical": _conical, "akcelik": _akcelik}
+
+
+def _or_default(
+    table: Table, role: str, default: float, rows: Ints | slice = slice(None)
+) -> tuple[Floats, str]:
     """A column with `default` in its gaps, and a few words on where the values came from."""
-    values = table.numbers(role, np.nan)
+    values = table.numbers(role, np.nan)[rows]
     missing = np.isnan(values)
     origin = f"{default:g} by default" if missing.all() else f"the column {table.heading(role)}"
     if missing.any() and not missing.all():

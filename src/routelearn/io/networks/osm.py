@@ -126,6 +126,10 @@ def as_link_table(
     for role in filter(table.has, ("length", "capacity", "b", "power")):
         unit = f" ({table.unit(role)})" if table.unit(role) else ""
         columns[role + unit] = table.numbers(role, np.nan)
+    for role in filter(
+        table.has, ("delay_function", "conical_alpha", "akcelik_j", "akcelik_period")
+    ):
+        columns[role] = table.cells(role)
     grid = Grid(table.source, list(columns), list(columns.values()), table.place)
     return Table(grid, LINKS, Reading())
 

@@ -14,9 +14,10 @@ from routelearn.io.catalogue import recognise
 from routelearn.io.files.folders import TNTP_ENDING, beside, network_name
 from routelearn.io.files.reading import Reading
 from routelearn.io.networks.columns import BPR, CAPACITY, LENGTH, SPEED, TIME, TOLL
+from routelearn.io.networks.delays import Link, delay_costs, link_functions
 from routelearn.io.networks.nodes import Nodes, read_nodes, read_tntp_nodes
 from routelearn.io.options import Chosen
-from routelearn.io.parts import Roads, bpr_or_blocked
+from routelearn.io.parts import Roads
 from routelearn.io.tables.cells import Grid
 from routelearn.io.tables.link_rows import ENDS
 from routelearn.io.tables.roles import Layout
@@ -49,12 +50,12 @@ def read_net(path: Path, reading: Reading, chosen: Chosen) -> Roads:
         for end, name in zip(ENDS.names, ("init node", "term node"), strict=True)
     )
     time, length = table.numbers("free_flow_time"), table.numbers("length", np.nan)
-    costs, blocked = bpr_or_blocked(
-        time, table.numbers("capacity"), table.numbers("b"), table.numbers("power"), place
-    )
     toll = table.numbers("toll", 0.0) if table.has("toll") else None
     ids = require_declared_count(file, "NODES", tails, heads, place)
     public = recognise(tails, heads, length, time)
+    unit, delays = chosen.take("time_unit") or public.cost_unit, list[str]()
+    link = Link(time, *map(table.numbers, ("capacity", "b", "power")))
+    costs, blocked = delay_costs(table, link_functions(table, chosen), link, unit, delays)
     given = chosen.take("nodes")
     nodes = _nodes_beside(path, reading) if given is None else read_nodes(given, reading)
     first_through = file.number_or("FIRST THRU NODE", 0)
@@ -69,14 +70,14 @@ def read_net(path: Path, reading: Reading, chosen: Chosen) -> Roads:
         name=network_name(path),
         network=nodes.network(tails, heads, blocked),
         costs=costs,
-        cost_unit=chosen.take("time_unit") or public.cost_unit,
+        cost_unit=unit,
         place=place,
         length=length,
         toll=toll,
         toll_weight=toll_weight,
         distance_weight=distance_weight,
         zones=nodes.zones,
-        notes=notes,
+        notes=[*notes, *delays],
     )
 
 
