@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
+from independent import checked_gap
 
 import routelearn as rl
 
@@ -20,29 +19,6 @@ POTENTIALS = {
     "Berlin-Center": 20817213.19861,
     "Austin-sdb": None,
 }
-
-
-def checked_gap(game, flow):
-    """The relative gap by SciPy's shortest paths, once the flow is seen to carry the demand."""
-    graph, demand, nodes = game.network.graph, game.demand, game.network.nodes
-    entering, leaving = (np.bincount(end, flow, nodes) for end in (graph.head, graph.tail))
-    arriving, starting = (
-        np.bincount(end, demand.volume, nodes) for end in (demand.destination, demand.origin)
-    )
-    tolerance = 1e-10 * demand.total
-    assert flow.min() >= 0
-    assert entering - leaving == pytest.approx(arriving - starting, abs=tolerance)
-    assert entering[~graph.through] == pytest.approx(arriving[~graph.through], abs=tolerance)
-
-    # Routes leave a closed zone from a copy of it, which nothing enters.
-    source = np.arange(nodes) + nodes * ~graph.through
-    cost = game.costs(flow)
-    links = pd.DataFrame({"tail": source[graph.tail], "head": graph.head, "cost": cost + 1e-300})
-    best = links.groupby(["tail", "head"], as_index=False).min()
-    matrix = coo_array((best["cost"], (best["tail"], best["head"])), shape=(2 * nodes,) * 2)
-    origins, row = np.unique(demand.origin, return_inverse=True)
-    cheapest = dijkstra(matrix.tocsr(), indices=source[origins])[row, demand.destination]
-    return 1 - demand.volume @ cheapest / (flow @ cost) if flow @ cost else 0.0
 
 
 @pytest.mark.parametrize("name", POTENTIALS)

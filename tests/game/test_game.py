@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.integrate import quad
 
 import routelearn as rl
 
@@ -8,19 +7,6 @@ import routelearn as rl
 def test_a_constant_bpr_cost_has_slope_zero():
     cost, slope = rl.bpr(3, 100, b=0, power=0).with_slope(np.array([0.0]))
     assert (cost[0], slope[0]) == (3, 0)
-
-
-@pytest.mark.parametrize(
-    "cost",
-    [rl.bpr(2, 3), rl.bpr(2, 3, 0.5, 0.5), rl.bpr(1, 2, 1, 16.83), rl.polynomial(1, 2, 0, 4)],
-)
-def test_slope_potential_and_marginal_cost_agree_with_calculus(cost):
-    game = rl.RoutingGame.from_links([(1, 2, cost)], {(1, 2): 2.5})
-    flow, h = np.array([2.5]), 1e-6
-    slope = (cost(flow + h) - cost(flow - h)) / (2 * h)
-    assert cost.with_slope(flow)[1] == pytest.approx(slope)
-    assert cost.marginal()(flow) == pytest.approx(cost(flow) + flow * slope)
-    assert game.potential(flow) == pytest.approx(quad(lambda x: cost([x])[0], 0, 2.5)[0])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 import routelearn as rl
-from routelearn.cli.fields import equilibrium_fields, game_fields, run_fields, stability_fields
+from routelearn.cli.fields import (
+    class_columns,
+    class_lines,
+    equilibrium_fields,
+    game_fields,
+    run_fields,
+    stability_fields,
+)
 from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
@@ -40,7 +47,9 @@ def analyze(
     rl.write_report(analysis, report)
     found, weights = analysis.equilibrium, analysis.stability.weights
     weight = 0 * found.flow if weights is None else weights
-    rl.write_links(game, table, flow=found.flow, cost=found.cost, weight=weight)
+    rl.write_links(
+        game, table, flow=found.flow, cost=found.cost, weight=weight, **class_columns(found)
+    )
     fields = game_fields(game) | {
         "equilibrium": equilibrium_fields(found),
         "stability": stability_fields(analysis.stability),
@@ -86,17 +95,14 @@ def equilibrium(
     else:
         found, name = rl.system_optimum(game, *accuracy), "System optimum"
     if flows:
-        by_class = {f"flow_{name}": own.flow for name, own in found.classes.items()}
-        rl.write_links(game, flows, flow=found.flow, cost=found.cost, **by_class)
+        rl.write_links(game, flows, flow=found.flow, cost=found.cost, **class_columns(found))
     text = (
         f"{game.summary()}\n\n{name} "
         f"at relative gap {found.relative_gap:.1e}, in {found.solve_seconds:.2g} s.\n"
         f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s. "
         f"Potential: {found.potential:,.12g}."
-    ) + "".join(
-        f"\nClass {name}: {own.total_cost:,.12g} trip-{game.cost_unit}s, or {own.mean_cost:,.6g} a trip."
-        for name, own in found.classes.items()
     )
+    text = "\n".join([text, *class_lines(found.classes, game.cost_unit)])
     show(game_fields(game) | equilibrium_fields(found), text, as_json)
 
 

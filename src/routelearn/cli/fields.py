@@ -48,8 +48,24 @@ def stability_fields(stability: "Stability") -> dict[str, Any]:
 
 
 def run_fields(run: "Run") -> dict[str, Any]:
-    return picked(
-        run,
-        "rate days outcome period relative_gap gap_within_routes lyapunov lyapunov_error "
-        "unstable regret regret_bound max_toll peak_toll revenue route_set",
-    ) | {"total_cost": run.late_total_cost, "potential": run.history.potential[-1]}
+    return (
+        picked(
+            run,
+            "rate days outcome period relative_gap gap_within_routes lyapunov lyapunov_error "
+            "unstable regret regret_bound max_toll peak_toll revenue route_set",
+        )
+        | {"total_cost": run.late_total_cost, "potential": run.history.potential[-1]}
+        | class_fields(run.classes)
+    )
+
+
+def class_columns(equilibrium: "Equilibrium") -> dict[str, Any]:
+    """Each class's vehicles, as columns of the link results."""
+    return {f"flow_{name}": own.flow for name, own in equilibrium.classes.items()}
+
+
+def class_lines(classes: Mapping[str, "ClassResult"], unit: str) -> list[str]:
+    return [
+        f"Class {name}: {own.mean_cost:,.6g} {unit}s a trip, and {own.total_cost:,.7g} in all."
+        for name, own in classes.items()
+    ]

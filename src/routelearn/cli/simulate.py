@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import routelearn as rl
-from routelearn.cli.fields import game_fields, picked, run_fields
+from routelearn.cli.fields import class_lines, game_fields, picked, run_fields
 from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
@@ -127,6 +127,7 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
         + (f" ({run.gap_within_routes:.2e} within the listed routes)." if run.routes else "."),
         f"Discounted regret: {run.regret:.3g} {unit}s a day"
         + ("." if run.regret_bound is None else f" (bound {run.regret_bound:.3g})."),
+        *class_lines(run.classes, unit),
     ]
     if fields["no_regret_schedule"] is not None:
         meets = "meets" if fields["no_regret_schedule"] else "does not meet"

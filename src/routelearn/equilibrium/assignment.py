@@ -79,7 +79,7 @@ class Assignment:
         while True:
             expected = gap * min(gap / before, 1.0)
             measured = expected < _WITHIN_REACH * goal or stalled >= _ROUNDS_TO_HALVE_THE_GAP
-            found = self._measure() if measured else self._shift_in_blocks() / self._spent()
+            found = self._measure() if measured else self._shift_in_blocks()
             before, gap = gap, min(max(found, EPSILON), 1.0)
             report_progress("Equilibrium", -math.log(gap), -math.log(goal))
             if measured and gap <= goal:
@@ -144,11 +144,12 @@ class Assignment:
         return cost
 
     def _shift_in_blocks(self) -> float:
+        """Move flow onto fresh trees, and return an estimate of the gap before that."""
         lost = 0.0
         for own, origins in self._blocks():
             self._search(own, origins)
             lost += self._shift(own, origins)
-        return lost
+        return lost / max(self._spent(), lost)
 
     def _shift(self, own: OriginFlows, origins: range) -> float:
         """Move flow onto the trees, and return about how much the detours had cost."""

@@ -1,18 +1,16 @@
 """The logit stochastic user equilibrium."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.equilibrium.dual import ChoiceModel
-from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
+from routelearn.equilibrium.solve import Equilibrium, best_equilibrium, equilibrium_at
 from routelearn.equilibrium.stochastic import logit_residual, stochastic_rest
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
-from routelearn.numerics.arrays import frozen
 from routelearn.runtime.interrupts import interruptible
 
 
@@ -64,17 +62,9 @@ def logit_equilibrium(
     # A change of flow comes back magnified by θ, so the flows must be finer than the residual.
     for tolerance in np.geomspace(max(gap / 10, 1e-15), 1e-15, 4):
         solution = stochastic_rest(game, models, wardrop.flow, nothing, solution, tolerance)
-        flow = solution.flow
-        if (residual := logit_residual(game, models, flow)) <= gap:
-            return replace(
-                wardrop,
-                flow=frozen(flow),
-                cost=frozen(np.where(game.network.blocked, np.inf, game.costs(flow))),
-                relative_gap=residual,
-                potential=game.potential(flow),
-                total_cost=game.total_cost(flow),
-                solve_seconds=time.perf_counter() - started,
-            )
+        flows = np.array([model.loader.flow[:, 0] for model in models])
+        if (residual := logit_residual(game, models, flows.sum(axis=0))) <= gap:
+            return equilibrium_at(game, flows, residual, time.perf_counter() - started)
     raise TargetMissed(
         f"The residual stopped falling at {residual:.2g}, short of {gap:g}. Ask for a larger gap."
     )

@@ -53,6 +53,17 @@ class Equilibrium:
 def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     """The Wardrop equilibrium, to a relative gap of `gap`.
 
+    Parameters
+    ----------
+    game
+        From `load`.
+    gap
+        The relative gap to reach.
+
+    Returns
+    -------
+    Equilibrium
+
     Raises
     ------
     TargetMissed
@@ -74,19 +85,30 @@ def best_equilibrium(
     """The equilibrium to that `gap`, or if none is given, as far as the solver gets.
 
     The search begins from the equilibrium of `near`, if that has the same links, origins and
-    classes. Its costs, closures and trips may differ. A call without `near` never gets this result.
+    classes. Its costs, closures and trips may differ. Only results without `near` are remembered.
     """
     require_game(game)
     if gap is not None:
         require_positive("The gap", gap)
-    if near is not None and (near is game or not _has_same_layout(game, near)):
-        near = None
-    found, _ = _solve(game, gap or DEFAULT_GAP, near)
+    target = gap or DEFAULT_GAP
+    if near is None or near is game or not _has_same_layout(game, near):
+        found, _ = _solved(game, target)
+    else:
+        found, _ = _solve(game, target, _solved(near, target)[1])
     return found if gap is None else _vouched(found, gap)
 
 
 def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     """The flow of least total travel cost: the equilibrium under marginal costs.
+
+    Parameters
+    ----------
+    game, gap
+        As for `user_equilibrium`. With user classes, the cost of each car equivalent counts.
+
+    Returns
+    -------
+    Equilibrium
 
     Examples
     --------
@@ -96,7 +118,7 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     """
     require_game(game)
     optimum = user_equilibrium(game.marginal(), gap)
-    return _priced(game, optimum.class_flows, optimum.relative_gap, optimum.solve_seconds)
+    return equilibrium_at(game, optimum.class_flows, optimum.relative_gap, optimum.solve_seconds)
 
 
 def _vouched(found: Equilibrium, gap: float) -> Equilibrium:
@@ -119,16 +141,22 @@ def _has_same_layout(game: RoutingGame, other: RoutingGame) -> bool:
 
 
 @remembered
+def _solved(game: RoutingGame, target: float) -> tuple[Equilibrium, Start]:
+    return _solve(game, target, None)
+
+
 @interruptible()
-def _solve(game: RoutingGame, target: float, near: RoutingGame | None) -> tuple[Equilibrium, Start]:
-    start = None if near is None else _solve(near, target, None)[1]
+def _solve(game: RoutingGame, target: float, start: Start | None) -> tuple[Equilibrium, Start]:
     started = time.perf_counter()
     assignment = Assignment(game, start)
     gap, start = assignment.finish(assignment.solve(target))
-    return _priced(game, assignment.class_flows, gap, time.perf_counter() - started), start
+    return equilibrium_at(game, assignment.class_flows, gap, time.perf_counter() - started), start
 
 
-def _priced(game: RoutingGame, class_flows: Floats, gap: float, seconds: float) -> Equilibrium:
+def equilibrium_at(
+    game: RoutingGame, class_flows: Floats, gap: float, seconds: float
+) -> Equilibrium:
+    """The result for these flows, with a row for each class, which have that `gap`."""
     flow = frozen(class_flows.sum(axis=0))
     cost = frozen(np.where(game.network.blocked, np.inf, game.costs(flow)))
     totals = game.potential(class_flows), game.total_cost(class_flows)
