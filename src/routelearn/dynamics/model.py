@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+import numpy as np
+
 from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.declaration import Declaration
 from routelearn.dynamics.population import Population, Start, start_shares
@@ -18,6 +20,7 @@ from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive
 from routelearn.game.game import RoutingGame, require_game
+from routelearn.numerics.arrays import Floats
 
 Learners = Rule | Sequence[Population] | None
 """One rule for everybody (None: Hedge), or several populations."""
@@ -179,6 +182,13 @@ class Model:
         chance = self.noise or self.demand_noise or self.travellers
         return bool(chance) or any(population.rule.random for population in self.populations)
 
+    def class_flows(self, flows: Sequence[Floats]) -> Floats:
+        """A row of link flows for each class, from each member's `flows` were it everybody."""
+        rows = np.zeros((len(self.game.layers), self.game.network.links))
+        for member, flow in zip(self.members, flows, strict=True):
+            rows[member.layer] += member.population.share * flow
+        return rows
+
     def start_of(self, population: Population, default: str) -> Start:
         """Where that `population` begins, if the function's own start is `default`."""
         if not population.relative_rate:
@@ -218,11 +228,8 @@ class Model:
 
     def _check(self) -> None:
         names = self.game.class_names
-        for name in {own.user_class for own in self.populations} - {None, *names}:
-            known = (
-                f"they are {', '.join(map(str, names))}" if names[0] else "give them by --classes"
-            )
-            raise InputError(f"There is no class {name!r}; {known}.")
+        for name in {own.user_class for own in self.populations} - {None}:
+            self.game.class_index(name)
         for layer, name in enumerate(names):
             total = sum(own.population.share for own in self.members if own.layer == layer)
             if abs(total - 1) > 1e-9:

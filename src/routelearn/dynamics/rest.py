@@ -119,8 +119,9 @@ class RestPoints:
         ordered = [parts[index] for index in range(len(members))]
         shares = [own.population.share for own in members]
         flow = np.einsum("m,ml->l", shares, [own.loader.flow[:, 0] for own in ordered])
+        slope, rows = game.costs.with_slope(flow)[1], [own.loader.flow[:, 0] for own in ordered]
         return RestPoint(
-            model, ordered, flow, game.costs.with_slope(flow)[1], self.equilibrium.flow, solution
+            model, ordered, flow, model.class_flows(rows), slope, self.equilibrium.flow, solution
         )
 
     def _smooth(

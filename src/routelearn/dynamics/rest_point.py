@@ -29,6 +29,7 @@ class RestPoint:
     model: Model
     parts: list[Part]
     flow: Floats
+    class_flows: Floats
     slope: Floats
     equilibrium_flow: Floats
     solution: Solution | None

@@ -37,6 +37,7 @@ class DayMap:
             if self._damping < _LEAST_DAMPING:
                 raise TargetMissed(f"At rate {rate:.4g} no rest point of the rule was found.")
         self.flow: Floats = self._days.supply.today.flow[:, 0].copy()
+        self.class_flows = rests.model.class_flows([own.flow[:, 0] for own in self._days.groups])
 
     def dominant_mode(self) -> Mode:
         """The mode that grows fastest, with its effect on the link flows."""

@@ -120,11 +120,12 @@ class Linearisation:
         game = self.model.game
         if not (self._declared or self.why_none()):
             with suppress(TargetMissed):
-                return game.total_cost(self._day_map(rate, "equilibrium").flow)
+                return game.total_cost(self._day_map(rate, "equilibrium").class_flows)
         if not self.model.forgets:
             return self.rests.equilibrium.cost_in(game)
         with self.rests.lock:
-            return game.total_cost(self.rests.at(rate).flow if known is None else known)
+            enough = known is not None and len(game.layers) == 1
+            return game.total_cost(known if enough else self.rests.at(rate).class_flows)
 
     def why_none(self) -> str | None:
         """The reason, if the model is of a kind that has no threshold."""

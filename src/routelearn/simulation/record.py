@@ -17,6 +17,7 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.vectors import maximum
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.steps import Runs, step
+from routelearn.simulation.class_sums import EXTRA_COST, EXTRA_REVENUE, ClassSums
 from routelearn.simulation.outcome import LONGEST_PERIOD
 
 MOST_SAMPLES = 10_000
@@ -73,6 +74,7 @@ class Record(Observer):
         self.samples = zeros(len(self.sample_days), 4, width)
         self.sums, self.totals = Sums(*zeros(5, count, width)), zeros(9, width)
         self.opening = zeros(LONGEST_PERIOD, width)
+        self.classes = ClassSums(len(days.model.game.classes), count, width)
         self._base, self._rate = days.rates.copy(), days.rates.copy()
 
     def stages(self, days: Days) -> list[Stage]:
@@ -83,7 +85,8 @@ class Record(Observer):
             travel = zeros(*travel.shape)
             stages.append(_travel_costs(game.travel_costs.table, today.flow, travel))
         tolls = game.tolls if days.model.tolls.name != "none" else np.zeros(0)
-        sums = self.sums, self.totals, self.opening
+        sums = self.classes.extra, self.sums, self.totals, self.opening
+        stages += self.classes.stages(days, calendar.late, travel)
         stages += days.model.schedule.scaling(self._base, self._rate)
         stages.append(_add_up(calendar, today, travel, tolls, self._rate, *sums))
         level, potential = supply.level[0], supply.potential[0]
@@ -105,7 +108,7 @@ class Record(Observer):
     def parts(self) -> Mapping[str, np.ndarray]:
         ends = {"kept": self.kept, "trace": self.trace, "last_two": self.last_two}
         sums = {"samples": self.samples, "totals": self.totals, "opening": self.opening}
-        return ends | sums | self.sums._asdict()
+        return ends | sums | self.sums._asdict() | dict(self.classes.parts())
 
 
 def spread(days: int, most: int) -> range:
@@ -128,11 +131,12 @@ def _add_up(
     travel: Runs,
     tolls: Floats,
     rate: Runs,
+    extra: Runs,
     sums: Sums,
     totals: Runs,
     opening: Runs,
 ) -> None:
-    total, largest, revenue, paid = 0.0, 0.0, 0.0, 0.0
+    total, largest, revenue, paid = extra[EXTRA_COST], 0.0, extra[EXTRA_REVENUE], 0.0
     for link in range(len(travel)):
         flow = today.flow[link]
         total += flow * travel[link]

@@ -8,6 +8,7 @@ import numpy as np
 from routelearn.dynamics.continuation import STATE
 from routelearn.dynamics.model import Model
 from routelearn.equilibrium.solve import best_equilibrium
+from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.listed.routes import ListedRoutes
@@ -89,6 +90,8 @@ class Run:
         The standard deviation of each link's flow over the second half.
     late_total_cost
         The mean total travel cost over the second half, in whole periods if there are any.
+    classes
+        A `ClassResult` by name for each user class: its means over the second half.
     history, checks
         Figures over the days: see `History` and `Checks`.
     regrets
@@ -119,6 +122,7 @@ class Run:
     discounted_mean_flow: Floats
     flow_deviation: Floats
     late_total_cost: float
+    classes: dict[str, ClassResult]
     history: History
     checks: Checks
     regrets: Regret | None
@@ -212,7 +216,7 @@ class Run:
 
     def cost_against_optimum(self) -> float:
         """`late_total_cost` as a multiple of the system optimum's total cost."""
-        least = self.game.total_cost(best_equilibrium(self.game.marginal(), self.model.gap).flow)
+        least = best_equilibrium(self.game.marginal(), self.model.gap).cost_in(self.game)
         return self.late_total_cost / least if least else 1.0
 
     def verdict(self) -> str:
@@ -255,10 +259,20 @@ class Run:
         }
         coordinates = link_coordinates(self.game, self.links)
         coordinates |= {"day": self.kept_days, "sample_day": history.day, "check_day": checks.day}
-        if self.regrets is not None and len(self.regrets.plain) == len(self.game.demand):
-            nodes, demand = id_array(self.game.network.node_ids), self.game.demand
-            coordinates["origin"] = "pair", nodes[demand.origin]
-            coordinates["destination"] = "pair", nodes[demand.destination]
+        if own := list(self.classes.values()):
+            coordinates["user_class"] = id_array(list(self.classes))
+            flows, costs = [c.flow[self.links] for c in own], [c.total_cost for c in own]
+            late = "second half's mean"
+            variables["class_flow"] = ("user_class", "link"), flows, labelled(late, "vehicle")
+            variables["class_total_cost"] = "user_class", costs, labelled(late, total)
+        demands = [layer.demand for layer in self.game.layers]
+        if self.regrets is not None and len(self.regrets.plain) == sum(map(len, demands)):
+            nodes = id_array(self.game.network.node_ids)
+            for end in ("origin", "destination"):
+                coordinates[end] = "pair", nodes[np.concatenate([getattr(d, end) for d in demands])]
+            if self.classes:
+                names = np.repeat(coordinates["user_class"], list(map(len, demands)))
+                coordinates["pair_class"] = "pair", names
             for name, values in vars(self.regrets).items():
                 variables[f"pair_regret_{name}"] = "pair", values, labelled(f"regret: {name}", unit)
         if len(self.exponents) > 1:

@@ -196,6 +196,7 @@ class WatchedDays(Stateful):
             discounted_mean_flow=rated[:, run] / totals[rows.RATES],
             flow_deviation=np.sqrt(np.maximum(variance, 0.0)),
             late_total_cost=record.late_total_cost(run, period or 1),
+            classes=record.classes.results(days.supply.tolled, run, totals[rows.LATE_DAYS]),
             history=History(np.array(record.sample_days, int), *record.samples[..., run].T.copy()),
             checks=Checks(np.array(self.gaps.check_days), *self.gaps.figures[..., run].copy()),
             regrets=self.regret.regret(run) if self.regret and plan.whole else None,
@@ -225,9 +226,11 @@ class WatchedDays(Stateful):
             own.declared.response and not own.declared.logit_scale for own in model.members
         )
         learns = all(own.population.relative_rate for own in model.members)
-        if not (model.choice_sets.whole and no_regret and learns and len(game.layers) == 1):
+        if not (model.choice_sets.whole and no_regret and learns):
             return False
         count = record.totals[rows.LINK_DAYS, run]
         flow, cost = record.sums.late_flow[:, run] / count, record.sums.late_paid[:, run] / count
-        spent, least = self.gaps.spent_and_least([flow] * len(days.groups), cost)
-        return spent - least > _UNFINISHED * (record.totals[rows.LATE_PAID, run] / count - spent)
+        own = record.classes.flow[..., run] / count if game.classes else [flow]
+        spent, least = self.gaps.spent_and_least([own[g.layer] for g in days.groups], cost)
+        swing = record.totals[rows.LATE_PAID, run] / count - dot(flow, cost)
+        return spent - least > _UNFINISHED * swing

@@ -33,7 +33,7 @@ class SchemeResult:
     total_cost, price_of_anarchy
         Total travel cost without tolls, and that over the system optimum's.
     tolls, revenue
-        The toll on each link, and their yield per day.
+        The toll on each link, and their yield per day, at each user class's own weight.
     gain
         The stabilising gain κ on each link.
     run
@@ -138,11 +138,16 @@ def compare_tolls(
             linear.model.tolled.costs(found.flow) - game.costs(found.flow),
             found.cost_in(game),
         )
+        layers = zip(linear.model.tolled.layers, game.layers, found.class_flows, strict=True)
+        revenue = sum(
+            dot(tolled.costs(found.flow) - own.costs(found.flow), flow)
+            for tolled, own, flow in layers
+        )
         results[scheme.name] = SchemeResult(
             linear.threshold.critical_rate,
             total_cost,
             total_cost / least if least else 1.0,
-            dot(tolls, found.flow),
+            revenue,
             tolls,
             np.broadcast_to(scheme.gain(linear.rests), tolls.shape),
             None if rate is None else run_alone(linear.rests, rate, plan),
