@@ -56,7 +56,7 @@ class Assignment:
         self._segments = SegmentPairs.with_room(
             1 << max(links.bit_length(), 10), game.network.nodes
         )
-        self._avoidable = np.zeros(links, bool)
+        self._avoidable, self._caution = np.zeros(links, bool), 1.0
         self._classes: dict[OriginFlows, Travellers] = {}
         for index, layer in enumerate(game.layers):
             splits, order = start[index] if start else (None, None)
@@ -167,7 +167,7 @@ class Assignment:
         for cycle in range(_MOST_CYCLES if gap < _JOINT_BELOW else _CYCLES_PER_LOOK):
             self._price()
             if count and gap < _JOINT_BELOW:
-                joint_step(loads, segments, busy[:count], enough)
+                self._caution = joint_step(loads, segments, busy[:count], enough, self._caution)
             if look := not count or cycle % _CYCLES_PER_LOOK == 0:
                 if cycle and gap < _KEPT_BELOW:
                     wanting = Wanting(*np.empty((2, pairs), np.int32), np.empty(pairs))

@@ -16,19 +16,28 @@ from routelearn.runtime.steps import step
 _DAMPING = 0.3
 # The bounds and the costs' curvature spoil a step that is any more accurate than this.
 _ACCURACY = 0.1
+# Where nearly flat links lie beside steep ones, the gradients need that many steps.
+_MOST_STEPS = 3000
+# A step was too bold if it has turned the differences round and made them this many times larger.
+_OVERSHOOT, _MOST_CAUTION = 10.0, 1000.0
 _USERS_SURVEYED = 16
 
 
-def joint_step(loads: Loads, segments: SegmentPairs, busy: Ints, enough: float) -> None:
-    """Move flow on all the `busy` pairs that have some on both segments."""
+def joint_step(
+    loads: Loads, segments: SegmentPairs, busy: Ints, enough: float, caution: float
+) -> float:
+    """Move flow on all the `busy` pairs that have some on both segments.
+
+    The `caution`, from 1 up, multiplies the damping. Returns that for the next step.
+    """
     figures = np.empty((3, len(busy)))
-    _survey(loads, segments, busy, figures)()
+    _survey(loads, segments, busy, np.full(len(loads.by_origin), -1), figures)()
     pairs = busy[figures[2] > 0]
     excess, slope, room = figures[:, figures[2] > 0]
     if not np.any(np.abs(excess) > enough):
-        return
+        return caution
     size = np.sqrt(dot(excess, excess))
-    damping = _DAMPING * size / np.sqrt(len(pairs)) / room
+    damping = caution * _DAMPING * size / np.sqrt(len(pairs)) / room
     given, image = np.empty((2, len(pairs)))
     curvature = _curvature(segments, loads.slope, pairs, given, np.empty(len(loads.flow)), image)
 
@@ -38,13 +47,18 @@ def joint_step(loads: Loads, segments: SegmentPairs, busy: Ints, enough: float) 
         return image + damping * moves
 
     moves = conjugate_gradients(
-        operator, excess, slope + damping, np.ones(len(pairs)), _ACCURACY * size
+        operator, excess, slope + damping, np.ones(len(pairs)), _ACCURACY * size, _MOST_STEPS
     )
-    _move_all(loads, segments, pairs, moves)()
+    after = np.empty(len(pairs))
+    _move_all(loads, segments, pairs, moves, after)()
+    # A move that is cut short at a bound no longer cancels the others. Sweeps mend some of that.
+    if dot(moves, after) < -_OVERSHOOT * dot(moves, excess):
+        return min(4 * caution, _MOST_CAUTION)
+    return max(caution / 2, 1.0)
 
 
 @step
-def _survey(loads: Loads, segments: SegmentPairs, busy: Ints, figures: Floats) -> None:
+def _survey(loads: Loads, segments: SegmentPairs, busy: Ints, seen: Ints, figures: Floats) -> None:
     """Each pair's excess, its slope, and the flow on the segment that has less."""
     links, cuts = segments.links, segments.cuts
     for turn in range(len(busy)):
@@ -53,11 +67,12 @@ def _survey(loads: Loads, segments: SegmentPairs, busy: Ints, figures: Floats) -
         on_first, on_second, user = 0.0, 0.0, segments.first_user[pair]
         enough_users = _USERS_SURVEYED
         while user >= 0 and enough_users:
-            own = loads.by_origin[segments.row[user]]
-            on_first += least(own, links, first, middle)
-            on_second += least(own, links, middle, end)
-            user = segments.next_user[user]
-            enough_users -= on_first > 0.0 and on_second > 0.0
+            row, user = segments.row[user], segments.next_user[user]
+            if seen[row] != turn:  # An origin is listed anew in each round that it needs the pair.
+                seen[row] = turn
+                on_first += least(loads.by_origin[row], links, first, middle)
+                on_second += least(loads.by_origin[row], links, middle, end)
+                enough_users -= on_first > 0.0 and on_second > 0.0
         figures[0, turn] = excess_of(loads, segments, pair)
         figures[1, turn] = total(loads.slope, links, first, end)
         figures[2, turn] = min(on_first, on_second)
@@ -89,6 +104,11 @@ def _curvature(
 
 
 @step
-def _move_all(loads: Loads, segments: SegmentPairs, pairs: Ints, moves: Floats) -> None:
+def _move_all(
+    loads: Loads, segments: SegmentPairs, pairs: Ints, moves: Floats, excess: Floats
+) -> None:
+    """Make the `moves`, cut to what the flows allow, and fill in the `excess` after them."""
     for turn in range(len(pairs)):
-        move(loads, segments, pairs[turn], moves[turn])
+        moves[turn] = move(loads, segments, pairs[turn], moves[turn])
+    for turn in range(len(pairs)):
+        excess[turn] = excess_of(loads, segments, pairs[turn])

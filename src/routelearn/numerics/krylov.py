@@ -28,7 +28,12 @@ def dot(first: Floats, second: Floats) -> float:
 
 
 def conjugate_gradients(
-    operator: Operator, target: Floats, diagonal: Floats, weight: Floats, enough: float
+    operator: Operator,
+    target: Floats,
+    diagonal: Floats,
+    weight: Floats,
+    enough: float,
+    steps: int = _MOST_GRADIENT_STEPS,
 ) -> Floats:
     """Solve ``operator(x) = target`` until Σ weight × residual² is below `enough`².
 
@@ -37,7 +42,7 @@ def conjugate_gradients(
     solution, residual = np.zeros_like(target), target.copy()
     direction = residual / diagonal
     size = dot(residual, direction)
-    for _ in range(_MOST_GRADIENT_STEPS):
+    for _ in range(steps):
         image = operator(direction)
         curvature = dot(direction, image)
         if curvature <= 0:
