@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import Row, ask_peer, best_seconds, dijkstra_seconds, require_agreement
+from measure import Row, best_seconds, dijkstra_seconds, peer_equilibrium, require_agreement
 
 import routelearn as rl
 
@@ -23,7 +23,7 @@ def rows(data: Path, peer_python: str) -> list[Row]:
         with rl.threads(1):
             # A copy of the game remembers no earlier result.
             seconds, found = best_seconds(lambda game=game: rl.user_equilibrium(replace(game)))
-            peer = _peer_seconds(peer_python, game, found.potential)
+            peer, _ = peer_equilibrium(peer_python, game, found.potential)
             measured = f"{seconds / peer:.3f} of AequilibraE's time to 1e-6"
             measured += f" ({seconds:.2f} s, {peer:.1f} s)"
             work = f"Equilibrium to 1e-12, {name}"
@@ -33,22 +33,6 @@ def rows(data: Path, peer_python: str) -> list[Row]:
         if name in RATES:
             table += _days(name, game)
     return table
-
-
-def _peer_seconds(peer_python: str, game: rl.RoutingGame, potential: float) -> float:
-    graph, demand, costs = game.network.graph, game.demand, game.costs
-    # AequilibraE refuses a time of 0 and a power below 1, which links of constant cost have.
-    time = np.maximum(costs.free, 1e-9)
-    links = {"a_node": graph.tail + 1, "b_node": graph.head + 1, "time": time}
-    links |= {"capacity": costs.scale, "b": costs.weight[:, 0] / time}
-    links["power"] = np.maximum(costs.power[:, 0], 1)
-    zones = np.unique(np.r_[demand.origin, demand.destination, np.flatnonzero(~graph.through)])
-    job = {"links": links, "zones": zones + 1, "closed_zones": not graph.through.all()}
-    job |= {"origin": demand.origin + 1, "destination": demand.destination + 1}
-    reply = ask_peer(peer_python, "equilibrium_peer.py", job | {"trips": demand.volume})
-    theirs = game.potential(np.array(reply["flow"]))
-    require_agreement(abs(theirs / potential - 1) < 1e-5, f"potentials {potential} and {theirs}")
-    return reply["seconds"]
 
 
 def _critical_rate(name: str, game: rl.RoutingGame, equilibrium_seconds: float) -> Row:

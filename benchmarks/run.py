@@ -1,6 +1,6 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
-Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [twolink] [scaling] [reading]
+Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -26,6 +26,7 @@ def main() -> None:
     data, peer_python, *chosen = Path(sys.argv[1]), *sys.argv[2:]
     inputs = {
         "networks": (data, peer_python),
+        "classes": (data, peer_python),
         "twolink": (peer_python,),
         "scaling": (data,),
         "reading": (data,),
