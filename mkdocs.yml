@@ -29,6 +29,7 @@ nav:
   - tutorial-theorist.md
   - model.md
   - rules.md
+  - classes.md
   - tolls-and-fitting.md
   - sweeps.md
   - two-links.md

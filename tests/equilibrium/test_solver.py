@@ -59,6 +59,13 @@ def test_other_delays_reach_the_gap_on_a_real_network(data, delay, scale):
     assert abs(checked_gap(game.marginal(), rl.system_optimum(game).flow)) < 1e-11
 
 
+def test_a_tie_with_a_steep_empty_link_does_not_hold_up_the_flow():
+    line = rl.polynomial
+    links = [(1, 2, line(2, 0, 0, 0, 1)), (1, 2, line(2, 3)), (1, 3, 1), (3, 2, 1), (4, 3, 0)]
+    game = rl.RoutingGame.from_links(links, {(1, 2): 1, (4, 2): 1})
+    assert abs(checked_gap(game, rl.user_equilibrium(game, 1e-14).flow)) <= 1e-14
+
+
 @given(st.integers(0, 10**6))
 def test_no_flow_goes_round_in_circles(random_game, seed):
     game = random_game(seed, cycles=True)

@@ -19,7 +19,7 @@ from routelearn.runtime.progress import report_progress
 EPSILON = float(np.finfo(float).eps)
 """The gap is a difference of rounded sums, so a smaller one could not be vouched for."""
 
-_ROUNDS_TO_HALVE_THE_GAP = 40
+_ROUNDS_TO_HALVE_THE_GAP, _ROUNDS_TO_LEAN = 40, 4
 # Below this part of all cost, the links that can be avoided are held to the gap on their own.
 _AVOIDABLE = 1e-3
 _MOST_POLISHING_ROUNDS = 20
@@ -78,6 +78,9 @@ class Assignment:
         goal, gap, before, best, stalled = max(target, EPSILON), 1.0, 1.0, math.inf, 0
         while True:
             expected = gap * min(gap / before, 1.0)
+            if stalled % _ROUNDS_TO_LEAN == _ROUNDS_TO_LEAN - 1:
+                # Trees that break a tie towards a steep, empty link let flow through drop by drop.
+                self._shift_in_blocks(lean=gap * self._game.demand.total)
             measured = expected < _WITHIN_REACH * goal or stalled >= _ROUNDS_TO_HALVE_THE_GAP
             found = self._measure() if measured else self._shift_in_blocks()
             before, gap = gap, min(max(found, EPSILON), 1.0)
@@ -136,18 +139,18 @@ class Assignment:
             least += np.sum(own.layer.demand.volume * own.trees.cheapest)
         return gap_of(spent, least)
 
-    def _search(self, own: OriginFlows, origins: range) -> Floats:
-        """Make these trees shortest at the present flow, and return the class's link costs."""
+    def _search(self, own: OriginFlows, origins: range, lean: float = 0.0) -> Floats:
+        """Make these trees shortest at the flow plus `lean`, and return the class's link costs."""
         self._price()
         cost = self._loads.cost + self._classes[own].extra
-        own.trees.update(cost, origins)
+        own.trees.update(cost + lean * self._loads.slope if lean else cost, origins)
         return cost
 
-    def _shift_in_blocks(self) -> float:
+    def _shift_in_blocks(self, lean: float = 0.0) -> float:
         """Move flow onto fresh trees, and return an estimate of the gap before that."""
         lost = 0.0
         for own, origins in self._blocks():
-            self._search(own, origins)
+            self._search(own, origins, lean)
             lost += self._shift(own, origins)
         return lost / max(self._spent(), lost)
 
