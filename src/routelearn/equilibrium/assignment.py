@@ -33,6 +33,8 @@ _JOINT_BELOW, _KEPT_BELOW = 1e-2, 1e-3
 # step has a fixed cost. Now and then a cycle looks at all pairs.
 _CYCLE_WORK, _SWEEPS_PER_CYCLE = 30_000, (4, 100)
 _CYCLES_PER_LOOK, _MOST_CYCLES = 3, 10
+# Sweeps alone solve most small games in this many rounds, and then the rest is never compiled.
+_PLAIN_ROUNDS = 10
 
 Start = tuple[tuple[Splits, Ints], ...]
 """What another solve can begin from: each class's splits, and its trees' order."""
@@ -56,7 +58,7 @@ class Assignment:
         self._segments = SegmentPairs.with_room(
             1 << max(links.bit_length(), 10), game.network.nodes
         )
-        self._avoidable, self._caution = np.zeros(links, bool), 1.0
+        self._avoidable, self._caution, self._rounds = np.zeros(links, bool), 1.0, 0
         self._classes: dict[OriginFlows, Travellers] = {}
         for index, layer in enumerate(game.layers):
             splits, order = start[index] if start else (None, None)
@@ -166,14 +168,16 @@ class Assignment:
         self._avoidable[segments.links[: segments.cuts[2 * pairs]]] = True
         enough = max(0.01 * gap, 0.1 * goal, EPSILON) * spent / self._game.demand.total
         sweeps = np.clip(_CYCLE_WORK // (segments.cuts[2 * pairs] + 1), *_SWEEPS_PER_CYCLE)
+        self._rounds += 1
+        plain = loads.by_origin.size < _LEAST_BLOCK_WORK and self._rounds <= _PLAIN_ROUNDS
         busy, count = np.arange(pairs), 0
         for cycle in range(_MOST_CYCLES if gap < _JOINT_BELOW else _CYCLES_PER_LOOK):
             self._price()
-            if count and gap < _JOINT_BELOW:
+            if count and gap < _JOINT_BELOW and not plain:
                 self._caution = joint_step(loads, segments, busy[:count], enough, self._caution)
             if look := not count or cycle % _CYCLES_PER_LOOK == 0:
-                if cycle and gap < _KEPT_BELOW:
-                    wanting = Wanting(*np.empty((2, pairs), np.int32), np.empty(pairs))
+                if cycle and gap < _KEPT_BELOW and not plain:
+                    wanting = Wanting(busy, np.empty(pairs, np.int32), np.empty(pairs))
                     recruit(loads, segments, wanting, enough, self._rows)()
                 busy, count = np.arange(pairs), pairs
             count = balance(loads, segments, busy[:count], sweeps, enough)()

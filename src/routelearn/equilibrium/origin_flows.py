@@ -8,7 +8,7 @@ from routelearn.equilibrium.trees import OrderedTrees
 from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.runtime.steps import step
 
@@ -92,7 +92,7 @@ def _load(
     stop: int,
 ) -> None:
     for origin in range(first, stop):
-        via, count = splits.via[origin], np.int64(0)
+        via, count = splits.via[origin], whole(0)
         for node in range(len(via)):
             if via[node] >= 0:
                 share[via[node]] = 1.0
@@ -133,7 +133,7 @@ def _load(
 def _split(graph: Graph, by_origin: Floats, splits: Splits, walk: _Walk) -> int:
     size, cycles = 0, 0
     for origin in range(len(by_origin)):
-        own, via, count = by_origin[origin], splits.via[origin], np.int64(0)
+        own, via, count = by_origin[origin], splits.via[origin], whole(0)
         # A tree has no cycle, so each passes through a link outside it.
         for link in range(len(own)):
             if (own[link] > 0.0) & (via[graph.head[link]] != link):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.game.delay import CostTable, link_cost
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.vectors import minimum
 
@@ -145,7 +145,7 @@ def _add_flow(loads: Loads, link: int, amount: float) -> None:
         loads.cost[link] += loads.slope[link] * amount
     else:
         loads.cost[link], loads.slope[link], _, _ = link_cost(
-            loads.table, np.int64(link), loads.flow[link]
+            loads.table, whole(link), loads.flow[link]
         )
 
 

@@ -25,7 +25,7 @@ from routelearn.equilibrium.segments import (
     total,
 )
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.random import hashed
 from routelearn.runtime.steps import step
@@ -84,13 +84,13 @@ def shift_detours(
                     for index in range(cuts[2 * pair], cuts[2 * pair + 2]):
                         side = 1.0 if index < cuts[2 * pair + 1] else -1.0
                         offset += side * travellers.extra[links[index]]
-                        key ^= hashed(0, np.int64(links[index]))
+                        key ^= hashed(0, whole(links[index]))
                     segments.offset[pair], segments.first_user[pair] = offset, user
                     segments.row[user], segments.next_user[user] = row, -1
                     excess = excess_of(loads, segments, pair)
                     lost[0] += own[link] * max(excess, 0.0)
                     ran_dry = excess > 0.0 and level(loads, segments, pair, excess) < 0.0
-                    enter(segments, np.int64(key >> np.uint64(1)) | 1, marks.shape[1])
+                    enter(segments, whole(key >> np.uint64(1)) | 1, marks.shape[1])
                     if not ran_dry:
                         break
                 if own[link] == 0.0:

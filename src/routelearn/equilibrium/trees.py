@@ -11,7 +11,7 @@ import numpy as np
 
 from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Bools, Floats, Ints
+from routelearn.numerics.arrays import Bools, Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.heap import heap_drop_first, heap_push
 from routelearn.numerics.vectors import minimum
@@ -104,7 +104,7 @@ def _search(
             distance[node], via[node], scanned[node] = np.inf, -1, afresh & stars.through[node]
         source = pairs.origins[origin]
         distance[source], keys[0], nodes[0] = 0.0, 0.0, source
-        size, turn, surprises = np.int64(1), turns * afresh, 0
+        size, turn, surprises = whole(1), turns * afresh, 0
         while size or turn < turns:
             # After many surprises the heap waits for the end, which bounds the work.
             if size and (

@@ -124,8 +124,9 @@ class Linearisation:
         if not self.model.forgets:
             return self.rests.equilibrium.cost_in(game)
         with self.rests.lock:
-            enough = known is not None and len(game.layers) == 1
-            return game.total_cost(known if enough else self.rests.at(rate).class_flows)
+            if known is None or len(game.layers) > 1:
+                known = self.rests.at(rate).class_flows
+            return game.total_cost(known)
 
     def why_none(self) -> str | None:
         """The reason, if the model is of a kind that has no threshold."""

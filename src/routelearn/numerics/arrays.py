@@ -1,5 +1,6 @@
 """Names for the array types in signatures."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+"""For kernels: a function that is called with a literal or a narrower integer compiles anew."""
 
 _Array = TypeVar("_Array", bound=np.ndarray)
 
