@@ -37,8 +37,8 @@ def spread_for(model: Model) -> Spread:
 
 def unstable_links(linear: Linearisation, count: int) -> Ints:
     """The heaviest links of Hedge's first oscillation, or else by flow × slope."""
-    weights = linear.hedge.threshold.weights
+    weights, flow = linear.hedge.threshold.weights, linear.rests.equilibrium.flow
     if weights is None:
-        flow = linear.rests.equilibrium.flow
         weights = flow * linear.model.tolled.costs.with_slope(flow)[1]
-    return np.argsort(-weights, kind="stable")[:count]
+    # Links whose weights differ only by rounding go by their flow.
+    return np.lexsort([-np.round(own / (own.max() or 1.0), 9) for own in (flow, weights)])[:count]
