@@ -27,6 +27,7 @@ from .errors import InputError as InputError
 from .errors import TargetMissed as TargetMissed
 from .estimation.fit import Fit as Fit
 from .estimation.fit import fit as fit
+from .game.changes import Change as Change
 from .game.classes import ClassResult as ClassResult
 from .game.classes import UserClass as UserClass
 from .game.costs import LinkCosts as LinkCosts
@@ -37,6 +38,7 @@ from .game.costs import polynomial as polynomial
 from .game.demand import Demand as Demand
 from .game.game import RoutingGame as RoutingGame
 from .game.network import Network as Network
+from .io.changes import read_changes as read_changes
 from .io.counts import read_counts as read_counts
 from .io.fetch import fetch as fetch
 from .io.flows import read_flows as read_flows

@@ -1,7 +1,7 @@
 """The argument and options with which every command names its network."""
 
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -95,6 +95,14 @@ class NetworkOptions:
     encoding: Annotated[
         str | None, _option("Encoding of the text files, if not UTF-8: cp1252.", metavar="NAME")
     ] = None
+    changes: Annotated[
+        Path | None,
+        _option(
+            "A table of link_id,change,value,first_day,last_day. A row without days edits the "
+            "network, and one with days is an event for simulate.",
+            metavar="FILE",
+        ),
+    ] = None
 
     def load(self) -> "RoutingGame":
         """Read the game that these options describe."""
@@ -102,6 +110,17 @@ class NetworkOptions:
 
         options: dict[str, Any] = asdict(self) | {"columns": self._columns()}
         return load(**options)
+
+    def load_with_events(self) -> tuple["RoutingGame", dict[str, Any]]:
+        """The game under the changes without days, and the others as options of a `Model`."""
+        from routelearn.io.changes import read_changes
+
+        with self.reading():
+            game = replace(self, changes=None).load()
+            changes = read_changes(game, self.changes) if self.changes else []
+        edits, events = ([own for own in changes if own.dated == dated] for dated in (False, True))
+        options = {"changes": events, "drop_unreachable": self.drop_unreachable}
+        return game.with_changes(edits, self.drop_unreachable), options
 
     def reading(self) -> AbstractContextManager[object]:
         """A block in which --column and --encoding hold for every table that is read.

@@ -60,10 +60,13 @@ def simulate(
     from routelearn.simulation.simulate import is_small
 
     with source.reading():
-        game = source.load()
+        game, events = source.load_with_events()
         scheme = tolling.scheme(game)
-    details = details or is_small(game)
+    if details and events["changes"]:
+        raise InputError("--details compares with one equilibrium, and events have several.")
+    details = details or (is_small(game) and not events["changes"])
     arguments = learning.arguments(tolls=scheme, regret_by_pair=details or None, spectrum=spectrum)
+    arguments |= events
     check_figure(figure)
     with ExitStack() as outputs:
         checkpoint = outputs.enter_context(checkpoint_for(out, resume))
@@ -125,10 +128,11 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
         f"Route set: {run.route_set}.",
         f"Relative gap on the last day: {run.relative_gap:.2e}"
         + (f" ({run.gap_within_routes:.2e} within the listed routes)." if run.routes else "."),
-        f"Discounted regret: {run.regret:.3g} {unit}s a day"
-        + ("." if run.regret_bound is None else f" (bound {run.regret_bound:.3g})."),
         *class_lines(run.classes, unit),
     ]
+    if run.regret is not None:
+        bound = "" if run.regret_bound is None else f" (bound {run.regret_bound:.3g})"
+        lines.append(f"Discounted regret: {run.regret:.3g} {unit}s a day{bound}.")
     if fields["no_regret_schedule"] is not None:
         meets = "meets" if fields["no_regret_schedule"] else "does not meet"
         lines.append(f"The schedule {meets} the conditions of the convergence theorems.")

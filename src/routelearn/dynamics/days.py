@@ -14,12 +14,13 @@ from routelearn.dynamics.newcomers import Growing, Newcomers
 from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.starts import AT_REST, Beginning, beginnings
 from routelearn.dynamics.supply import Supply
+from routelearn.dynamics.timeline import Timeline, without_timeline
 from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.runtime.memo import remembered
 from routelearn.runtime.program import WIDTH, Program, Stage
-from routelearn.runtime.state import Arrays, Stateful, required
+from routelearn.runtime.state import Arrays, Stateful, required, within
 from routelearn.runtime.steps import Runs
 
 # Beyond this a float64 score no longer resolves the difference between two routes at all.
@@ -70,6 +71,8 @@ class Days(Stateful):
         The next day, and the one that this run began with. They go on from an earlier run's.
     supply, groups
         The links' flows and costs, and each member's state.
+    timeline
+        The periods between the model's events, and the one that the run is in.
     rest_flow
         By (link, run), the rest point that everybody began at, if they did.
     """
@@ -101,6 +104,7 @@ class Days(Stateful):
         self.observers: list[Observer] = []
         self.followed = 0
         """The number of tangent vectors that are being followed."""
+        self.timeline = Timeline(self)
         with rests.lock:
             feedback = model.tolls.feedback(rests, self.rates, tangents)
         self.supply = Supply(model, width, feedback, tangents)
@@ -126,6 +130,8 @@ class Days(Stateful):
     def advance(self, stop: int) -> None:
         """Run one block of days, which ends before `stop`, or sooner if something is due."""
         day = self.day
+        if self.timeline.move_on():
+            self._program = None
         for group, upkeep in zip(self.groups, self.upkeeps, strict=True):
             if day >= upkeep.clock[1]:
                 with ExitStack() as hooks:
@@ -138,7 +144,7 @@ class Days(Stateful):
         if self._program is None:
             self._program = Program(self._stages())
         dues = [own.clock[1] for own in self.upkeeps] + [own.due(day) for own in self.observers]
-        self._clock[0] = self._program.run(day, int(min(stop, *dues)))
+        self._clock[0] = self._program.run(day, int(min(stop, self.timeline.due, *dues)))
         for observer in self.observers:
             observer.after(self)
 
@@ -169,11 +175,13 @@ class Days(Stateful):
         parts: dict = {"day": self._clock, "structure": self._structure, "supply": self.supply}
         for index, (group, upkeep) in enumerate(zip(self.groups, self.upkeeps, strict=True)):
             parts |= {f"group{index}": group, f"upkeep{index}": upkeep}
-        return parts
+        return parts | ({"timeline": self.timeline} if self.model.changes else {})
 
     def restore(self, arrays: Arrays) -> None:
         if not np.array_equal(required(arrays, "structure"), self._structure):
             raise InputError("The stored state is that of a network with other links or pairs.")
+        if self.model.changes:
+            self.timeline.prepare(within(arrays, "timeline"))
         super().restore(arrays)
         self._program = None
 
@@ -192,7 +200,8 @@ class Days(Stateful):
         kept = {
             n: own for n, own in earlier.items() if n in tolls or not n.startswith("supply.toll.")
         }
-        self.restore(tolls | kept)
+        events = {name: own for name, own in self.state().items() if name.startswith("timeline.")}
+        self.restore(tolls | events | without_timeline(kept))
 
 
 def batch_width(model: Model, default_start: str) -> int:
@@ -200,6 +209,7 @@ def batch_width(model: Model, default_start: str) -> int:
     sets, members = model.choice_sets, model.members
     if (
         model.travellers
+        or model.changes
         or sets.grows
         or sets.spec == "growing"
         or isinstance(model.start, Continuation)

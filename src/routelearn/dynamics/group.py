@@ -1,6 +1,7 @@
 """One member in the course of a run: the first and the third step of its day."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,10 +74,10 @@ class Group(Stateful):
         settings = self.rule.habit, self.population.share, supply.level[0], first
         return stages + [_travel(*arrays, *settings) for arrays in triples]
 
-    def choose_afresh(self, day: int) -> None:
-        """Let everybody choose on that `day`, whatever their habit."""
+    def choose_afresh(self, day: int, tangents: int = 0) -> None:
+        """Let everybody choose on that `day`, whatever their habit, in so many `tangents` too."""
         if self.rule.habit:
-            Program(self._loading(self.changes[:0])).run(day, day + 1)
+            Program(self._loading(self.changes[:tangents])).run(day, day + 1)
             self.flow[:] = self.loader.flow
 
     def seeing(self) -> list[Stage]:
@@ -110,7 +111,7 @@ class Group(Stateful):
         if isinstance(old := self.routes, ListedRoutes):
             table = RouteTable(*(required(arrays, f"table.{name}") for name in RouteTable._fields))
             if not all(map(np.array_equal, table, old.table)):
-                grown = ListedRoutes(old.game, table, old.kind, old.holds_equilibrium)
+                grown = old.on(old.game, table)
                 self.adopt(grown, np.zeros((*self.memory.shape[:-2], grown.size, len(self.rate))))
         super().restore(arrays)
 
@@ -120,8 +121,10 @@ class Group(Stateful):
             tangents = list(zip(directions[:, 0], chosen, strict=True))
             stages = loader.loading(self.memory[0], tangents)
         else:
-            lesson = self.lesson()
-            stages = [*self.declared.choose(lesson), loader.driving(loader.shares, loader.flow)]
+            lesson, choose = self.lesson(), self.declared.choose
+            if self.routes.barred is not None:
+                choose = partial(python_rules.choosing, self.rule)
+            stages = [*choose(lesson), loader.driving(loader.shares, loader.flow)]
             for direction, change in zip(directions, chosen, strict=True):
                 stages += python_rules.differentiating(self.rule, lesson, direction, change)
         if self._model.travellers:

@@ -19,6 +19,7 @@ from routelearn.dynamics.settings import described, digest
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive
+from routelearn.game.changes import Changes, checked, edited, in_force, refuse_dated
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats
 
@@ -51,6 +52,11 @@ class Options(TypedDict, total=False):
     gap
         The relative gap that the equilibrium must reach. By default the solver aims at 1e-12,
         and results go by what it reaches.
+    changes
+        A list of `Change`. Those without days edit the game, and those with days are the events
+        of a run. A function that follows no single run refuses events.
+    drop_unreachable
+        Whether trips that a closure cuts off are left out while it lasts, and not refused.
     """
 
     routes: RouteSpec
@@ -62,6 +68,8 @@ class Options(TypedDict, total=False):
     travellers: int | None
     seed: int
     gap: float | None
+    changes: Changes
+    drop_unreachable: bool
 
 
 class Member(NamedTuple):
@@ -111,6 +119,12 @@ class Model:
             rule = [Population(1.0, Hedge() if rule is None else rule)]
         if not all(isinstance(population, Population) for population in rule):
             raise InputError("To mix rules, give each as Population(share, rule).")
+        changes = checked(game.network, options.get("changes"))
+        self.drop_unreachable = drop = options.get("drop_unreachable", False)
+        self.changes = options["changes"] = tuple(own for own in changes if own.dated)
+        game = edited(game, [own for own in changes if not own.dated], drop)
+        for holding in in_force(self.changes).values():
+            edited(game, holding, drop)  # Refuses what no day could be run on.
         self.game, self.populations, self._options = game, tuple(rule), options
         self.routes = options.get("routes", "auto")
         self.start: Any = Continuation.of(options.get("start")) or options.get("start")
@@ -126,6 +140,15 @@ class Model:
 
     @classmethod
     def of(
+        cls, subject: "RoutingGame | Model", rule: Learners = None, **options: Unpack[Options]
+    ) -> "Model":
+        """As `with_events`, for a function that has no days for events to happen on."""
+        model = cls.with_events(subject, rule, **options)
+        refuse_dated(model.changes)
+        return model
+
+    @classmethod
+    def with_events(
         cls, subject: "RoutingGame | Model", rule: Learners = None, **options: Unpack[Options]
     ) -> "Model":
         """The model that a function's arguments describe: `subject` is a game, or already one."""
@@ -224,6 +247,11 @@ class Model:
             "travellers": self.travellers,
             "seed": self.seed,
             "gap": self.gap,
+            "changes": [
+                [own.kind, str(own.link), own.value, own.first_day, own.last_day]
+                for own in self.changes
+            ]
+            or None,
         }
 
     def _check(self) -> None:

@@ -1,6 +1,7 @@
 """The upkeep of listed routes: let in those that have become cheaper than the ones in use."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from routelearn.dynamics.upkeep import NEVER, Upkeep
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.listed.listing import FEWER_ROUTES, tree_routes
-from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.shortest import ShortestTrees
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Arrays, required
@@ -21,8 +21,10 @@ _CLEARLY_CHEAPER = 1e-10
 # Over two spans of days, a route's mean cost must be lower by this part of the day-to-day change.
 _CHEAPER_ON_AVERAGE = 1e-3
 _SHORTEST_SPAN = 24
+# After an event the costs are far from tied, so shorter spans tell what is cheaper.
+_SPAN_AFTER_EVENT = 4
 # A route with a smaller share than this is not in use.
-_UNUSED = 1e-4
+UNUSED = 1e-4
 
 
 class Growing(Upkeep):
@@ -55,7 +57,7 @@ class Newcomers(Upkeep):
 
     def __init__(self, group: Group, at_rest: bool, grows: bool) -> None:
         super().__init__()
-        self._group, self._grows = group, grows
+        self._group, self._grows, self._shortest = group, grows, _SHORTEST_SPAN
         self.clock[1] = _SHORTEST_SPAN if at_rest or grows else NEVER
         self._seen = zeros(2, *group.flow.shape)
         self._earlier = zeros(*group.flow.shape)
@@ -72,8 +74,8 @@ class Newcomers(Upkeep):
     def review(self, day: int) -> bool:
         group, days, changed = self._group, day - self.clock[0], False
         means, shares = self._seen[0] / days, self._shares[0] / days
-        self._waiting &= shares < _UNUSED
-        for run in range(len(group.rate) if self.clock[0] else 0):
+        self._waiting &= shares < UNUSED
+        for run in range(len(group.rate) if self.clock[0] > self._since else 0):
             routes, spans = group.routes, [own[:, run].clip(0) for own in (self._earlier, means)]
             costs = [routes.costs(cost) for cost in spans]
             in_use = [routes.pair_sum(shares[:, run] * cost) for cost in costs]
@@ -83,12 +85,12 @@ class Newcomers(Upkeep):
             bars = [own * (1 - _CLEARLY_CHEAPER) - _CHEAPER_ON_AVERAGE * swing for own in in_use]
             entering = (costs[0] < bars[0]) & (costs[1] < bars[1]) & (self._waiting[:, run] > 0)
             if entering.any():
-                _admit(group, run, _shares(group, run), entering)
+                _admit(group, run, current_shares(group, run), entering)
                 self._waiting[entering, run], changed = 0, True
             if self._grows:
                 first = routes.offsets[:-1]
                 bars = [
-                    np.minimum(bar, routes.pair_min(own))[first]
+                    np.minimum(bar, routes.pair_min(routes.opened(own)))[first]
                     for bar, own in zip(bars, costs, strict=True)
                 ]
                 if (
@@ -99,8 +101,17 @@ class Newcomers(Upkeep):
                     self._shares = zeros(2, len(new), 1)
         self._earlier[:], self._seen[0], self._shares[0] = means, 0.0, 0.0
         busy = self._grows or self._waiting.any()
-        self.clock[:] = day, day + max(_SHORTEST_SPAN, day // 8 * 2) if busy else NEVER
+        span = max(self._shortest, (day - self._since) // 8 * 2)
+        self.clock[:] = day, day + span if busy else NEVER
         return changed
+
+    def waiting(self, run: int) -> Bools:
+        return self._waiting[:, run] > 0
+
+    def restart(self, day: int, link_cost: Floats, waiting: Any) -> None:
+        self._since, self._shortest, self._seen[0] = day, _SPAN_AFTER_EVENT, 0.0
+        self._waiting, self._shares = waiting.astype(np.uint8), zeros(2, *waiting.shape)
+        self.clock[:] = day, day + self._shortest
 
     def parts(self) -> Mapping[str, np.ndarray]:
         sums = {"seen": self._seen, "earlier": self._earlier, "shares": self._shares}
@@ -130,9 +141,9 @@ def _grow(group: Group, link_costs: list[Floats], bars: list[Floats]) -> Bools:
         return new
     require_within_limit("listed routes", old.size + len(kept), FEWER_ROUTES)
     table, places = old.table.extended(found.select(kept, old.offsets), pairs[kept])
-    routes = ListedRoutes(old.game, table, old.kind, old.holds_equilibrium)
+    routes = old.on(old.game, table)
     shares, source, tangent = np.zeros(routes.size), old.offsets[routes.pair], group.tangent
-    shares[places], source[places] = _shares(group, 0), np.arange(old.size)
+    shares[places], source[places] = current_shares(group, 0), np.arange(old.size)
     group.adopt(routes, group.memory[..., source, :])
     group.tangent[..., places, :] = tangent
     new = np.ones(routes.size, bool)
@@ -141,10 +152,11 @@ def _grow(group: Group, link_costs: list[Floats], bars: list[Floats]) -> Bools:
     return new
 
 
-def _shares(group: Group, run: int) -> Floats:
+def current_shares(group: Group, run: int) -> Floats:
+    """The shares that the group's state gives in that `run`."""
     state = group.memory[..., run]
     if form := group.declared.form:
-        return form.shares(state[0], group.routes.offsets)
+        return form.shares(group.routes.opened(state[0]), group.routes.offsets)
     return checked_shares(group.rule, group.routes, state.copy())
 
 

@@ -3,11 +3,10 @@
 from copy import copy
 from dataclasses import replace
 
-import numpy as np
-
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.population import Population
-from routelearn.errors import InputError, require_non_negative, require_positive
+from routelearn.errors import InputError, require_non_negative
+from routelearn.game.changes import Change
 
 _OF_RULES = ("memory_loss", "habit", "smoothing")
 PARAMETERS = ("demand_scale", *_OF_RULES, "noise", "share", "capacity:LINK")
@@ -33,13 +32,7 @@ def varied(model: Model, name: str, value: float) -> Model:
         return model.replace(noise=value)
     if kind == "capacity":
         ids = {str(own): own for own in game.network.link_ids}
-        factors = np.ones(game.network.links)
-        factors[game.network.find_links([ids.get(link, link)])] = require_positive(
-            "The factor", value
-        )
-        return model.replace(
-            replace(game, travel_costs=game.travel_costs.scaled(factors**0, factors))
-        )
+        return model.replace(game.with_changes(Change("capacity", ids.get(link, link), value)))
     if kind == "share":
         return model.replace(rule=_with_first_share(populations, value))
     if not any(kind in vars(own.rule) for own in populations):

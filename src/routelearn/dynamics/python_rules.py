@@ -29,7 +29,7 @@ def declaration_of(rule: Rule) -> Declaration:
             break
         if {"init", "shares", "step"} & vars(owner).keys():
             break
-    return Declaration(partial(learning, rule), choose=partial(_choosing, rule))
+    return Declaration(partial(learning, rule), choose=partial(choosing, rule))
 
 
 def learning(rule: Rule, lesson: Lesson) -> list[Stage]:
@@ -68,11 +68,10 @@ def differentiating(rule: Rule, lesson: Lesson, direction: Runs, change: Runs) -
     """The stages that take differences of the rule's `shares`, and give the flows' `change`."""
     loader: Any = lesson.loader
     state, along, moved = lesson.state[..., 0], direction[..., 0], zeros(loader.routes.size, 1)
+    shares = _among_open(rule.shares, lesson)
 
     def differentiate(_day: int) -> None:
-        moved[:, 0] = _derivative(
-            lambda h: rule.shares(loader.routes, state + h * along), state, along
-        )
+        moved[:, 0] = _derivative(lambda h: shares(state + h * along), state, along)
 
     return [differentiate, loader.driving(moved, change)]
 
@@ -90,13 +89,33 @@ def checked_shares(rule: Rule, routes: ListedRoutes, state: Floats) -> Floats:
     return shares
 
 
-def _choosing(rule: Rule, lesson: Lesson) -> list[Stage]:
+def choosing(rule: Rule, lesson: Lesson) -> list[Stage]:
+    """The stage that calls the rule's `shares`."""
     loader: Any = lesson.loader
+    shares = _among_open(partial(checked_shares, rule), lesson)
 
     def choose(_day: int) -> None:
-        loader.shares[:, 0] = checked_shares(rule, loader.routes, lesson.state[..., 0].copy())
+        loader.shares[:, 0] = shares(lesson.state[..., 0].copy())
 
     return [choose]
+
+
+def _among_open(
+    shares: Callable[[ListedRoutes, Floats], Floats], lesson: Lesson
+) -> Callable[[Floats], Floats]:
+    """From a state to shares, with those of barred routes moved to the others in proportion."""
+    routes: Any = lesson.loader.routes
+    if routes.barred is None:
+        return partial(shares, routes)
+
+    def displaced(state: Floats) -> Floats:
+        kept = np.where(routes.barred, 0.0, shares(routes, state))
+        # Where no other route has a share, all take the one that was cheapest the day before.
+        cost = routes.opened(routes.costs(lesson.counterfactual.market.cost[:, 0]))
+        kept = np.where(routes.pair_sum(kept) > 0, kept, cost == routes.pair_min(cost))
+        return kept / routes.pair_sum(kept)
+
+    return displaced
 
 
 def _today(

@@ -100,7 +100,8 @@ class Counterfactual(NamedTuple):
     def stages(self, own: Runs) -> tuple[list[Stage], Runs]:
         """The compiled `link_costs`, and the array that they fill."""
         seen, table, level = zeros(*own.shape), self.supply.tolled.costs.table, self.supply.level[0]
-        return [_react(table, self.market, self.share, level, self.own, self.seen, own, seen)], seen
+        closed, arrays = self.supply.tolled.network.blocked.astype(np.uint8), (self.own, self.seen)
+        return [_react(table, closed, self.market, self.share, level, *arrays, own, seen)], seen
 
     def _arrays(self) -> tuple[Runs, Runs, Runs]:
         return self.market.flow, self.own, self.seen
@@ -133,6 +134,7 @@ def _vary_prices(slope: Runs, market: Market, perturbation: Runs) -> None:
 @step
 def _react(
     table: CostTable,
+    closed: Ints,
     market: Market,
     share: float,
     level: Runs,
@@ -143,4 +145,5 @@ def _react(
 ) -> None:
     for link in range(len(own)):
         flow = market.flow[link] + share * level * (own[link] - actual[link])
-        would_see[link] = seen[link] + (link_cost(table, link, flow)[0] - market.cost[link])
+        change = link_cost(table, link, flow)[0] - market.cost[link]
+        would_see[link] = seen[link] if closed[link] else seen[link] + change

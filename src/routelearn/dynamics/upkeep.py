@@ -6,7 +6,7 @@ import numpy as np
 
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.starts import Beginning
-from routelearn.numerics.arrays import Ints
+from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.numerics.vectors import lanes_where, maximum, where
 from routelearn.routes.bushes.routes import EVERY_ROUTE
 from routelearn.runtime.program import Stage, zeros
@@ -27,6 +27,8 @@ _CALM = 0.3
 _ROUTES_PER_LENGTH = 3.0
 # Up to this many origins × links a review is cheap, so the fast early changes are followed closely.
 _CHEAP = 20_000
+# A new order must suit the scores at once. Passes end as soon as nothing changes.
+_PASSES_AFTER_EVENT = 50
 
 
 class Upkeep(Stateful):
@@ -35,6 +37,8 @@ class Upkeep(Stateful):
     def __init__(self) -> None:
         self.clock = np.array([0, NEVER])
         """The day of the last review, and the day before which the next is due."""
+        self._since = 0
+        """The day of the latest event."""
 
     def watching(self) -> list[Stage]:
         """The stages that gather what a review needs, at the end of each day."""
@@ -43,6 +47,13 @@ class Upkeep(Stateful):
     def review(self, day: int) -> bool:
         """Bring the set up to date before that `day`. Returns whether it has changed."""
         return False
+
+    def waiting(self, run: int) -> Bools | bool:
+        """The listed routes that were put behind, and have not been let in since."""
+        return False
+
+    def restart(self, day: int, link_cost: Floats, waiting: Bools | None) -> None:
+        """Begin anew on the `day` of an event, with the routes that the group has just adopted."""
 
 
 class BushUpkeep(Upkeep):
@@ -67,25 +78,34 @@ class BushUpkeep(Upkeep):
 
     def review(self, day: int) -> bool:
         self._course[1] = (self._group.memory[0] - self._course[0]) / max(day - self.clock[0], 1)
-        # The days at rest only put the dearer routes further behind, so once it is left they are
-        # struck off. That changes nothing among the routes that were in use.
-        left = self._calm[0] * (1 - self._calm[1])
-        self._group.memory[0] -= left * self._at_rest
-        self._calm[0] -= left
+        self._strike_off()
         allowance = np.maximum(2 * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
         self._lay_out(day, allowance, passes=6 if len(allowance) > 1 else 2)
         return True
+
+    def restart(self, day: int, link_cost: Floats, waiting: Bools | None) -> None:
+        self._since, self._calm[1], self._course[1] = day, 0.0, self._group.rate * link_cost
+        self._strike_off()
+        self._lay_out(day, _LEAST_ALLOWANCE, _PASSES_AFTER_EVENT)
+        self.clock[1] = day + 1
 
     def parts(self) -> Mapping[str, np.ndarray]:
         course = {"course": self._course, "strayed": self._strayed}
         return course | {"clock": self.clock, "calm": self._calm, "at_rest": self._at_rest}
 
+    def _strike_off(self) -> None:
+        # The days at rest only put the dearer routes further behind, so once it is left they are
+        # struck off. That changes nothing among the routes that were in use.
+        left = self._calm[0] * (1 - self._calm[1])
+        self._group.memory[0] -= left * self._at_rest
+        self._calm[0] -= left
+
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
-        bushes, scores = self._group.routes, self._group.memory[0]
+        bushes, scores, age = self._group.routes, self._group.memory[0], day - self._since
         if rested := bushes.status.size > 0:
-            days = max(16, min(day, 128), day // 2)
+            days = max(16, min(age, 128), age // 2)
         else:
-            days = 1 + day // 3 if bushes.game.work <= _CHEAP else max(4, min(day // 2, 256))
+            days = 1 + age // 3 if bushes.game.work <= _CHEAP else max(4, min(age // 2, 256))
         days = min(days, 4096)
         bushes.anchor(scores)
         outlook = bushes.outlook

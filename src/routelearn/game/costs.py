@@ -89,6 +89,7 @@ class LinkCosts:
         """These costs with each link's `time` and `capacity` multiplied by a factor."""
         hyperbola = self.hyperbola.copy()
         hyperbola[:, :1] *= time[:, None]
+        hyperbola[:, 1:2] /= capacity[:, None]  # Akçelik's 8 J / capacity
         weight = self.weight * time[:, None]
         return LinkCosts(self.free * time, self.scale * capacity, weight, self.power, hyperbola)
 

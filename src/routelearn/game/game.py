@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
+from routelearn.game.changes import Changes, checked, edited, refuse_dated
 from routelearn.game.checks import non_negative
 from routelearn.game.classes import ClassPart, ClassResult
 from routelearn.game.costs import LinkCosts, polynomial
@@ -208,6 +209,14 @@ class RoutingGame:
         known = f"they are {', '.join(map(str, names))}" if names[0] else "give them by --classes"
         cause = "Name a class" if name is None else f"There is no class {name!r}"
         raise InputError(f"{cause}; {known}.")
+
+    def with_changes(self, changes: Changes, drop_unreachable: bool = False) -> "RoutingGame":
+        """This game under a `Change` or a list of them, none of which has days.
+
+        A closure that cuts a pair off is refused, or with `drop_unreachable` leaves its trips out.
+        """
+        refuse_dated(listed := checked(self.network, changes))
+        return edited(self, listed, drop_unreachable)
 
     def with_demand_scale(self, factor: float) -> "RoutingGame":
         """This game with all trips multiplied by `factor`."""

@@ -12,6 +12,7 @@ from routelearn.game.examples import EXAMPLES, example
 from routelearn.game.game import RoutingGame
 from routelearn.io.assembly import assemble
 from routelearn.io.catalogue import public_network
+from routelearn.io.changes import read_changes
 from routelearn.io.classes import read_classes
 from routelearn.io.demand.pairs import PAIRS
 from routelearn.io.demand.read import read_demand
@@ -51,6 +52,7 @@ def load(
     delay: str | None = None,
     classes: Any = None,
     encoding: str | None = None,
+    changes: Any = None,
 ) -> RoutingGame:
     """Read a network and its demand. The game's `summary` says what had to be assumed.
 
@@ -92,6 +94,8 @@ def load(
         A list of `UserClass`, or a table of them in a file or a DataFrame.
     encoding
         That of the text files, if it is not UTF-8.
+    changes
+        A table of changes without days, as `read_changes` takes it, to edit the network by.
 
     Returns
     -------
@@ -109,6 +113,11 @@ def load(
     >>> load("braess", demand_scale=0.5)
     <RoutingGame braess: 4 nodes, 5 links, 1 pairs, 2,000 trips>
     """
+    if changes is not None:
+        others = {name: own for name, own in locals().items() if name != "changes"}
+        with reading(columns, encoding):
+            game = load(**others)
+            return game.with_changes(read_changes(game, changes), drop_unreachable)
     require_positive("The demand scale", demand_scale)
     if capacity_per not in (None, "link", "lane"):
         raise InputError(f"--capacity-per is {quoted(capacity_per)}; give link or lane.")

@@ -1,7 +1,6 @@
 """The figures that need shortest paths, which are taken on a few days only."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +32,7 @@ class Gaps(Observer):
         self.check_days = spread(length, count)
         self._ends = range(days.first_day + self.check_days.start + 1, 2**62, self.check_days.step)
         self.figures = np.full((3, len(self.check_days), len(days.rates)), np.nan)
+        self._loaded: tuple[object, list[Loader]] = None, []
 
     def due(self, day: int) -> int:
         return self._ends[max((day - self._ends.start) // self._ends.step + 1, 0)]
@@ -70,6 +70,7 @@ class Gaps(Observer):
             spent += sum(group.population.share * dot(flow, price) for group, flow in own)
             if within_routes:
                 cheapest = np.min([group.routes.cheapest(price) for group, _ in own], axis=0)
+                own_game = own[0][0].routes.game
             else:
                 cheapest = self._cheapest(own_game, price)
             least += dot(own_game.demand.volume, cheapest)
@@ -86,7 +87,9 @@ class Gaps(Observer):
         ]
         return logit_residual(days.supply.tolled, models, days.supply.today.flow[:, run])
 
-    @cached_property
+    @property
     def _loaders(self) -> list[Loader]:
-        sets = self._days.model.choice_sets
-        return [sets.fixed(group.layer).loader(SHANNON, 1, False) for group in self._days.groups]
+        groups, sets = self._days.groups, self._days.timeline.period.model.choice_sets
+        if self._loaded[0] is not sets:
+            self._loaded = sets, [sets.fixed(own.layer).loader(SHANNON, 1, False) for own in groups]
+        return self._loaded[1]

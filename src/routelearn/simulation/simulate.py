@@ -66,7 +66,8 @@ def simulate(
     observers
         Compiled observers of your own: see the manual's page on the architecture.
     **options
-        The route set, start (by default "free-flow"), schedule, tolls and chance: see `Options`.
+        The route set, start, schedule, tolls, chance and changes: see `Options`. The start is by
+        default "free-flow", and with events "equilibrium".
 
     Returns
     -------
@@ -78,8 +79,15 @@ def simulate(
     >>> rl.simulate(rl.load("two-links"), rate=10, days=500)
     <Run on two-links at rate 10: periodic, with period 2>
     """
-    model = Model.of(game, rule, **options)
+    model = Model.with_events(game, rule, **options)
     game, days = model.game, require_days(days)
+    for change in (own for own in model.changes if own.span[0] >= days):
+        raise InputError(
+            f"{change.where} begins on day {change.first_day}, but the run's last day is "
+            f"{days - 1}. Run more days (--days), or remove it."
+        )
+    if regret_by_pair and model.changes:
+        raise InputError("Regret has no meaning across changes. Leave out regret_by_pair.")
     chosen = np.arange(game.network.links) if links is None else game.network.find_links(links)
     if keep is None:
         keep = min(_KEPT_DAYS, max(_KEPT_FLOWS // max(len(chosen), 1), 2))
@@ -87,11 +95,14 @@ def simulate(
         days,
         days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days),
         chosen,
+        start="equilibrium" if model.changes else "free-flow",
         # Checks are to stay a small part of the work: one costs as much as twenty days.
         checks=max(min(2_000_000 // (game.work + 10 * len(game.demand)), 100), 1),
-        regret=True,
+        # A route that was closed could not have been taken, even in hindsight.
+        regret=not model.changes,
         whole=True,
-        by_pair=is_small(game) if regret_by_pair is None else regret_by_pair,
+        by_pair=not model.changes
+        and (is_small(game) if regret_by_pair is None else regret_by_pair),
         mean_only=regret_by_pair is False,
         spectrum=require_count("The number of exponents", spectrum, 1, _MOST_EXPONENTS),
         observers={f"observer{index}": own for index, own in enumerate(observers)}

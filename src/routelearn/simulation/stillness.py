@@ -21,7 +21,8 @@ def has_stopped(group: Group, run: int, day: int) -> bool:
         left = routes.recentred(left) if isinstance(routes, ListedRoutes) else left
         return bool(np.abs(left).max() <= 1e-6 * (1 + target.max()))
     cheapest = shortest_costs(routes.game, seen) if group.takes_any_route else routes.cheapest(seen)
-    least, spent = dot(routes.game.demand.volume, cheapest), dot(group.flow[:, run], seen)
+    trips = routes.game.demand.volume
+    least, spent = dot(trips, np.where(trips > 0, cheapest, 0.0)), dot(group.flow[:, run], seen)
     if declared.form or least >= (1 - CONVERGED_GAP) * spent:
         return least >= (1 - CONVERGED_GAP) * spent
     state = group.memory[..., run]

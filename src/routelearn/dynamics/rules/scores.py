@@ -43,13 +43,14 @@ class ScoreRule(Rule):
         return self.declare().from_scores(scores, np.zeros_like(scores))
 
     def shares(self, routes: ListedRoutes, state: Floats) -> Floats:
-        return self.form.shares(state[0], routes.offsets)
+        return self.form.shares(routes.opened(state[0]), routes.offsets)
 
     def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
         return stepped(self.declare(), routes, state, today)
 
     def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
-        entry = np.array([routes.pair_min(np.where(entering, np.inf, row)) for row in state])
+        rivals = routes.opened(np.where(entering, np.inf, state))
+        entry = np.array([routes.pair_min(row) for row in rivals])
         entry[0] += self.form.lag(NEWCOMER_SHARE)
         return np.where(entering, entry, state)
 

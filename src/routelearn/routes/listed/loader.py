@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class ListedLoader(Loader):
-    """Beside the link flows it holds the `shares`. Its `trips` and `barred` may be changed."""
+    """Beside the link flows it holds the `shares`. Its `trips` may be changed."""
 
     routes: "ListedRoutes"
 
@@ -24,8 +24,6 @@ class ListedLoader(Loader):
         super().__init__(routes, width)
         self.shares, self._weights = zeros(2, routes.size, width)
         self.trips, self._form = routes.trips, form
-        self.barred: Floats | None = None
-        """If some routes cannot be taken: infinity for those, and 0 for the others."""
 
     def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
         stages: list[Stage] = [*self.choosing(scores), self.driving(self.shares, self.flow)]
@@ -41,10 +39,10 @@ class ListedLoader(Loader):
 
     def barring(self, values: Runs) -> tuple[list[Stage], Runs]:
         """The stages that make `values` infinite for the barred routes, and their array."""
-        if self.barred is None:
+        if self.routes.barred is None:
             return [], values
         raised = zeros(*values.shape)
-        return [_add(values, self.barred, raised)], raised
+        return [_add(values, self.routes.barred, raised)], raised
 
     def driving(self, shares: Runs, flow: Runs) -> Step:
         """The step that gives the link `flow` of `shares`."""

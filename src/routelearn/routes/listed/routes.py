@@ -1,6 +1,7 @@
 """Routes that are listed one by one."""
 
 from collections.abc import Hashable
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -26,16 +27,25 @@ class ListedRoutes(RouteSet):
         For each route, the position of its pair in `RoutingGame.pair_ids`, and that pair's trips.
     holds_equilibrium
         Whether every route that is cheapest at the equilibrium is known to be in the set.
+    barred
+        If some routes cannot be taken just now: infinity for those, and 0 for the others. They
+        are those over a closed link, and those whose `keys` are not among the `offered`, if given.
     """
 
     def __init__(
-        self, game: RoutingGame, table: RouteTable, kind: str, holds_equilibrium: bool = False
+        self,
+        game: RoutingGame,
+        table: RouteTable,
+        kind: str,
+        holds_equilibrium: bool = False,
+        offered: Ints | None = None,
     ) -> None:
         self.game, self.kind, self.holds_equilibrium = game, kind, holds_equilibrium
         types = np.int32, np.int64, np.int64
         self.table = RouteTable(*(frozen(np.array(*own)) for own in zip(table, types, strict=True)))
         self.pair: Ints = frozen(np.repeat(np.arange(len(game.demand)), np.diff(table.offsets)))
         self.trips: Floats = frozen(game.demand.volume[self.pair])
+        self._offered, self.barred = offered, self._barred(offered)
 
     def __repr__(self) -> str:
         return f"<ListedRoutes: {self.description}>"
@@ -54,6 +64,21 @@ class ListedRoutes(RouteSet):
     def offsets(self) -> Ints:
         """Where each pair's routes begin, and last the number of routes."""
         return self.table.offsets
+
+    @cached_property
+    def keys(self) -> Ints:
+        """A 64-bit hash of each route, which is the same in every list on these links."""
+        of_links = np.random.default_rng(0).integers(-(2**63), 2**63, self.game.network.links)
+        return np.add.reduceat(of_links[self.table.links], self.table.start[:-1])
+
+    def on(self, game: RoutingGame, table: RouteTable | None = None) -> "ListedRoutes":
+        """A set of this kind in a changed `game`, or with another `table`."""
+        table = self.table if table is None else table
+        return ListedRoutes(game, table, self.kind, self.holds_equilibrium, self._offered)
+
+    def opened(self, values: Floats) -> Floats:
+        """`values`, but infinite for the routes that are barred."""
+        return values if self.barred is None else values + self.barred
 
     def by_pair(self) -> dict[tuple[Hashable, Hashable], list[list[Hashable]]]:
         """``{(origin, destination): [link ids of each route]}``, in the order of the arrays."""
@@ -88,11 +113,20 @@ class ListedRoutes(RouteSet):
 
     def cheapest(self, link_cost: Floats) -> Floats:
         """The cost of each pair's cheapest route in this set."""
-        return np.minimum.reduceat(self.costs(link_cost), self.offsets[:-1])
+        return np.minimum.reduceat(self.opened(self.costs(link_cost)), self.offsets[:-1])
 
     def loader(self, form: SimplexForm, width: int, keep: bool) -> ListedLoader:
         """For the engine: the steps that load `width` runs."""
         return ListedLoader(self, form, width)
+
+    def _barred(self, offered: Ints | None) -> Floats | None:
+        blocked, (links, start, _) = self.game.network.blocked, self.table
+        barred = np.zeros(self.size, bool) if offered is None else ~np.isin(self.keys, offered)
+        if blocked.any():
+            barred |= np.logical_or.reduceat(blocked[links], start[:-1])
+        # A pair that is cut off has no trips, but must still have shares.
+        barred &= self.trips > 0
+        return frozen(np.where(barred, np.inf, 0.0)) if barred.any() else None
 
 
 def _column(values: ArrayLike, size: int, what: str) -> Floats:
