@@ -55,6 +55,9 @@ from .plots.report import write_report as write_report
 from .routes.listed.routes import ListedRoutes as ListedRoutes
 from .runtime.progress import progress as progress
 from .runtime.threads import threads as threads
+from .simulation.disruption import Disruption as Disruption
+from .simulation.disruption import PairLoss as PairLoss
+from .simulation.disruption import PeriodResult as PeriodResult
 from .simulation.outcome import Outcome as Outcome
 from .simulation.regret import Regret as Regret
 from .simulation.run import Checks as Checks

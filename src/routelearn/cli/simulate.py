@@ -92,6 +92,8 @@ def simulate(
     fields = game_fields(game) | run_fields(run) | _comparisons(run, details)
     schedule = rl.Schedule.of(learning.schedule)
     fields["no_regret_schedule"] = None if schedule.constant else schedule.no_regret
+    if run.disruption:
+        fields |= _disruption_fields(run.disruption)
     if spectrum > 1:
         fields |= picked(run, "lyapunov_spectrum kaplan_yorke_dimension")
     show(fields, f"{game.summary()}\n\n{_text(run, fields)}", as_json)
@@ -121,6 +123,21 @@ def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:
     }
 
 
+def _disruption_fields(found: "rl.Disruption") -> dict[str, Any]:
+    of_periods = (
+        "first_day last_day changes outcome period relative_gap mean_total_cost peak_total_cost "
+        "peak_day rest_total_cost settling_days dropped_trips"
+    )
+    return picked(
+        found,
+        "rest_total_cost peak_day peak_total_cost extra_cost overshoot overshoot_day "
+        "recovery_days dropped_trips",
+    ) | {
+        "periods": [picked(own, of_periods) for own in found.periods],
+        "pairs": [own._asdict() for own in found.pairs],
+    }
+
+
 def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
     unit = run.game.cost_unit
     lines = [
@@ -130,6 +147,8 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
         + (f" ({run.gap_within_routes:.2e} within the listed routes)." if run.routes else "."),
         *class_lines(run.classes, unit),
     ]
+    if run.disruption:
+        lines += run.disruption.sentences(unit)
     if run.regret is not None:
         bound = "" if run.regret_bound is None else f" (bound {run.regret_bound:.3g})"
         lines.append(f"Discounted regret: {run.regret:.3g} {unit}s a day{bound}.")

@@ -146,10 +146,9 @@ def _with_handicaps(days: "Days", group: Group, game: RoutingGame) -> Ordering:
     cost, tolerance = base.layers[group.layer].costs(flow), tie_tolerance(base, flow, gap)
     order, status = order_by_distance(game, cost, tolerance, ties=True)
     # A link that was in an origin's bush may carry flow, so it stays in.
-    known = np.zeros((game.network.links + 1, len(status)), bool)
+    before = np.full((len(status), game.network.links + 1), ABSENT, np.uint8)
     origins, earlier = game.demand.pairs.origins, old.game.demand.pairs.origins
     _, rows, old_rows = np.intersect1d(origins, earlier, return_indices=True)
     for row, old_row in zip(rows, old_rows, strict=True):
-        known[old.arcs.link[old.status[old_row] != ABSENT], row] = True
-    status[(status == ABSENT) & known[arcs_of(game).link].T] = DETOUR
-    return Ordering(order, status)
+        np.minimum.at(before[row], old.arcs.link, np.maximum(old.status[old_row], DETOUR))
+    return Ordering(order, np.where(status == ABSENT, before[:, arcs_of(game).link], status))

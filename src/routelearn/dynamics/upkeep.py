@@ -87,7 +87,7 @@ class BushUpkeep(Upkeep):
         self._since, self._calm[1], self._course[1] = day, 0.0, self._group.rate * link_cost
         self._strike_off()
         self._lay_out(day, _LEAST_ALLOWANCE, _PASSES_AFTER_EVENT)
-        self.clock[1] = day + 1
+        self.clock[1], self._group.routes.outlook.admitting[0] = day + 1, 1
 
     def parts(self) -> Mapping[str, np.ndarray]:
         course = {"course": self._course, "strayed": self._strayed}
@@ -103,7 +103,7 @@ class BushUpkeep(Upkeep):
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
         bushes, scores, age = self._group.routes, self._group.memory[0], day - self._since
         if rested := bushes.status.size > 0:
-            days = max(16, min(age, 128), age // 2)
+            days = max(1 if bushes.outlook.admitting[0] else 16, min(age, 128), age // 2)
         else:
             days = 1 + age // 3 if bushes.game.work <= _CHEAP else max(4, min(age // 2, 256))
         days = min(days, 4096)

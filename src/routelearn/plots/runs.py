@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from routelearn.plots.style import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure
+from routelearn.plots.whatif import disruption_figure
 from routelearn.simulation.run import Run
 
 _LINK_COLOURS = (BLUE, ORANGE, GREEN)
@@ -15,7 +16,12 @@ _SMALLEST_SHOWN = 1e-16
 
 
 def run_figure(run: Run) -> Figure:
-    """The liveliest links' flows, the gap, the total cost and the regret."""
+    """The liveliest links' flows, the gap, the total cost and the regret.
+
+    For a run with events it is the `disruption_figure`.
+    """
+    if run.disruption:
+        return disruption_figure(run)
     figure, unit = new_figure(9, 6), literal(run.game.cost_unit)
     (flows, gap), (cost, regret) = figure.subplots(2, 2)
     figure.suptitle(f"{literal(run.game.name)} at rate {run.rate:.4g}: {run.verdict()}")

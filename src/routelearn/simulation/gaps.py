@@ -22,6 +22,7 @@ class Gaps(Observer):
     def __init__(
         self,
         days: Days,
+        first: int,
         length: int,
         count: int,
         runs: int,
@@ -30,7 +31,7 @@ class Gaps(Observer):
     ) -> None:
         self._days, self._runs, self._cheapest, self._regret = days, runs, cheapest, regret
         self.check_days = spread(length, count)
-        self._ends = range(days.first_day + self.check_days.start + 1, 2**62, self.check_days.step)
+        self._ends = range(first + self.check_days.start + 1, 2**62, self.check_days.step)
         self.figures = np.full((3, len(self.check_days), len(days.rates)), np.nan)
         self._loaded: tuple[object, list[Loader]] = None, []
 

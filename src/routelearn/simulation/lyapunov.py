@@ -50,12 +50,12 @@ class Exponent(NamedTuple):
 
 
 class Lyapunov(Observer):
-    """Follows the tangent vectors of `days` through the second half of a run of `length` days."""
+    """Follows the tangent vectors of `days` through the later half of `length` from the `first`."""
 
-    def __init__(self, days: Days, length: int) -> None:
+    def __init__(self, days: Days, first: int, length: int) -> None:
         self._days, (count, _, width) = days, days.supply.changes.shape
         begin = max(length // 2 - 1, length - _MOST_DAYS - 1, 0)
-        self._perturbed_on = days.first_day + begin
+        self._perturbed_on = first + begin
         # On each day: the squared size in flows, the size in the state, and the halvings so far.
         self.sizes = zeros(length - begin - 1, 3, count, width)
         self._halvings = zeros(count, width)

@@ -48,7 +48,7 @@ class Sums(NamedTuple):
 
 
 class Record(Observer):
-    """The history of a run of `length` days, with the flows of `links` on the last `keep`.
+    """The history of `length` days from the `first`, with the flows of `links` on the last `keep`.
 
     Attributes
     ----------
@@ -61,9 +61,11 @@ class Record(Observer):
         The total cost on the first days of the second half, to cut that to whole periods.
     """
 
-    def __init__(self, days: Days, length: int, keep: int, links: Ints, samples: int) -> None:
+    def __init__(
+        self, days: Days, first: int, length: int, keep: int, links: Ints, samples: int
+    ) -> None:
         require_within_limit("kept flows", keep * len(links), "Keep fewer days or links.")
-        (count, width), first = days.supply.slope.shape, days.first_day
+        count, width = days.supply.slope.shape
         self.calendar = Calendar(first, first + length // 2, first + length)
         self._links = np.array(links, np.int64)
         self._projection = np.random.default_rng(0).normal(size=(PROJECTIONS, count)).T.copy()

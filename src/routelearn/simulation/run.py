@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.dynamics.continuation import STATE
 from routelearn.dynamics.model import Model
+from routelearn.dynamics.periods import Period, periods_of
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame
@@ -21,6 +22,7 @@ from routelearn.simulation.datasets import (
     provenance,
 )
 from routelearn.simulation.density import bin_ends
+from routelearn.simulation.disruption import Disruption
 from routelearn.simulation.lyapunov import Exponent, kaplan_yorke
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.regret import Regret
@@ -104,6 +106,9 @@ class Run:
         What `density_within` goes by, if `history` does not have every day.
     last_state
         What ``start=run`` goes on from.
+    disruption
+        What its events came to, if it had any: see `Disruption`. The outcome, the exponents and
+        the figures over the second half are then those of the last period, and there is no regret.
     """
 
     model: Model
@@ -131,6 +136,7 @@ class Run:
     rest_flow: Floats | None
     potential_histogram: Floats | None
     last_state: Arrays
+    disruption: Disruption | None = None
 
     def __repr__(self) -> str:
         return f"<Run on {self.game.name} at rate {self.rate:.4g}: {self.verdict()}>"
@@ -202,8 +208,10 @@ class Run:
 
     def potential_gap(self) -> Floats:
         """On each day of `history`, how far the potential is above its minimum, relatively."""
-        least = best_equilibrium(self.model.tolled, self.model.gap).potential
-        return (self.history.potential - least) / (least or 1.0)
+        firsts, _, models = zip(*self._periods(), strict=True)
+        minima = np.array([best_equilibrium(own.tolled, own.gap).potential for own in models])
+        least = minima[np.searchsorted(firsts, self.history.day, "right") - 1]
+        return (self.history.potential - least) / np.where(least, least, 1.0)
 
     def density_within(self, epsilon: float) -> float:
         """The rate-weighted fraction of all days with a potential gap up to `epsilon`.
@@ -216,7 +224,8 @@ class Run:
 
     def cost_against_optimum(self) -> float:
         """`late_total_cost` as a multiple of the system optimum's total cost."""
-        least = best_equilibrium(self.game.marginal(), self.model.gap).cost_in(self.game)
+        game = self._periods()[-1].model.game
+        least = best_equilibrium(game.marginal(), self.model.gap).cost_in(game)
         return self.late_total_cost / least if least else 1.0
 
     def verdict(self) -> str:
@@ -278,9 +287,14 @@ class Run:
         if len(self.exponents) > 1:
             spectrum = self.lyapunov_spectrum, labelled("Lyapunov exponents", "1/day")
             variables["lyapunov_spectrum"] = "exponent", *spectrum
+        if self.disruption:
+            variables |= self.disruption.variables(unit)
         variables |= as_variables(self.last_state, f"{STATE}.")
         attributes = provenance(self.game, self.settings) | {"kind": "run"}
         return xr.Dataset(variables, coordinates, attributes)
+
+    def _periods(self) -> list[Period]:
+        return [own for own in periods_of(self.model) if own.first_day < self.days]
 
 
 def _number(value: float) -> float | None:

@@ -66,6 +66,10 @@ class Plan:
         Whether a whole route-free run keeps its regret per pair, and whether no run is to.
     spectrum
         The number of Lyapunov exponents.
+    after
+        So many days of the run pass before these, if they are a period between events.
+    watcher
+        What watches the days, if not `WatchedDays`.
     """
 
     days: int
@@ -78,6 +82,8 @@ class Plan:
     by_pair: bool = False
     mean_only: bool = False
     spectrum: int = 1
+    after: int = 0
+    watcher: "type[WatchedDays] | None" = None
     observers: Mapping[str, Observer] = field(default_factory=dict)
 
 
@@ -105,7 +111,8 @@ def run_together(
     tangents = plan.spectrum * all(own.rule.differentiable for own in model.populations)
     seeds = seeds and [*seeds, *[seeds[-1]] * spare]
     days = Days(rests, [*rates, *[rates[-1]] * spare], plan.start, seeds, tangents, plan.by_pair)
-    watched = WatchedDays(days, plan, runs)
+    watched = (plan.watcher or WatchedDays)(days, plan, runs)
+    days.observers += watched.observers.values()
     if checkpoint:
         checkpoint.begin(provenance(model.game, watched.settings(0)), watched)
     block, stop = 1, days.first_day + plan.days
@@ -127,12 +134,13 @@ class WatchedDays(Stateful):
     def __init__(self, days: Days, plan: Plan, runs: int) -> None:
         self.days, self._plan, cheapest = days, plan, Cheapest()
         samples = MOST_SAMPLES if plan.whole or plan.checks > 1 else 0
-        self.record = Record(days, plan.days, plan.keep, plan.links, samples)
+        first = days.first_day + plan.after
+        self.record = Record(days, first, plan.days, plan.keep, plan.links, samples)
         self.regret = (
             RegretSums(days, plan.whole, plan.mean_only, cheapest) if plan.regret else None
         )
-        self.gaps = Gaps(days, plan.days, plan.checks, runs, cheapest, self.regret)
-        self.lyapunov = Lyapunov(days, plan.days) if len(days.supply.changes) else None
+        self.gaps = Gaps(days, first, plan.days, plan.checks, runs, cheapest, self.regret)
+        self.lyapunov = Lyapunov(days, first, plan.days) if len(days.supply.changes) else None
         self.density = Density(days) if plan.whole and plan.days > MOST_SAMPLES else None
         own: dict[str, Observer | None] = {
             "record": self.record,
@@ -140,12 +148,11 @@ class WatchedDays(Stateful):
             "lyapunov": self.lyapunov,
         }
         own |= {"gaps": self.gaps, "density": self.density}
-        self._observers = {name: one for name, one in own.items() if one} | dict(plan.observers)
-        days.observers += self._observers.values()
+        self.observers = {name: one for name, one in own.items() if one} | dict(plan.observers)
         self._settings = days.model.settings(plan.start)
 
     def parts(self) -> Mapping[str, Stateful]:
-        return {"days": self.days} | self._observers
+        return {"days": self.days} | self.observers
 
     def settings(self, run: int) -> dict[str, Any]:
         plan, everywhere = self._plan, len(self._plan.links) == self.days.model.game.network.links

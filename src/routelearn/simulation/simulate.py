@@ -15,6 +15,7 @@ from routelearn.numerics.arrays import Floats, frozen
 from routelearn.runtime.program import Stage
 from routelearn.runtime.progress import progress
 from routelearn.runtime.state import CheckpointStore
+from routelearn.simulation.events import WatchedEvents
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import MOST_DAYS, Plan, StepFailed, require_days, run_together
 
@@ -96,6 +97,7 @@ def simulate(
         days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days),
         chosen,
         start="equilibrium" if model.changes else "free-flow",
+        watcher=WatchedEvents if model.changes else None,
         # Checks are to stay a small part of the work: one costs as much as twenty days.
         checks=max(min(2_000_000 // (game.work + 10 * len(game.demand)), 100), 1),
         # A route that was closed could not have been taken, even in hindsight.
@@ -132,6 +134,7 @@ def advice(rests: RestPoints, rate: float, plan: Plan) -> str:
     """What to do about a run at `rate` that failed, found by trying lower rates."""
     days, passed, advised = min(plan.days, _MOST_TRIAL_DAYS), 0, 0.0
     trial = replace(plan, days=days, keep=0, checks=1, regret=False, whole=False, observers={})
+    trial = replace(trial, watcher=None)
     with progress(None):
         for _ in range(200):
             rate = float(f"{rate / 2:.2g}")

@@ -14,7 +14,7 @@ from routelearn.numerics.compiled import inlined
 from routelearn.numerics.simd import LN2, halved
 from routelearn.numerics.vectors import maximum, minimum, muladd, power_of_two
 from routelearn.routes.bushes.arcs import NO_LINK
-from routelearn.routes.bushes.layout import ARC, HANDICAP, HEAD, SLOT, TAIL, Layout
+from routelearn.routes.bushes.layout import ARC, ENTRY, HANDICAP, HEAD, SLOT, TAIL, Layout
 from routelearn.runtime.steps import Runs, step
 
 
@@ -48,6 +48,7 @@ def weigh_arcs(link: Ints, scores: Runs, halvings: Runs, weights: Weights) -> No
         weights.mantissa[arc], weights.halvings[arc] = mantissa, whole
         if len(weights.halvings) > len(link):
             weights.halvings[len(link) + arc] = whole + HANDICAP
+            weights.halvings[2 * len(link) + arc] = whole + ENTRY
 
 
 @step

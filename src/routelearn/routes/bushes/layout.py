@@ -16,17 +16,23 @@ from routelearn.numerics.random import hashed
 from routelearn.numerics.simd import LN2
 from routelearn.numerics.vectors import lanes_where, minimum, where
 from routelearn.routes.bushes.arcs import Arcs
-from routelearn.routes.bushes.order import ABSENT, DETOUR, TIED
+from routelearn.routes.bushes.order import ABSENT, ADMITTED, DETOUR, TIED
 from routelearn.runtime.program import zeros
 from routelearn.runtime.steps import Runs, step
 
 HANDICAP = 36
 """In halvings of its weight, how far each arc that is not `TIED` begins behind: 1.5e-11."""
+ENTRY = 7
+"""What is left of that for an arc that is `ADMITTED`: a weight of about 1%."""
 
 # An absent arc enters once it is to come this near, which is a weight of 2e-9.
 _IN_SIGHT = 20.0
 # Mean costs that differ by less than this part are tied but for rounding.
 _GAINING = 1e-9
+# To be admitted, an arc must save this part of the cost of the way to its head.
+_SAVING = 1e-4
+# A nearer arc would take over at once if it were admitted, and soon gets in by itself.
+_FAR = (HANDICAP - ENTRY + 3) * LN2
 _UNREACHED = 2**30
 
 TAIL, HEAD, ARC, SLOT = range(4)
@@ -50,6 +56,8 @@ class Outlook(NamedTuple):
     """Routes that stay further behind than this are left out."""
     held: Runs
     """An arc keeps its direction until it is this far behind, lest turning it move flow."""
+    admitting: Ints
+    """Holds 1 if arcs that have become cheaper than those in use are to be `ADMITTED`."""
 
 
 class Layout(NamedTuple):
@@ -61,7 +69,7 @@ class Layout(NamedTuple):
     """
 
     entries: Ints
-    """`TAIL`, `HEAD`, `ARC`, and a `SLOT` that is one count of arcs higher for a `DETOUR`."""
+    """`TAIL`, `HEAD`, `ARC`, and a `SLOT` that is higher by its status times the count of arcs."""
     entry_start: Ints
     volume: Floats
     node_start: Ints
@@ -167,7 +175,7 @@ def _lay_out(
             layout.volume[start + count - 1] = trips[head]
             fields = layout.entries[entry]
             fields[TAIL], fields[HEAD], fields[ARC] = local[graph.tail[arc]], count - 1, arc
-            fields[SLOT] = arc + len(own) if len(own) and own[arc] != TIED else arc
+            fields[SLOT] = arc + len(own) * own[arc] if len(own) else arc
             entry += 1
         layout.entry_start[row + 1], layout.node_start[row + 1] = entry, start + count
         if len(layout.sink):
@@ -192,7 +200,7 @@ def _review(
     Returns their number, whether the bush has changed, and the runs that it fails.
     """
     distance, trend, position, key = scratch.distance, scratch.trend, scratch.position, scratch.key
-    scores, drift, margin, held = outlook
+    scores, drift, margin, held, admitting = outlook
     for node in range(len(order)):
         position[node], distance[node], trend[node] = _UNREACHED, np.inf, 0.0
     for index in range(reached):
@@ -203,7 +211,7 @@ def _review(
         for arc in range(graph.in_start[node], graph.in_start[node + 1]):
             kind, tail = status[arc] if len(status) else TIED, graph.tail[arc]
             if kind != ABSENT:
-                reach = distance[tail] + (scores[arc] + kind * (HANDICAP * LN2))
+                reach = distance[tail] + (scores[arc] + _handicap(kind))
                 along = where(reach < best, trend[tail] + drift[arc], along)
                 best = minimum(reach, best)
         distance[node], trend[node] = best, along
@@ -213,10 +221,15 @@ def _review(
         node = order[index]
         for arc in range(graph.in_start[node], graph.in_start[node + 1]):
             kind, tail = status[arc] if len(status) else TIED, graph.tail[arc]
-            own = scores[arc] + (kind != TIED) * (HANDICAP * LN2)
+            own = scores[arc] + _handicap(kind)
             behind = distance[tail] + own - distance[node]
             closing = trend[tail] + drift[arc] - trend[node]
             soon = behind + minimum(closing, 0.0)
+            if admitting[0] and may_change and kind != TIED and kind != ADMITTED:
+                saves = (closing < -_SAVING * trend[node]) & (behind > _FAR) & (behind < np.inf)
+                if lanes_where(saves) & lanes == lanes:
+                    kind = status[arc] = ADMITTED
+                    changed = True
             if kind == ABSENT:
                 coming = (soon < _IN_SIGHT) & (closing < -_GAINING * trend[node])
                 if not (may_change and lanes_where(coming) & lanes):
@@ -233,6 +246,11 @@ def _review(
                 failed |= lanes_where(needed & (soon < _IN_SIGHT)) & lanes
                 key[node], changed = max(key[node], 2 * position[tail] + 1), may_change
     return count, changed, failed
+
+
+@inlined
+def _handicap(kind: int) -> float:
+    return 0.0 if kind == TIED else ENTRY * LN2 if kind == ADMITTED else HANDICAP * LN2
 
 
 @inlined

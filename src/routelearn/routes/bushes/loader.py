@@ -60,7 +60,7 @@ class DialLoader(Loader):
         return (total + bridges) / routes.game.demand.total
 
     def _weights(self) -> dial.Weights:
-        arcs, slots = len(self._link), len(self._link) + self.routes.status.shape[1]
+        arcs, slots = len(self._link), len(self._link) + 2 * self.routes.status.shape[1]
         return dial.Weights(zeros(arcs, self._width), zeros(slots, self._width))
 
     def _parts(self) -> list[tuple[Layout, dial.Splits]]:

@@ -15,8 +15,9 @@ from routelearn.routes.bushes.arcs import arcs_of
 from routelearn.routes.shortest import Search, over_origins, repair_tree
 from routelearn.runtime.steps import step
 
-TIED, DETOUR, ABSENT = range(3)
-"""An origin's arc lies on a cheapest route; is dearer; or is dearer, and not yet in its bush."""
+TIED, DETOUR, ADMITTED, ABSENT = range(4)
+"""An origin's arc lies on a cheapest route at rest; is dearer there; was, but has been let in after
+an event; or is dearer, and not yet in its bush."""
 
 _ORIGINS_AT_ONCE = 64
 # Only a cycle of nearly free arcs needs more rounds than it has arcs in a row, and never ends.

@@ -54,7 +54,11 @@ class Bushes(RouteSet, Stateful):
         self.status = ordering.status.copy()
         self.halvings = zeros(links, width)
         self.outlook = Outlook(
-            zeros(links, width), zeros(links, width), np.full(width, EVERY_ROUTE), np.zeros(width)
+            zeros(links, width),
+            zeros(links, width),
+            np.full(width, EVERY_ROUTE),
+            np.zeros(width),
+            np.zeros(1, np.int64),
         )
         self.layouts: list[Layout] = []
         self.depth = 0
