@@ -12,13 +12,17 @@ from routelearn.cli.fields import (
     class_lines,
     equilibrium_fields,
     game_fields,
+    picked,
     run_fields,
     stability_fields,
 )
 from routelearn.cli.network_options import NetworkOptions
+from routelearn.cli.outputs import EquilibriumOutputs
 from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.errors import InputError
+
+_OF_BEST_LINKS = "link_id from_node to_node critical_rate_elasticity total_cost_elasticity"
 
 
 def analyze(
@@ -54,6 +58,7 @@ def analyze(
         "equilibrium": equilibrium_fields(found),
         "stability": stability_fields(analysis.stability),
         "runs": [run_fields(run) for run in analysis.runs],
+        "best_links": [picked(own, _OF_BEST_LINKS) for own in analysis.best_links],
         "report": report,
     }
     show(fields, f"{game.summary()}\n\n{analysis.verdict()}\n\nReport: {report}", as_json)
@@ -61,6 +66,7 @@ def analyze(
 
 def equilibrium(
     source: NetworkOptions,
+    outputs: EquilibriumOutputs,
     gap: Annotated[
         float | None,
         typer.Option(metavar="G", help="The gap to reach.", show_default="1e-12; logit 1e-10"),
@@ -71,22 +77,15 @@ def equilibrium(
     objective: Annotated[
         str, typer.Option(metavar="user|system", help="The equilibrium, or the optimum.")
     ] = "user",
-    flows: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the link flows as .csv, .geojson or .tntp."),
-    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve for the user equilibrium or the system optimum."""
-    from routelearn.io.links import check_links_path
-
     if objective not in ("user", "system"):
         raise InputError(f"The objective is {objective!r}; give user or system.")
     if logit is not None and objective != "user":
         raise InputError("--logit gives an equilibrium, so it does not go with --objective system.")
     game = source.load()
-    if flows:
-        check_links_path(game, flows)
+    outputs.check(game, logit is not None)
     accuracy = () if gap is None else (gap,)
     if logit is not None:
         found, name = rl.logit_equilibrium(game, logit, *accuracy), "Logit equilibrium"
@@ -94,8 +93,7 @@ def equilibrium(
         found, name = rl.user_equilibrium(game, *accuracy), "User equilibrium"
     else:
         found, name = rl.system_optimum(game, *accuracy), "System optimum"
-    if flows:
-        rl.write_links(game, flows, flow=found.flow, cost=found.cost, **class_columns(found))
+    fields, more = outputs.write(game, found, game if objective == "user" else game.marginal(), gap)
     text = (
         f"{game.summary()}\n\n{name} "
         f"at relative gap {found.relative_gap:.1e}, in {found.solve_seconds:.2g} s.\n"
@@ -103,7 +101,7 @@ def equilibrium(
         f"Potential: {found.potential:,.12g}."
     )
     text = "\n".join([text, *class_lines(found.classes, game.cost_unit)])
-    show(game_fields(game) | equilibrium_fields(found), text, as_json)
+    show(game_fields(game) | equilibrium_fields(found) | fields, text + more, as_json)
 
 
 def stability(

@@ -11,6 +11,7 @@ from routelearn.cli.groups import command
 from routelearn.cli.shell import prepare_process
 from routelearn.cli.simulate import simulate
 from routelearn.cli.sweep import attractors, sweep
+from routelearn.cli.whatif import compare, sensitivity
 
 app = typer.Typer(
     help="Learning in routing games: will traffic settle, oscillate or turn chaotic?",
@@ -23,6 +24,8 @@ for body in (
     equilibrium,
     stability,
     simulate,
+    compare,
+    sensitivity,
     sweep,
     attractors,
     tolls,

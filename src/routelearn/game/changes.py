@@ -238,7 +238,7 @@ def _edited(game: "RoutingGame", changes: tuple[Change, ...], drop: bool) -> "Ro
         travel_costs=game.travel_costs.scaled(**factors),
         tolls=tolls,
         demand=demand.scaled(demand_factor(changes)),
-        notes=(*game.notes, f"Changed: {in_words(changes)}."),
+        notes=(*game.notes, f"Changes: {in_words(changes)}."),
     )
 
 

@@ -28,6 +28,10 @@ class LinkCosts:
         A row per link: the terms ``weight * (flow / scale) ** power``.
     hyperbola
         A row per link for the conical and Akçelik's term, with no columns if no link has one.
+    capacity
+        As it was given, or NaN.
+    untimed
+        The part of `free` that is no time, such as the cost of distance.
     """
 
     free: Floats
@@ -35,11 +39,15 @@ class LinkCosts:
     weight: Floats
     power: Floats
     hyperbola: Floats = field(default_factory=lambda: np.zeros(0))
+    capacity: Floats = field(default_factory=lambda: np.full(1, np.nan))
+    untimed: Floats = field(default_factory=lambda: np.zeros(1))
 
     def __post_init__(self) -> None:
         if not self.hyperbola.size:
             object.__setattr__(self, "hyperbola", np.zeros((len(self), 0)))
-        for array in self.table:
+        for name in ("capacity", "untimed"):
+            object.__setattr__(self, name, np.broadcast_to(getattr(self, name), len(self)).copy())
+        for array in self._arrays:
             frozen(array)
 
     def __repr__(self) -> str:
@@ -56,6 +64,10 @@ class LinkCosts:
     def table(self) -> CostTable:
         """The arrays, as kernels take them."""
         return CostTable(self.free, self.scale, self.weight, self.power, self.hyperbola)
+
+    @property
+    def _arrays(self) -> tuple[Floats, ...]:
+        return *self.table, self.capacity, self.untimed
 
     @property
     def rises(self) -> np.ndarray:
@@ -83,19 +95,26 @@ class LinkCosts:
 
     def plus(self, fixed: ArrayLike) -> "LinkCosts":
         """These costs with a `fixed` amount added to each link."""
-        return replace(self, free=self.free + np.asarray(fixed, dtype=np.float64))
+        fixed = np.asarray(fixed, dtype=np.float64)
+        return replace(self, free=self.free + fixed, untimed=self.untimed + fixed)
 
     def scaled(self, time: Floats, capacity: Floats) -> "LinkCosts":
         """These costs with each link's `time` and `capacity` multiplied by a factor."""
         hyperbola = self.hyperbola.copy()
         hyperbola[:, :1] *= time[:, None]
         hyperbola[:, 1:2] /= capacity[:, None]  # Akçelik's 8 J / capacity
-        weight = self.weight * time[:, None]
-        return LinkCosts(self.free * time, self.scale * capacity, weight, self.power, hyperbola)
+        return replace(
+            self,
+            free=self.free + (self.free - self.untimed) * (time - 1),
+            scale=self.scale * capacity,
+            weight=self.weight * time[:, None],
+            hyperbola=hyperbola,
+            capacity=self.capacity * capacity,
+        )
 
     def of_links(self, links: Ints) -> "LinkCosts":
         """The costs of the `links` at these positions."""
-        return LinkCosts(*(array[links] for array in self.table))
+        return LinkCosts(*(array[links] for array in self._arrays))
 
     @staticmethod
     def joined(parts: Sequence["LinkCosts"]) -> "LinkCosts":
@@ -107,7 +126,7 @@ class LinkCosts:
             columns = max(array.shape[1] for array in arrays)
             return np.concatenate([np.pad(a, ((0, 0), (0, columns - a.shape[1]))) for a in arrays])
 
-        return LinkCosts(*map(whole, zip(*(part.table for part in parts), strict=True)))
+        return LinkCosts(*map(whole, zip(*(part._arrays for part in parts), strict=True)))
 
     def _evaluated(self, flow: ArrayLike) -> Floats:
         flow = np.array(flow, dtype=np.float64, ndmin=1)
@@ -163,6 +182,7 @@ def bpr(
         np.where(rises, capacity, 1.0),
         np.where(rises, weight, 0.0)[:, None].copy(),
         np.where(rises, power, 0.0)[:, None].copy(),
+        capacity=np.where(capacity > 0, capacity, np.nan),
     )
 
 
@@ -289,7 +309,7 @@ def akcelik(
 def _hyperbolic(time: Floats, capacity: Floats, weight: Floats, a: Floats, b: Floats) -> LinkCosts:
     hyperbola, none = np.zeros((len(time), HYPERBOLA)), np.zeros((len(time), 1))
     hyperbola[:, :3] = np.column_stack([weight, a, b])
-    return LinkCosts(time.copy(), capacity.copy(), none, none, hyperbola)
+    return LinkCosts(time.copy(), capacity.copy(), none, none, hyperbola, capacity)
 
 
 def _require_passable(capacity: Floats, place: Place) -> None:

@@ -10,6 +10,7 @@ LIMITS = {
     "origins × links": 1_000_000_000,
     "matrix cells": 2_500_000_000,
     "changes": 10_000,
+    "skim cells": 400_000_000,
     "counts": 50_000_000,
     "bytes of text": 2_000_000_000,
     "listed routes": 2_000_000,

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
+from routelearn.game.network import Network
 from routelearn.io.flows import flow_file
 from routelearn.io.networks.geojson import link_collection
 from routelearn.io.tables.ids import as_spreadsheet_text
@@ -28,14 +29,7 @@ def require_not_an_input(game: RoutingGame, path: str | Path) -> None:
 def check_links_path(game: RoutingGame, path: str | Path) -> None:
     """Refuse a `path` that `write_links` could not write, before the results are worked out."""
     suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".geojson", ".tntp"):
-        raise InputError(f"{path}: give a name that ends in .csv, .geojson or .tntp.")
     require_not_an_input(game, path)
-    if suffix == ".geojson" and game.network.coordinates is None:
-        raise InputError(
-            f"{path}: GeoJSON needs coordinates, and {game.name} has none. Put a node file "
-            "beside the network, or write a .csv file."
-        )
     if suffix == ".tntp":
         if len(game.classes) > 1:
             raise InputError(f"{path}: a TNTP flow file has no user classes. Write a .csv file.")
@@ -45,6 +39,19 @@ def check_links_path(game: RoutingGame, path: str | Path) -> None:
                     f"{path}: TNTP needs whole numbers as node ids, and {game.name} has "
                     f"{quoted(node)}. Write a .csv file."
                 )
+    check_table_path(game.network, path, game.name, ".tntp")
+
+
+def check_table_path(network: Network, path: str | Path, name: str, *others: str) -> None:
+    """Refuse a `path` for the links of the `network` of that `name`, or with `others` endings."""
+    *suffixes, last = ".csv", ".geojson", *others
+    if (suffix := Path(path).suffix.lower()) not in (*suffixes, last):
+        raise InputError(f"{path}: give a name that ends in {', '.join(suffixes)} or {last}.")
+    if suffix == ".geojson" and network.coordinates is None:
+        raise InputError(
+            f"{path}: GeoJSON needs coordinates, and {name} has none. Put a node file "
+            "beside the network, or write a .csv file."
+        )
     require_writable(path)
 
 
@@ -58,6 +65,8 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
         same as properties of lines. A ``.tntp`` flow file holds `flow` and `cost` only.
     **columns
         One value per link under each name. The `cost` of a blocked link is written as infinite.
+        With a `flow`, the last columns are ``capacity`` and ``volume_over_capacity``, if any link
+        has a capacity.
     """
     check_links_path(game, path)
     network = game.network
@@ -72,6 +81,18 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
         results.setdefault("cost", game.costs(np.array(results["flow"], float)).tolist())
     if "cost" in results:
         results["cost"] = np.where(network.blocked, np.inf, results["cost"]).tolist()
+    capacity = game.travel_costs.capacity
+    if "flow" in results and not np.isnan(capacity).all():
+        capacity = np.where(network.blocked, np.nan, capacity)
+        results.setdefault("capacity", capacity.tolist())
+        results.setdefault("volume_over_capacity", (results["flow"] / capacity).tolist())
+    write_link_table(network, path, results)
+
+
+def write_link_table(network: Network, path: str | Path, columns: Mapping[str, ArrayLike]) -> None:
+    """Write `columns` for the links of a `network`, to a `path` that has been checked."""
+    results = {name: np.asarray(values).tolist() for name, values in columns.items()}
+    suffix = Path(path).suffix.lower()
     tails, heads = ([network.node_ids[n] for n in end.tolist()] for end in network.graph[:2])
     ids = {"link_id": list(network.link_ids), "from_node": tails, "to_node": heads}
     with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

@@ -1,7 +1,7 @@
 """What every reader returns: the roads of a network file, and the trips of a demand file."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,4 +81,4 @@ def bpr_or_blocked(
         power,
         place=place,
     )
-    return costs, blocked
+    return replace(costs, capacity=np.where(np.isposinf(capacity), np.nan, costs.capacity)), blocked

@@ -9,3 +9,6 @@ from .twolink import cobweb_figure as cobweb_figure
 from .twolink_paper import paper_figure as paper_figure
 from .twolink_sweeps import bifurcation_figure as bifurcation_figure
 from .twolink_sweeps import plane_figure as plane_figure
+from .whatif import comparison_figure as comparison_figure
+from .whatif import disruption_figure as disruption_figure
+from .whatif import sensitivity_figure as sensitivity_figure

@@ -1,4 +1,4 @@
-"""The report of `analyze`: one HTML file that needs nothing else."""
+"""The reports of `analyze` and `compare`: each one HTML file that needs nothing else."""
 
 import base64
 import io
@@ -9,12 +9,15 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from routelearn.numerics.digits import plain
 from routelearn.plots.layout import is_placed
 from routelearn.plots.network import map_figure
 from routelearn.plots.runs import flows_and_gap_figure
 from routelearn.plots.sweeps import sweep_figure
+from routelearn.plots.whatif import comparison_figure
 from routelearn.runtime.atomic import written_whole
 from routelearn.studies.analyze import Analysis
+from routelearn.studies.scenarios import Comparison
 
 _MOST_ROWS = 1000
 
@@ -22,13 +25,9 @@ _MOST_ROWS = 1000
 def write_report(analysis: Analysis, path: str | Path) -> None:
     """Write the verdict, a map, the runs, the sweep and the table of links as one page."""
     game = analysis.game
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("routelearn.plots", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template("report.html").render(
+    _write_page(
+        "report.html",
+        path,
         analysis=analysis,
         game=game,
         critical=analysis.stability.critical_rate,
@@ -38,6 +37,48 @@ def write_report(analysis: Analysis, path: str | Path) -> None:
         sweep=None if analysis.sweep is None else _embedded(sweep_figure(analysis.sweep)),
         rows=_rows(analysis),
     )
+
+
+def write_comparison(comparison: Comparison, path: str | Path) -> None:
+    """Write the totals, the map of differences, and the links and pairs that change most.
+
+    Parameters
+    ----------
+    comparison
+        From `compare`.
+    path
+        The page, which needs no other file.
+    """
+    sides, unit = (comparison.base, comparison.scenario), comparison.base.game.cost_unit
+    totals: dict[str, list[Any]] = {
+        f"Total travel cost (trip-{unit}s)": [own.total_cost for own in sides],
+        "Trips": [own.game.demand.total for own in sides],
+        f"Mean trip ({unit}s)": [own.total_cost / own.game.demand.total for own in sides],
+        f"Critical rate (per {unit})": [own.critical_rate for own in sides],
+    }
+    _write_page(
+        "comparison.html",
+        path,
+        comparison=comparison,
+        base=sides[0],
+        scenario=sides[1],
+        totals=[(name, *values) for name, values in totals.items()],
+        links=comparison.links(_MOST_ROWS // 10),
+        placed=is_placed(comparison.network),
+        map=_embedded(comparison_figure(comparison)),
+        infinity=np.inf,
+        plain=plain,
+    )
+
+
+def _write_page(template: str, path: str | Path, **values: Any) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("routelearn.plots", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template(template).render(**values)
     with written_whole(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 

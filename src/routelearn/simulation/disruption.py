@@ -8,6 +8,7 @@ import numpy as np
 
 from routelearn.game.changes import Change, in_words
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.digits import plain
 from routelearn.simulation.datasets import labelled
 from routelearn.simulation.outcome import Outcome
 
@@ -62,10 +63,10 @@ class PeriodResult:
             f"Days {self.first_day} to {self.last_day}" if self.days > 1 else f"Day {self.last_day}"
         )
         outcome = f"period {self.period}" if self.period else self.outcome
-        dropped = f"; {self.dropped_trips:,.7g} trips a day cut off" if self.dropped_trips else ""
+        dropped = f"; {plain(self.dropped_trips)} trips a day cut off" if self.dropped_trips else ""
         return (
             f"{days} ({in_words(self.changes) or 'no change'}): {outcome}; mean total cost "
-            f"{self.mean_total_cost:,.7g}{dropped}."
+            f"{plain(self.mean_total_cost)}{dropped}."
         )
 
 
@@ -136,18 +137,18 @@ class Disruption:
     @property
     def overshoot_day(self) -> int | None:
         """The day with the highest total cost after the last change has ended, if it has."""
-        return self._recovery and self._recovery.peak_day
+        return self._recovery.peak_day if self._recovery else None
 
     @property
     def overshoot(self) -> float | None:
         """By what part the total cost on `overshoot_day` is above that at rest."""
         own = self._recovery
-        return own and max(own.peak_total_cost / (own.rest_total_cost or 1.0) - 1, 0.0)
+        return max(own.peak_total_cost / (own.rest_total_cost or 1.0) - 1, 0.0) if own else None
 
     @property
     def recovery_days(self) -> int | None:
         """From the day after the last change ends until the flows stay within 1% of their rest."""
-        return self._recovery and self._recovery.settling_days
+        return self._recovery.settling_days if self._recovery else None
 
     @property
     def worst_period(self) -> PeriodResult:
@@ -163,8 +164,8 @@ class Disruption:
         if len(shown) < len(self.periods):
             lines.insert(6, f"… and {len(self.periods) - len(shown):,} periods more …")
         lines.append(
-            f"Total cost peaks on day {self.peak_day} at {self.peak_total_cost:,.7g} {unit}, "
-            f"against {rest:,.7g} at rest. The extra cost over the run is {self.extra_cost:,.7g}."
+            f"Total cost peaks on day {self.peak_day} at {plain(self.peak_total_cost)} {unit}, "
+            f"against {plain(rest)} at rest. The extra cost in all is {plain(self.extra_cost)}."
         )
         if self.overshoot is not None:
             lines.append(
@@ -179,11 +180,11 @@ class Disruption:
             f"{last.first_day + last.settling_days}, after {last.settling_days:,} days."
         )
         if self.dropped_trips:
-            lines.append(f"{self.dropped_trips:,.7g} trips are cut off in all, and in no cost.")
+            lines.append(f"{plain(self.dropped_trips)} trips are cut off in all, and in no cost.")
         if self.pairs:
             pairs = (
                 f"{own.origin} → {own.destination}{f' by {own.user_class}' * bool(own.user_class)} "
-                f"({own.extra_cost:,.7g}; up to {own.extra_per_trip:.3g} a trip)"
+                f"({plain(own.extra_cost)}; up to {own.extra_per_trip:.3g} a trip)"
                 for own in self.pairs[:3]
             )
             lines.append(f"The pairs that lose most, in {cost_unit}s: {', '.join(pairs)}.")
@@ -191,7 +192,8 @@ class Disruption:
 
     def variables(self, cost_unit: str) -> dict[str, Any]:
         """The figures as variables of a run's dataset, with NaN for None."""
-        total, variables = f"trip {cost_unit}", {}
+        total = f"trip {cost_unit}"
+        variables: dict[str, Any] = {}
         for name in _OF_RUNS:
             value, units = getattr(self, name), _units(name, total)
             variables[name] = (), np.array(value, float), labelled(name.replace("_", " "), units)
@@ -200,7 +202,7 @@ class Disruption:
             attributes = labelled(name.replace("_", " "), _units(name, total))
             variables[f"period_{name}"] = "event_period", values, attributes
         outcomes = np.array([str(own.outcome) for own in self.periods], object)
-        return variables | {"period_outcome": ("event_period", outcomes)}  # type: ignore[dict-item]
+        return variables | {"period_outcome": ("event_period", outcomes)}
 
     @property
     def _affected(self) -> list[PeriodResult]:

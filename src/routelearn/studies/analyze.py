@@ -9,6 +9,7 @@ from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.equilibrium.solve import Equilibrium
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
+from routelearn.linear.sensitivity import LinkElasticity, Sensitivity, elasticities
 from routelearn.linear.stability import Stability, described, linearised
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
@@ -42,6 +43,8 @@ class Analysis:
         Why any of those runs could not be made, as when a step of REP leaves the simplex.
     sweep
         From 0.5 to 3 times the critical rate, if there is one.
+    widening
+        A rough `sensitivity`, good for naming the best links to widen. Under tolls there is none.
     """
 
     model: Model
@@ -51,6 +54,7 @@ class Analysis:
     costs_at_rest: list[float]
     refused: list[str]
     sweep: "xr.Dataset | None"
+    widening: Sensitivity | None = None
 
     def __repr__(self) -> str:
         return self.verdict()
@@ -60,6 +64,12 @@ class Analysis:
         """The game, without the toll scheme."""
         return self.model.game
 
+    @property
+    def best_links(self) -> list[LinkElasticity]:
+        """The three links whose widening raises Hedge's critical rate most."""
+        links = self.widening.links(3) if self.widening else []
+        return [own for own in links if own.critical_rate_elasticity > 0]
+
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""
         unit, equilibrium = self.game.cost_unit, self.equilibrium
@@ -67,7 +77,9 @@ class Analysis:
         lines = [f"At equilibrium the mean trip costs {mean:.4g} {unit}s."]
         lines += self.stability.sentences(unit)
         lines += [self._sentence(run) for run in self.runs]
-        return "\n".join(lines + self.refused)
+        return "\n".join(
+            lines + self.refused + (self.widening.sentences() if self.widening else [])
+        )
 
     def extra_cost(self, run: Run) -> float:
         """How much more `run` costs in total travel than its rest point, as a fraction."""
@@ -149,4 +161,6 @@ def analyze(
         }
         sweep = sweep_over(linear, axes, max(days // 2, 1), 64, links, plan.start)
     at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
-    return Analysis(model, linear.rests.equilibrium, stability, runs, at_rest, refused, sweep)
+    widening = elasticities(linear.hedge, rough=True) if model.tolls.name == "none" else None
+    found = linear.rests.equilibrium
+    return Analysis(model, found, stability, runs, at_rest, refused, sweep, widening)

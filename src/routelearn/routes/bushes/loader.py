@@ -9,6 +9,7 @@ from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import Loader, Tangent
 from routelearn.routes.bushes import dial
 from routelearn.routes.bushes.layout import Layout
+from routelearn.routes.bushes.select import select
 from routelearn.runtime.program import Parallel, Stage, zeros
 from routelearn.runtime.steps import Runs
 
@@ -41,6 +42,13 @@ class DialLoader(Loader):
         of_arcs = zeros(len(self._link), self._width)
         steps = [dial.summarise(*part, of_arcs, mean, spread) for part in self._parts()]
         return [dial.to_arcs(self._link, cost, of_arcs), Parallel(steps)]
+
+    def selecting(self, link: int) -> tuple[Floats, Floats]:
+        """Of one run's kept loading: the link flows, and each pair's share, over that `link`."""
+        flow, shares = np.zeros(len(self._link)), np.zeros(len(self.routes.game.demand))
+        for layout, splits in self._parts():
+            select(layout, splits, self._link, int(link), flow, shares)()
+        return np.bincount(self._link + 1, flow, len(self.flow) + 1)[1:].astype(float), shares
 
     def minima(self, scores: Runs) -> Floats:
         """-ln Σ exp(-score) and the least score of one run: per pair, or as means over trips."""

@@ -1,0 +1,133 @@
+"""The ``compare`` and ``sensitivity`` commands."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import routelearn as rl
+from routelearn.cli.fields import game_fields, picked
+from routelearn.cli.network_options import NetworkOptions
+from routelearn.cli.shell import AsJson, show
+from routelearn.cli.simulate import FigurePath, check_figure
+from routelearn.errors import InputError
+from routelearn.runtime.atomic import require_writable
+
+Gap = Annotated[
+    float | None,
+    typer.Option(metavar="G", help="The equilibrium's gap.", show_default="1e-12, or the best"),
+]
+
+_MOST_LISTED, _MOST_SHOWN = 100, 10
+
+
+def compare(
+    source: NetworkOptions,
+    other: Annotated[
+        str | None, typer.Argument(metavar="[OTHER]", help="The scenario, as another network.")
+    ] = None,
+    gap: Gap = None,
+    flows: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write both flows per link, as .csv or .geojson."),
+    ] = None,
+    figure: FigurePath = None,
+    report: Annotated[
+        Path | None, typer.Option("--report", "--out", metavar="F.html", help="Write a report.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare a scenario with its base: another network, --changes, or those changes to that."""
+    from routelearn.io.links import check_table_path, write_link_table
+
+    if other is None and source.changes is None:
+        raise InputError("Give the scenario: --changes FILE, another network, or both.")
+    with source.reading():
+        base = replace(source, changes=None).load()
+        scenario = base if other is None else replace(source, network=other, changes=None).load()
+        if source.changes:
+            changes = rl.read_changes(scenario, source.changes)
+            scenario = scenario.with_changes(changes, source.drop_unreachable)
+    check_figure(figure)
+    if flows:
+        check_table_path(scenario.network, flows, scenario.name)
+    if report:
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{report}: give a name that ends in .html.")
+        require_writable(report)
+    found = rl.compare(base, scenario, gap=gap)
+    if flows:
+        write_link_table(found.network, flows, found.columns)
+    if figure:
+        rl.plots.save_figure(rl.plots.comparison_figure(found), figure)
+    if report:
+        rl.write_comparison(found, report)
+    fields = {
+        "base": _side_fields(found.base),
+        "scenario": _side_fields(found.scenario),
+        "links": [own._asdict() for own in found.links(_MOST_LISTED)],
+        "losers": [own._asdict() for own in found.losers],
+        "winners": [own._asdict() for own in found.winners],
+        "report": report,
+    }
+    lines = [base.summary(), "", *found.scenario_lines(), "", *found.sentences()]
+    lines += [f"\nReport: {report}"] if report else []
+    show(game_fields(base) | fields, "\n".join(lines), as_json)
+
+
+def sensitivity(
+    source: NetworkOptions,
+    gap: Gap = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write all links, as .csv or .geojson.")
+    ] = None,
+    figure: FigurePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the links whose capacity matters most, to the critical rate and to total cost."""
+    from routelearn.io.links import check_table_path
+
+    game = source.load()
+    check_figure(figure)
+    if out:
+        check_table_path(game.network, out, game.name)
+    found = rl.sensitivity(game, gap)
+    if out:
+        rl.write_links(game, out, **picked(found, " ".join(rl.LinkElasticity._fields[3:])))
+    if figure:
+        rl.plots.save_figure(rl.plots.sensitivity_figure(found), figure)
+    fields = picked(found, "critical_rate total_cost reason") | {
+        "links": [own._asdict() for own in found.links(_MOST_LISTED)],
+        "braess_links": [own._asdict() for own in found.braess_links()],
+    }
+    show(game_fields(game) | fields, f"{game.summary()}\n\n{_text(found)}", as_json)
+
+
+def _side_fields(side: "rl.Side") -> dict[str, Any]:
+    figures = {"trips": side.game.demand.total, "relative_gap": side.equilibrium.relative_gap}
+    return picked(side, "total_cost critical_rate") | figures | game_fields(side.game)
+
+
+def _text(found: "rl.Sensitivity") -> str:
+    import pandas as pd
+
+    table = pd.DataFrame([own[:5] for own in found.links(_MOST_SHOWN)])
+    table.columns = ["link", "from", "to", "critical rate", "total cost"]
+    lines = [
+        "What 1% more capacity does, in percent, on the best links:",
+        table.to_string(index=False, float_format="{:+.4f}".format, na_rep="none"),
+        *([found.reason] if found.reason else []),
+        *found.sentences(),
+    ]
+    if unsettling := int((found.critical_rate_elasticity < 0).sum()):
+        lines.append(
+            f"On {unsettling:,} of {len(found.braess):,} links it lowers the critical rate."
+        )
+    braess = found.braess_links()
+    named = ", ".join(f"{own.from_node} → {own.to_node} (link {own.link_id})" for own in braess[:5])
+    more = f" and {len(braess) - 5:,} more" if len(braess) > 5 else ""
+    lines.append(
+        f"Braess links, where a wider or faster road raises total cost: {named or 'none'}{more}."
+    )
+    return "\n".join(lines)

@@ -1,0 +1,84 @@
+"""Skims: the cost of the cheapest route between every two zones."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.equilibrium.solve import best_equilibrium
+from routelearn.game.demand import Pairs
+from routelearn.game.game import RoutingGame, require_game
+from routelearn.game.limits import require_within_limit
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.routes.shortest import shortest_costs
+from routelearn.runtime.interrupts import interruptible
+
+# The trees of so many origins × nodes are held at once.
+_NODES_AT_ONCE = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Skims:
+    """What `skims` found.
+
+    Attributes
+    ----------
+    zones
+        The ids of the rows, which are the origins, and of the columns.
+    by_class
+        Each user class's matrix, under its name. Without classes that is None.
+    """
+
+    zones: list[Hashable] = field(repr=False)
+    by_class: dict[str | None, Floats] = field(repr=False)
+
+    @property
+    def cost(self) -> Floats:
+        """The first class's matrix: 0 within a zone, and infinite where no route leads."""
+        return next(iter(self.by_class.values()))
+
+
+@interruptible()
+def skims(game: RoutingGame, flow: ArrayLike | None = None) -> Skims:
+    """The cost of the cheapest route between every two zones, with tolls.
+
+    A zone is a node where trips begin or end, or one that is closed to through traffic.
+
+    Parameters
+    ----------
+    game
+        From `load`.
+    flow
+        The link flows that set the costs. By default they are the equilibrium's.
+
+    Returns
+    -------
+    Skims
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> found = rl.skims(rl.load("braess"))
+    >>> found.zones, found.cost.round(6).tolist()
+    ([1, 4], [[0.0, 75.0], [inf, 0.0]])
+    """
+    require_game(game)
+    ends = [own for layer in game.layers for own in layer.demand.pairs[::2]]
+    closed = np.flatnonzero(~game.network.graph.through)
+    zones = np.unique(np.concatenate([*ends, closed])).astype(np.int32)
+    require_within_limit("skim cells", len(zones) ** 2, "Merge zones.")
+    flow = best_equilibrium(game).flow if flow is None else flow
+    blocks = np.array_split(zones, 1 + len(zones) * game.network.nodes // _NODES_AT_ONCE)
+    matrices = {
+        name: np.vstack([_rows(layer, layer.costs(flow), origins, zones) for origins in blocks])
+        for name, layer in zip(game.class_names, game.layers, strict=True)
+    }
+    return Skims([game.network.node_ids[zone] for zone in zones], matrices)
+
+
+def _rows(game: RoutingGame, cost: Floats, origins: Ints, zones: Ints) -> Floats:
+    count, start = len(origins), np.arange(len(origins) + 1) * len(zones)
+    pairs = Pairs(origins, start, np.tile(zones, count), np.zeros(start[-1]))
+    everywhere = replace(game, demand=replace(game.demand, pairs=pairs))
+    return shortest_costs(everywhere, cost).reshape(count, -1)

@@ -1,0 +1,99 @@
+"""Results per pair of zones, as CSV or OMX."""
+
+import csv
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from routelearn.errors import InputError
+from routelearn.io.tables.ids import as_spreadsheet_text
+from routelearn.numerics.arrays import Floats
+from routelearn.runtime.atomic import require_writable, written_whole
+
+
+class Matrices(Protocol):
+    """What `routelearn.skims` gives."""
+
+    @property
+    def zones(self) -> Sequence[Hashable]: ...
+
+    @property
+    def by_class(self) -> Mapping[str | None, Floats]: ...
+
+
+def check_pairs_path(path: str | Path, *suffixes: str) -> None:
+    """Refuse a `path` with none of these `suffixes`, or that cannot be written."""
+    if Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"{path}: give a name that ends in {' or '.join(suffixes)}.")
+    require_writable(path)
+
+
+def write_skims(skims: Matrices, path: str | Path) -> None:
+    """Write the cost between every two zones, which is ``inf`` where no route leads.
+
+    Parameters
+    ----------
+    skims
+        From `skims`.
+    path
+        A ``.csv`` file has ``origin,destination,cost``. An ``.omx`` file has the matrix ``cost``
+        and the lookup ``zone``. With user classes there is a ``cost_CLASS`` for each.
+
+    Examples
+    --------
+    >>> import routelearn as rl, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rl.write_skims(rl.skims(rl.load("city")), f"{folder}/skims.omx")
+    """
+    check_pairs_path(path, ".csv", ".omx")
+    matrices = {f"cost_{name}" if name else "cost": own for name, own in skims.by_class.items()}
+    if Path(path).suffix.lower() == ".omx":
+        _write_omx(path, skims.zones, matrices)
+        return
+    zones = list(map(as_spreadsheet_text, skims.zones))
+    rows = (
+        row
+        for n, origin in enumerate(zones)
+        for row in zip(
+            [origin] * len(zones),
+            zones,
+            *(own[n].tolist() for own in matrices.values()),
+            strict=True,
+        )
+    )
+    _write_csv(path, ["origin", "destination", *matrices], rows)
+
+
+def write_pairs(path: str | Path, names: Sequence[str], pairs: Iterable[Any]) -> None:
+    """Write the attributes of those `names` as CSV, with a row for each of the `pairs`."""
+    cells = ((getattr(pair, name) for name in names) for pair in pairs)
+    rows = (
+        [own if type(own) is float else as_spreadsheet_text(own) for own in row] for row in cells
+    )
+    _write_csv(path, names, rows)
+
+
+def _write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def _write_omx(path: str | Path, zones: Sequence[Any], matrices: Mapping[str, Floats]) -> None:
+    import h5py
+
+    if all(isinstance(zone, int) and abs(zone) < 2**63 for zone in zones):
+        lookup = np.array(zones, np.int32 if max(map(abs, zones)) < 2**31 else np.int64)
+    else:
+        lookup = np.array([str(zone).encode() for zone in zones])
+    with written_whole(path) as scratch, h5py.File(scratch, "w") as file:
+        file.attrs["OMX_VERSION"] = np.bytes_("0.2")
+        file.attrs["SHAPE"] = np.array([len(zones)] * 2, np.int32)
+        file["lookup/zone"] = lookup
+        for name, matrix in matrices.items():
+            # OMX's readers list only chunked matrices, and zlib is its standard.
+            place = f"data/{name.replace('/', '_')}"
+            file.create_dataset(place, data=matrix, compression="gzip", compression_opts=1)

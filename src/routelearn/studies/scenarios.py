@@ -1,0 +1,291 @@
+"""`compare`: a scenario's equilibrium and critical rate, beside those of its base."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routelearn.dynamics.model import Model
+from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
+from routelearn.errors import InputError
+from routelearn.game.changes import Changes
+from routelearn.game.game import RoutingGame, require_game
+from routelearn.game.network import Network
+from routelearn.linear.stability import Stability, stability
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.digits import plain
+from routelearn.routes.shortest import shortest_costs
+from routelearn.runtime.interrupts import interruptible
+
+# Smaller differences, as parts of the largest flow or of a trip's cost, are the solver's error.
+_SAME_FLOW, _SAME_COST = 1e-6, 1e-7
+
+
+class Side(NamedTuple):
+    """The base or the scenario.
+
+    Attributes
+    ----------
+    game, equilibrium, stability
+        The game, its Wardrop equilibrium, and what `stability` finds for Hedge.
+    """
+
+    game: RoutingGame
+    equilibrium: Equilibrium
+    stability: Stability
+
+    @property
+    def total_cost(self) -> float:
+        """Σ flow × travel cost, without tolls."""
+        return self.equilibrium.total_cost
+
+    @property
+    def critical_rate(self) -> float | None:
+        """Hedge's, if there is one."""
+        return self.stability.critical_rate
+
+
+class LinkDifference(NamedTuple):
+    """One link in the base and in the scenario.
+
+    Attributes
+    ----------
+    link_id, from_node, to_node
+        The link, in the scenario's ids.
+    base_flow, scenario_flow, flow_change, base_cost, scenario_cost
+        Where it is closed or does not exist, it has no flow and an infinite cost.
+    """
+
+    link_id: Hashable
+    from_node: Hashable
+    to_node: Hashable
+    base_flow: float
+    scenario_flow: float
+    flow_change: float
+    base_cost: float
+    scenario_cost: float
+
+
+class PairDifference(NamedTuple):
+    """One pair that travels in both the base and the scenario.
+
+    Attributes
+    ----------
+    origin, destination, user_class
+        The pair, in your ids, and its class if the game has several.
+    trips, base_cost, scenario_cost
+        Its trips in the scenario, and what one costs, with tolls.
+    extra_cost
+        Trips × the difference. It is negative for a pair that gains.
+    """
+
+    origin: Hashable
+    destination: Hashable
+    user_class: str | None
+    trips: float
+    base_cost: float
+    scenario_cost: float
+    extra_cost: float
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What `compare` found.
+
+    Attributes
+    ----------
+    base, scenario
+        See `Side`.
+    network
+        The scenario's links, and after them any that only the base has.
+    columns
+        For each of those: the five figures of a `LinkDifference`, under their names.
+    losers, winners
+        The 100 pairs that lose most and that gain most, in all: see `PairDifference`.
+    """
+
+    base: Side
+    scenario: Side
+    network: Network = field(repr=False)
+    columns: dict[str, Floats] = field(repr=False)
+    losers: list[PairDifference] = field(repr=False)
+    winners: list[PairDifference] = field(repr=False)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences())
+
+    def links(self, most: int | None = None) -> list[LinkDifference]:
+        """The `most` links whose flow changes most."""
+        network, size = self.network, np.abs(self.columns["flow_change"])
+        return [
+            LinkDifference(
+                network.link_ids[link],
+                *network.ends(link),
+                *(float(column[link]) for column in self.columns.values()),
+            )
+            for link in np.argsort(-size, kind="stable")[:most]
+            if size[link] > _SAME_FLOW * self.columns["base_flow"].max()
+        ]
+
+    def scenario_lines(self) -> list[str]:
+        """What the scenario's summary says beyond the base's."""
+        known = self.base.game.summary().splitlines()
+        lines = [own for own in self.scenario.game.summary().splitlines() if own not in known]
+        return lines
+
+    def sentences(self) -> list[str]:
+        """The findings in plain words."""
+        base, new, unit = self.base, self.scenario, self.base.game.cost_unit
+        lines = [f"Total travel cost, in trip-{unit}s: {_moved(base.total_cost, new.total_cost)}."]
+        trips = base.game.demand.total, new.game.demand.total
+        if abs(trips[1] - trips[0]) > 1e-9 * trips[0]:
+            means = _moved(base.total_cost / trips[0], new.total_cost / trips[1], 4)
+            lines.append(f"The trips differ: {_moved(*trips)}. The mean trip costs {means}.")
+        rates = _moved(base.critical_rate, new.critical_rate, 4)
+        lines.append(f"Hedge's critical rate, per {unit}: {rates}.")
+        links = [
+            f"{own.from_node} → {own.to_node} (link {own.link_id}, "
+            f"{plain(own.flow_change, 4, '+')})"
+            for own in self.links(4)
+        ]
+        lines.append(f"Flow changes most on {', '.join(links)}." if links else "No flow changes.")
+        for verb, pairs in (("lose", self.losers), ("gain", self.winners)):
+            named = [
+                f"{own.origin} → {own.destination}{f' by {own.user_class}' * bool(own.user_class)} "
+                f"({own.scenario_cost - own.base_cost:+.3g})"
+                for own in pairs[:3]
+            ]
+            if named:
+                lines.append(f"The pairs that {verb} most, in {unit}s a trip: {', '.join(named)}.")
+        return lines
+
+
+@interruptible()
+def compare(
+    base: RoutingGame,
+    scenario: RoutingGame | Changes,
+    *,
+    gap: float | None = None,
+    drop_unreachable: bool = False,
+) -> Comparison:
+    """Compare a scenario with its base. `write_comparison` turns the answer into a page.
+
+    Parameters
+    ----------
+    base
+        From `load`.
+    scenario
+        A list of `Change` without days, or another game. Its links are matched with the base's by
+        their ends, and parallel ones by their ids.
+    gap
+        The relative gap that the equilibria must reach, as in `Options`.
+    drop_unreachable
+        Whether trips that the changes cut off are left out, and not refused.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import routelearn as rl
+    >>> found = rl.compare(rl.load("braess"), [rl.Change("close", 5)])
+    >>> round(found.base.total_cost), round(found.scenario.total_cost)
+    (300000, 260000)
+    """
+    require_game(base)
+    if not isinstance(scenario, RoutingGame):
+        scenario = base.with_changes(scenario, drop_unreachable)
+    if base.cost_unit != scenario.cost_unit:
+        raise InputError(
+            f"The base's costs are in {base.cost_unit}s, but the scenario's in "
+            f"{scenario.cost_unit}s. Give both in one unit."
+        )
+    network, positions = _united(base.network, scenario.network)
+    sides = [
+        Side(game, best_equilibrium(game, gap), stability(Model(game, gap=gap)))
+        for game in (base, scenario)
+    ]
+    flows, costs = (
+        [
+            np.r_[getattr(side.equilibrium, name), absent][own]
+            for side, own in zip(sides, positions, strict=True)
+        ]
+        for name, absent in (("flow", 0.0), ("cost", np.inf))
+    )
+    figures = *flows, flows[1] - flows[0], *costs
+    columns = dict(zip(LinkDifference._fields[3:], figures, strict=True))
+    return Comparison(sides[0], sides[1], network, columns, *_pairs(sides[0], sides[1]))
+
+
+def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
+    """The links of both, and where each lies in the `base` and in the `new` network, or -1."""
+    if (base.link_ids, base.node_ids) == (new.link_ids, new.node_ids) and all(
+        map(np.array_equal, base.graph[:2], new.graph[:2])
+    ):
+        return new, [np.arange(new.links)] * 2
+    if set(base.node_ids).isdisjoint(new.node_ids):
+        raise InputError("The two networks have no node in common. Give them the same node ids.")
+    # Ids that are only row numbers shift when a link is added, so the ends decide.
+    between: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+    for link in range(base.links):
+        between[base.ends(link)][base.link_ids[link]] = link
+    ends = [new.ends(link) for link in range(new.links)]
+    keys = zip(ends, new.link_ids, strict=True)
+    renumbered = any(id_ in base.link_index and id_ not in between[pair] for pair, id_ in keys)
+    match = np.full(new.links, -1)
+    for link in range(0 if renumbered else new.links):
+        match[link] = between[ends[link]].pop(new.link_ids[link], -1)
+    for link in np.flatnonzero(match < 0).tolist():
+        if rivals := between[ends[link]]:
+            match[link] = rivals.pop(next(iter(rivals)))
+    gone = np.setdiff1d(np.arange(base.links), match)
+    ids = [base.link_ids[link] for link in gone]
+    places: dict[Any, Any] = {}
+    for own in (own for own in (base, new) if own.coordinates is not None):
+        places |= zip(own.node_ids, own.coordinates, strict=True)  # type: ignore[arg-type]
+    network = Network(
+        *zip(*ends, *map(base.ends, gone), strict=True),
+        link_ids=[
+            *new.link_ids,
+            *(f"{own} (base)" if own in new.link_index else own for own in ids),
+        ],
+        coordinates=places,
+        crs=new.crs or base.crs,
+    )
+    return network, [np.r_[match, gone], np.r_[np.arange(new.links), np.full(len(gone), -1)]]
+
+
+def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference], ...]:
+    """The pairs that lose most, and those that gain most."""
+    found, network = [], new.game.network
+    earlier = dict(zip(base.game.class_names, base.game.layers, strict=True))
+    moved = network.find_nodes(base.game.network.node_ids).astype(np.int64)
+    for name, layer in zip(new.game.class_names, new.game.layers, strict=True):
+        if name not in earlier:
+            continue
+        old, demand = earlier[name].demand, layer.demand
+        start, end = moved[old.origin], moved[old.destination]
+        keys = np.where((start < 0) | (end < 0), -1, start * network.nodes + end)
+        origin, destination = demand.origin, demand.destination
+        own_keys = origin.astype(np.int64) * network.nodes + destination
+        _, rows, old_rows = np.intersect1d(own_keys, keys, return_indices=True)
+        before = shortest_costs(earlier[name], earlier[name].costs(base.equilibrium.flow))[old_rows]
+        after = shortest_costs(layer, layer.costs(new.equilibrium.flow))[rows]
+        trips = demand.volume[rows]
+        extra = trips * (after - before) * (np.abs(after - before) > _SAME_COST * before)
+        order = np.argsort(extra, kind="stable")
+        for n in np.union1d(order[:most], order[-most:]):
+            ids = (network.node_ids[end[rows[n]]] for end in (origin, destination))
+            figures = (float(own[n]) for own in (trips, before, after, extra))
+            found.append(PairDifference(*ids, name, *figures))  # type: ignore[call-arg]
+    found.sort(key=lambda own: -abs(own.extra_cost))
+    return tuple([own for own in found if sign * own.extra_cost > 0][:most] for sign in (1, -1))
+
+
+def _moved(before: float | None, after: float | None, digits: int = 7) -> str:
+    first, second = ("none" if own is None else plain(own, digits) for own in (before, after))
+    by = f" ({after / before - 1:+z.2%})" if before and after is not None else ""
+    return f"{first} in the base, {second} in the scenario{by}"
