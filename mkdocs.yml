@@ -30,6 +30,7 @@ nav:
   - model.md
   - rules.md
   - classes.md
+  - what-if.md
   - tolls-and-fitting.md
   - sweeps.md
   - two-links.md

@@ -1,6 +1,7 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
 Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
+       [whatif]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -30,6 +31,7 @@ def main() -> None:
         "twolink": (peer_python,),
         "scaling": (data,),
         "reading": (data,),
+        "whatif": (data,),
     }
     print("| Work | Measured | Target | Met |\n|---|---|---|---|")
     for name in chosen or inputs:

@@ -15,6 +15,7 @@ ROUTELEARN = [sys.executable, "-m", "routelearn"]
 COMMANDS = {
     "sweep": ("sweep grid:4 --range 1 12 --steps 400 --days 20000 --threads 2", "outcome"),
     "simulate": ("simulate grid:4 --rate 9 --days 2000000", "days.day"),
+    "events": ("simulate grid:4 --rate 9 --days 1000000 --changes changes.csv", "days.day"),
 }
 
 
@@ -24,7 +25,12 @@ def has_progress(path, variable):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_stopped_process_resumes_to_the_same_numbers(cli, tmp_path, name, stop):
+def test_a_stopped_process_resumes_to_the_same_numbers(cli, tmp_path, monkeypatch, name, stop):
+    monkeypatch.chdir(tmp_path)
+    rows = "3,close,,9,99", "8,close,,50,900000", "5,capacity,0.5,20000,"
+    (tmp_path / "changes.csv").write_text(
+        "link_id,change,value,first_day,last_day\n" + "\n".join(rows)
+    )
     text, variable = COMMANDS[name]
     arguments, out, whole = text.split(), tmp_path / "out.nc", tmp_path / "whole.nc"
     cli(*arguments, "--out", whole, "--threads", 1)

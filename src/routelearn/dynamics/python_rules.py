@@ -1,6 +1,7 @@
 """Stages for a rule that declares nothing: its Python methods, and their differences."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,8 @@ from routelearn.runtime.steps import Runs
 _SMALL = 1e-7
 # Tied costs are parted by this many scores first, since a rule may take the least of them.
 _PARTING = 3e-5
+# A closed route gains no further once the open ones are left with this share, lest they underflow.
+_LEAST_OPEN = 1e-100
 
 
 def declaration_of(rule: Rule) -> Declaration:
@@ -133,6 +136,12 @@ def _today(
 
 
 def _stepped(rule: Rule, routes: Any, state: Floats, today: Today) -> Floats:
+    if routes.barred is not None:
+        shares = np.where(routes.barred, 0.0, rule.shares(routes, state))
+        left = routes.pair_sum(shares)
+        mean = routes.pair_sum(shares * today.cost) / np.maximum(left, np.finfo(float).tiny)
+        held = (routes.barred > 0) & (left < _LEAST_OPEN)
+        today = replace(today, cost=np.where(held, np.maximum(today.cost, mean), today.cost))
     stepped = np.asarray(rule.step(routes, state, today), dtype=np.float64)
     if stepped.shape != state.shape:
         raise InputError(

@@ -84,7 +84,8 @@ class Rule(ABC):
 
     def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
         """The state in which the `entering` routes have a small share, beside these `shares`."""
-        weights = np.where(entering, NEWCOMER_SHARE / (1 - NEWCOMER_SHARE), shares)
+        in_use = routes.pair_sum(np.where(routes.opened(shares) < np.inf, shares, 0.0))
+        weights = np.where(entering, in_use * NEWCOMER_SHARE / (1 - NEWCOMER_SHARE), shares)
         weights = np.maximum(weights, np.finfo(float).tiny)
         afresh = self.init(routes, weights / routes.pair_sum(weights))
         return np.where(routes.pair_sum(entering.astype(float)) > 0, afresh, state)

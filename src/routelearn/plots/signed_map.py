@@ -46,7 +46,8 @@ def draw_signed_map(
     for sign, colour, word in zip((1, -1), (RED, BLUE), words, strict=True):
         most = (sign * values[shown]).max(initial=0.0)
         for value in (float(f"{own:.2g}") for own in (most, most / 4) if own):
-            label = f"{value:,.10g}{'' if word.startswith('%') else ' '}{word}"
+            number = f"{value:,.12f}".rstrip("0").rstrip(".")
+            label = f"{number}{'' if word.startswith('%') else ' '}{word}"
             look: dict[str, Any] = {
                 "color": colour,
                 "linewidth": width(np.array(value)),
@@ -54,7 +55,7 @@ def draw_signed_map(
             }
             handles.append(Line2D([], [], solid_capstyle="butt", **look))
     if marked is not None and len(marked):
-        x, y = paths[marked].mean(axis=1).T
+        x, y = paths[marked, 1:3].mean(axis=1).T
         look = {"color": "black", "markeredgecolor": "white", "markeredgewidth": 0.6, "label": mark}
         handles += axes.plot(x, y, "X", markersize=10 if len(marked) <= 10 else 5, zorder=4, **look)
     if network.nodes <= ALL_NODES_NAMED:
@@ -83,3 +84,5 @@ def _crop(axes: Axes, places: Floats, points: Floats) -> None:
         if reach < 0.4 * whole:
             x, y = (low + high) / 2
             axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
+            note = {"color": GREY, "fontsize": 9, "backgroundcolor": "white", "va": "bottom"}
+            axes.text(0.01, 0.01, "part of the network", note, transform=axes.transAxes)

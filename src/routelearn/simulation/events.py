@@ -126,7 +126,7 @@ class _Periods(Observer):
         plan = Plan(stop - first, 0, np.zeros(0, int), spectrum=self._plan.spectrum, after=first)
         self._watched, self._paid[:] = WatchedDays(self._days, plan, 1), 0.0
         self._figures[index, [PEAK_DAY, SETTLED_FROM]] = first
-        for tangent in self._days.tangent_parts().values():
+        for tangent in self._days.tangent_parts().values() if self._watched.lyapunov else ():
             tangent[:] = 0.0
 
     def _rest(self, model: Model) -> Floats:
@@ -154,7 +154,7 @@ class _Periods(Observer):
             least = shortest_costs(before, before.costs(usual))
             extra = np.where(kept, shortest_costs(game, paid) - least, 0.0)
             losses[0] += run.days * game.demand.volume * extra
-            np.maximum(losses[1], np.where(extra > _NOTICEABLE * least, extra, 0.0), losses[1])
+            losses[1] = np.maximum(losses[1], np.where(extra > _NOTICEABLE * least, extra, 0.0))
 
     def _result(self, index: int) -> PeriodResult:
         (first, changes, model), figures = self._periods[index], self._figures[index].tolist()

@@ -154,11 +154,12 @@ class Comparison:
         for verb, pairs in (("lose", self.losers), ("gain", self.winners)):
             named = [
                 f"{own.origin} → {own.destination}{f' by {own.user_class}' * bool(own.user_class)} "
-                f"({own.scenario_cost - own.base_cost:+.3g})"
+                f"({plain(own.extra_cost, 4, '+')}; "
+                f"{own.scenario_cost - own.base_cost:+.3g} a trip)"
                 for own in pairs[:3]
             ]
             if named:
-                lines.append(f"The pairs that {verb} most, in {unit}s a trip: {', '.join(named)}.")
+                lines.append(f"The pairs that {verb} most, in {unit}s: {', '.join(named)}.")
         return lines
 
 

@@ -1,0 +1,91 @@
+"""What all elasticities and a one-link scenario cost, and how the elasticities agree with solves."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from measure import Row, require_agreement
+
+import routelearn as rl
+from routelearn.equilibrium.solve import best_equilibrium
+
+# The critical rate has six digits, so a shorter step would show its error and not the adjoint's.
+_STEP = 2e-3
+_LINKS = 20
+
+
+def rows(data: Path) -> list[Row]:
+    """(work, measured ratio, target, whether it is met) for each measurement."""
+    games = {name: rl.load(data / "tntp" / name) for name in ("Anaheim", "Chicago-Sketch")}
+    with rl.threads(1):
+        chicago = games["Chicago-Sketch"]
+        return [_elasticities(chicago), _scenarios(chicago), *map(_accuracy, games.items())]
+
+
+def _seconds(work: Callable[[rl.RoutingGame], object], game: rl.RoutingGame) -> float:
+    """The least processor time of a few runs, each on a copy of which nothing is remembered."""
+    times = []
+    for _ in range(3):
+        fresh, began = replace(game), time.process_time()
+        work(fresh)
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+def _elasticities(game: rl.RoutingGame) -> Row:
+    one, every = _seconds(rl.stability, game), _seconds(rl.sensitivity, game)
+    measured = f"{every / one:.2f} × one equilibrium and critical rate ({every:.2f} s, {one:.2f} s)"
+    return (
+        f"All {game.network.links:,} elasticities, Chicago-Sketch",
+        measured,
+        "3 ×",
+        every <= 3 * one,
+    )
+
+
+def _scenarios(game: rl.RoutingGame) -> Row:
+    """Each of five busy links is closed in one scenario, and made half as wide again in another."""
+    flow, warm, cold = rl.user_equilibrium(game).flow, 0.0, 0.0
+    rising = np.flatnonzero(game.costs.rises)
+    for link in rising[np.argsort(-flow[rising])][10:260:50]:
+        for kind, value in (("close", None), ("capacity", 1.5)):
+            scenario = game.with_changes(rl.Change(kind, game.network.link_ids[link], value), True)
+            warm += _seconds(lambda own: best_equilibrium(own), scenario)
+            cold += _seconds(best_equilibrium, scenario)
+            ratio = (
+                best_equilibrium(scenario).potential / best_equilibrium(replace(scenario)).potential
+            )
+            require_agreement(abs(ratio - 1) < 1e-10, "the potentials of a scenario")
+    measured = f"{warm / cold:.2f} of a cold solve ({warm / 10:.3f} s, {cold / 10:.3f} s)"
+    return "A one-link scenario, Chicago-Sketch", measured, "0.5", warm <= 0.5 * cold
+
+
+def _accuracy(named: tuple[str, rl.RoutingGame]) -> Row:
+    """On the links that matter most to either figure, among those where no route comes or goes."""
+    name, game = named
+    found, errors, tried = rl.sensitivity(game), [], 0
+    size = np.abs([found.critical_rate_elasticity, found.total_cost_elasticity])
+    order = dict.fromkeys(np.argsort(-size, axis=1).T.ravel().tolist())
+    routes = np.sort(rl.route_flows(game).routes.keys)
+    for link in order:
+        changes = (
+            rl.Change("capacity", game.network.link_ids[link], np.exp(h)) for h in (-_STEP, _STEP)
+        )
+        sides, tried = [game.with_changes(own) for own in changes], tried + 1
+        if all(np.array_equal(np.sort(rl.route_flows(own).routes.keys), routes) for own in sides):
+            figures = [
+                (rl.stability(g).critical_rate, rl.user_equilibrium(g).total_cost) for g in sides
+            ]
+            differences = np.diff(np.log(figures), axis=0)[0] / (2 * _STEP)
+            errors.append(
+                differences
+                - (found.critical_rate_elasticity[link], found.total_cost_elasticity[link])
+            )
+        if len(errors) == _LINKS:
+            break
+    of_rate, of_cost = np.abs(errors).max(axis=0)
+    work = f"Elasticities against differences, {len(errors)} of the first {tried} links of {name}"
+    measured = f"off by {of_rate:.0e} for the critical rate, {of_cost:.0e} for total cost"
+    return work, measured, "1e-3", bool(max(of_rate, of_cost) <= 1e-3)
