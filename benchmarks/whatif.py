@@ -1,8 +1,9 @@
-"""What all elasticities and a one-link scenario cost, and how the elasticities agree with solves."""
+"""What all elasticities and a one-link scenario cost, and how exact the elasticities are."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,15 +49,14 @@ def _elasticities(game: rl.RoutingGame) -> Row:
 def _scenarios(game: rl.RoutingGame) -> Row:
     """Each of five busy links is closed in one scenario, and made half as wide again in another."""
     flow, warm, cold = rl.user_equilibrium(game).flow, 0.0, 0.0
+    from_base = partial(best_equilibrium, near=game)
     rising = np.flatnonzero(game.costs.rises)
     for link in rising[np.argsort(-flow[rising])][10:260:50]:
         for kind, value in (("close", None), ("capacity", 1.5)):
             scenario = game.with_changes(rl.Change(kind, game.network.link_ids[link], value), True)
-            warm += _seconds(lambda own: best_equilibrium(own), scenario)
+            warm += _seconds(from_base, scenario)
             cold += _seconds(best_equilibrium, scenario)
-            ratio = (
-                best_equilibrium(scenario).potential / best_equilibrium(replace(scenario)).potential
-            )
+            ratio = from_base(scenario).potential / best_equilibrium(scenario).potential
             require_agreement(abs(ratio - 1) < 1e-10, "the potentials of a scenario")
     measured = f"{warm / cold:.2f} of a cold solve ({warm / 10:.3f} s, {cold / 10:.3f} s)"
     return "A one-link scenario, Chicago-Sketch", measured, "0.5", warm <= 0.5 * cold

@@ -18,6 +18,7 @@ from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
 from routelearn.equilibrium.stochastic import stochastic_rest
 from routelearn.equilibrium.ties import detours, split_ties, tied_bushes
 from routelearn.errors import InputError, TargetMissed
+from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader
@@ -33,10 +34,13 @@ _MOST_ORDERS = 12
 
 
 class RestPoints:
-    """The solver of one model's rest points. Hold its `lock` while using what it returns."""
+    """The solver of one model's rest points. Hold its `lock` while using what it returns.
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.lock = model, threading.RLock()
+    The search for the equilibrium begins from that of the game `near`, if one is given.
+    """
+
+    def __init__(self, model: Model, near: RoutingGame | None = None) -> None:
+        self.model, self.lock, self._near = model, threading.RLock(), near
         self._fixed: dict[bool, RestPoint] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -51,7 +55,7 @@ class RestPoints:
     @cached_property
     def equilibrium(self) -> Equilibrium:
         """The Wardrop equilibrium under the model's tolls."""
-        return best_equilibrium(self.model.tolled, self.model.gap)
+        return best_equilibrium(self.model.tolled, self.model.gap, self._near)
 
     @property
     def is_mixed(self) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from routelearn.errors import InputError, require_count, require_positive
+from routelearn.game.classes import pair_keys, summed
 from routelearn.game.demand import Demand, Unreachable
 from routelearn.game.network import Network
 from routelearn.runtime.memo import remembered
@@ -229,14 +230,27 @@ def _edited(game: "RoutingGame", changes: tuple[Change, ...], drop: bool) -> "Ro
                     f"{change.where}: the link's toll is {game.tolls[link]:g}, so this would make "
                     "it negative. Take off no more than that."
                 )
-    demand, closures = game.demand, [change for change in changes if change.kind == "close"]
-    if closures:
-        demand, network = _still_served(network, demand, closures, drop), _closed(network, closures)
+    demand, classes = game.demand, game.classes
+    if closures := [change for change in changes if change.kind == "close"]:
+        layers = zip(game.layers, game.class_names, strict=True)
+        served = [_still_served(layer, name, closures, drop) for layer, name in layers]
+        network = _closed(network, closures)
+        if not classes:
+            (demand,) = served
+        elif any(own.unreachable for own in served):
+            total, fractions = summed(served)
+            lost = demand.unreachable + total.unreachable
+            demand = replace(demand, pairs=total.pairs, unreachable=lost)
+            classes = tuple(
+                part._replace(keys=pair_keys(own), fractions=fraction)
+                for part, own, fraction in zip(classes, served, fractions, strict=True)
+            )
     return replace(
         game,
         network=network,
         travel_costs=game.travel_costs.scaled(**factors),
         tolls=tolls,
+        classes=classes,
         demand=demand.scaled(demand_factor(changes)),
         notes=(*game.notes, f"Changes: {in_words(changes)}."),
     )
@@ -249,9 +263,10 @@ def _closed(network: Network, closures: Sequence[Change]) -> Network:
 
 
 def _still_served(
-    network: Network, demand: Demand, closures: Sequence[Change], drop: bool
+    game: "RoutingGame", user_class: str | None, closures: Sequence[Change], drop: bool
 ) -> Demand:
-    """The trips that have a route in spite of the `closures`."""
+    """The trips of one class's `game` that have a route in spite of the `closures`."""
+    network, demand = game.network, game.demand
     served = demand.connected(_closed(network, closures))
     if served.all() or (drop and served.any()):
         return demand.only(served)
@@ -263,7 +278,8 @@ def _still_served(
         if not alone.connected(_closed(network, closures[:count])).all()
     )
     origin, destination = (network.node_ids[n[pair]] for n in (demand.origin, demand.destination))
-    day = max(change.span[0] for change in closures)
+    day = f" on day {max(change.span[0] for change in closures)}" if culprit.dated else ""
+    whom = f" for the class {user_class}" if user_class else ""
     remedy = (
         "Open a way, or leave these trips out with --drop-unreachable (drop_unreachable=True)."
         if served.any()
@@ -271,6 +287,6 @@ def _still_served(
     )
     raise Unreachable(
         f"{culprit.where}: with link {culprit.link} closed, no route leads from {origin} to "
-        f"{destination}{f' on day {day}' if culprit.dated else ''}, which has "
+        f"{destination}{whom}{day}, which has "
         f"{demand.volume[pair]:g} trips ({np.count_nonzero(~served)} such pairs in all). {remedy}"
     )

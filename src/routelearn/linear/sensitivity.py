@@ -199,8 +199,7 @@ class _Adjoint:
         """Its q. What travellers pay is tied between routes, so only the rest of a counts."""
         game, target = self._game, 0 * self.flow
         for member, part in zip(self._rest.model.members, self._rest.parts, strict=True):
-            unpaid = game.travel_costs.free - game.layers[member.layer].costs.free
-            effect = self.flow * self._root**2 + unpaid
+            effect = self.flow * self._root**2 - game.layers[member.layer].tolls
             target -= self._root * part.loader.change(effect)
         size = self._value * _length(self.flow * self._root)
         return self._solve(target, max(size, _length(target)), _ACCURATE)

@@ -46,7 +46,7 @@ class WatchedEvents(WatchedDays):
         self.observers = kept | {"periods": self._periods}
 
     def conclude(self, run: int) -> Run:
-        names = "outcome", "period", "exponents", "late_total_cost", "flow_deviation"
+        names = "outcome", "period", "exponents", "late_total_cost", "classes", "flow_deviation"
         last: dict[str, Any] = {name: getattr(self._periods.latest, name) for name in names}
         return replace(super().conclude(run), disruption=self._periods.disruption(), **last)
 
@@ -60,7 +60,7 @@ class _Periods(Observer):
         self._days, self._plan, model = days, plan, days.model
         self._periods = [own for own in days.timeline.periods if own.first_day < plan.days]
         self._starts = [*(own.first_day for own in self._periods), plan.days]
-        self._rests = {} if days.rest_flow is None else {model: days.rest_flow[:, 0]}
+        self._rests: dict[Model, tuple[Floats, float]] = {}
         self._figures = np.zeros((len(self._periods), GAP + 1))
         self._flows = np.zeros((len(self._periods), model.game.network.links))
         self._paid = zeros(model.game.network.links, 1)
@@ -72,7 +72,7 @@ class _Periods(Observer):
     def stages(self, days: Days) -> list[Stage]:
         stages = [stage for own in self._observers for stage in own.stages(days)]
         index, supply = int(self._index[0]), days.supply
-        rest, total = self._rest(self._periods[index].model), self._watched.record.totals
+        rest, total = self._rest(self._periods[index].model)[0], self._watched.record.totals
         arrays = supply.level[0], total[rows.TOTAL_COST], self._figures[index], self._paid
         limit = RECOVERED * float(rest.sum())
         return [*stages, _follow(days.first_day, supply.today, rest.copy(), limit, *arrays)]
@@ -106,13 +106,12 @@ class _Periods(Observer):
 
     def disruption(self) -> Disruption:
         """What the periods came to, once the last has ended."""
-        model, rest = self._days.model, self._rest(self._days.model)
+        model = self._days.model
         ends = [own.last_day for own in model.changes if own.last_day is not None]
         return Disruption(
             [self._result(index) for index in range(len(self._periods))],
             self._losers(),
-            rest,
-            model.game.total_cost(rest),
+            *self._rest(model),
             all(day + 1 < self._plan.days for day in ends),
         )
 
@@ -129,24 +128,26 @@ class _Periods(Observer):
         for tangent in self._days.tangent_parts().values() if self._watched.lyapunov else ():
             tangent[:] = 0.0
 
-    def _rest(self, model: Model) -> Floats:
+    def _rest(self, model: Model) -> tuple[Floats, float]:
+        """The link flows and the total cost at which a period's `model` rests."""
         if model not in self._rests:
             days = self._days
-            rests = days.rests if model is days.model else RestPoints(model)
+            rests = days.rests if model is days.model else RestPoints(model, near=days.model.tolled)
             with rests.lock:
-                self._rests[model] = rests.at(days.rates[0]).flow
+                rest = rests.at(days.rates[0])
+            self._rests[model] = rest.flow, model.game.total_cost(rest.class_flows)
         return self._rests[model]
 
     def _conclude(self) -> None:
         index, base = int(self._index[0]), self._days.model
         period, run = self._periods[index], self._watched.conclude(0)
-        at_rest = period.model.game.total_cost(self._rest(period.model))
+        at_rest = self._rest(period.model)[1]
         outcome = list(Outcome).index(run.outcome)
         self._figures[index, AT_REST:] = at_rest, outcome, run.period or 0, run.relative_gap
         self._flows[index], self.latest = run.mean_flow, run
         if not (index or period.changes):
             return
-        tolled, usual = period.model.tolled, self._rest(base)
+        tolled, usual = period.model.tolled, self._rest(base)[0]
         layers = zip(base.tolled.layers, tolled.layers, self._losses, strict=True)
         for before, layer, losses in layers:
             game, kept = with_all_pairs(layer, before)

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.dynamics.model import Model
-from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
+from routelearn.dynamics.rest import RestPoints
+from routelearn.equilibrium.solve import Equilibrium
 from routelearn.errors import InputError
 from routelearn.game.changes import Changes
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.game.network import Network
-from routelearn.linear.stability import Stability, stability
+from routelearn.linear.linearisation import Linearisation
+from routelearn.linear.stability import Stability, described
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.digits import plain
 from routelearn.routes.shortest import shortest_costs
@@ -205,10 +207,7 @@ def compare(
             f"{scenario.cost_unit}s. Give both in one unit."
         )
     network, positions = _united(base.network, scenario.network)
-    sides = [
-        Side(game, best_equilibrium(game, gap), stability(Model(game, gap=gap)))
-        for game in (base, scenario)
-    ]
+    sides = [_side(game, base, gap) for game in (base, scenario)]
     flows, costs = (
         [
             np.r_[getattr(side.equilibrium, name), absent][own]
@@ -219,6 +218,11 @@ def compare(
     figures = *flows, flows[1] - flows[0], *costs
     columns = dict(zip(LinkDifference._fields[3:], figures, strict=True))
     return Comparison(sides[0], sides[1], network, columns, *_pairs(sides[0], sides[1]))
+
+
+def _side(game: RoutingGame, base: RoutingGame, gap: float | None) -> Side:
+    rests = RestPoints(Model(game, routes="route-free", gap=gap), near=base)
+    return Side(game, rests.equilibrium, described(Linearisation(rests)))
 
 
 def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
