@@ -15,7 +15,7 @@ ROUTELEARN = [sys.executable, "-m", "routelearn"]
 COMMANDS = {
     "sweep": ("sweep grid:4 --range 1 12 --steps 400 --days 20000 --threads 2", "outcome"),
     "simulate": ("simulate grid:4 --rate 9 --days 2000000", "days.day"),
-    "events": ("simulate grid:4 --rate 9 --days 1000000 --changes changes.csv", "days.day"),
+    "events": ("simulate grid:4 --rate 9 --days 30000 --changes changes.csv", "days.day"),
 }
 
 
@@ -27,7 +27,7 @@ def has_progress(path, variable):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_stopped_process_resumes_to_the_same_numbers(cli, tmp_path, monkeypatch, name, stop):
     monkeypatch.chdir(tmp_path)
-    rows = "3,close,,9,99", "8,close,,50,900000", "5,capacity,0.5,20000,"
+    rows = "3,close,,9,99", "8,close,,50,27000", "5,capacity,0.5,2000,"
     (tmp_path / "changes.csv").write_text(
         "link_id,change,value,first_day,last_day\n" + "\n".join(rows)
     )

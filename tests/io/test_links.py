@@ -46,9 +46,11 @@ def test_geojson(town, tmp_path):
     write_links(game, tmp_path / "out.geojson", flow=FLOW, weight=np.full(5, np.nan))
     written = json.loads((tmp_path / "out.geojson").read_text())
     assert written["crs"]["properties"]["name"] == "urn:ogc:def:crs:EPSG::3735"
+    capacity = game.costs.scale[0]
     assert written["features"][0] == {
         "type": "Feature",
-        "properties": {"link_id": 1, "from_node": 1, "to_node": 2, "flow": 1 / 3, "weight": None},
+        "properties": {"link_id": 1, "from_node": 1, "to_node": 2, "flow": 1 / 3, "weight": None}
+        | {"capacity": capacity, "volume_over_capacity": pytest.approx(1 / 3 / capacity)},
         "geometry": {"type": "LineString", "coordinates": [[0, 0], [1.5, 0]]},
     }
     assert written["features"][2]["geometry"] is None
