@@ -134,8 +134,8 @@ class Comparison:
     def scenario_lines(self) -> list[str]:
         """What the scenario's summary says beyond the base's."""
         known = self.base.game.summary().splitlines()
-        lines = [own for own in self.scenario.game.summary().splitlines() if own not in known]
-        return lines
+        sizes, *notes = self.scenario.game.summary().splitlines()
+        return [f"Scenario {sizes}"] * (sizes not in known) + [n for n in notes if n not in known]
 
     def sentences(self) -> list[str]:
         """The findings in plain words."""
