@@ -46,13 +46,12 @@ class Imagining(Softmin):
         self.ahead = ahead
 
     def step(self, routes, state, today):
-        if self.ahead:
-            state_then = state + [
-                today.rate * today.cost_at(self.shares(routes, state)),
-                0 * state[1],
-            ]
-        cost = today.cost_at(self.shares(routes, state_then if self.ahead else state))
-        return state + [today.rate * cost, 0 * cost]
+        def stepped(at):
+            return np.stack(
+                [state[0] + today.rate * today.cost_at(self.shares(routes, at)), state[1]]
+            )
+
+        return stepped(stepped(state) if self.ahead else state)
 
 
 class Doubled(rl.Hedge):

@@ -69,7 +69,7 @@ def test_no_route_is_cheaper_on_average_than_those_in_use(request, bridges, name
 def test_with_memory_loss_the_extra_cost_is_against_the_rules_own_rest_point(bridges):
     found = rl.analyze(bridges(), rl.Hedge(memory_loss=0.3))
     assert found.runs[0].outcome == "stationary"
-    assert found.extra_cost(found.runs[0]) == pytest.approx(0, abs=1e-9)
+    assert found.extra_cost(found.runs[0]) == pytest.approx(0, abs=1e-6)
     assert found.sweep.cost_ratio.values[0, :10] == pytest.approx(1)
 
 

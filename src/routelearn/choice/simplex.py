@@ -110,7 +110,8 @@ class ArimotoForm(SimplexForm):
         self._table = tabulate_inverse(lambda x: self._slope(x) - at_one, log_curvature, 1.0)
 
     def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
-        return _separable_shares(self._table, scores, offsets, shares, weights)
+        scratch = np.empty((len(offsets), 6)), np.empty(len(offsets), np.int64)
+        return _separable_shares(self._table, scores, offsets, shares, weights, *scratch)
 
     def scores(self, shares: Floats, offsets: Ints) -> Floats:
         return np.where(shares == 0, np.inf, self._slope(shares))
@@ -159,7 +160,7 @@ def least(values: Runs, first: int, stop: int) -> Lanes:
 @inlined
 def _within(proposal: float, low: float, high: float) -> float:
     """Newton's `proposal`, or the middle of the bracket if it leaves that."""
-    return proposal if low <= proposal <= high else (low + high) / 2
+    return where((low <= proposal) & (proposal <= high), proposal, (low + high) / 2)
 
 
 @step
@@ -198,31 +199,51 @@ def _project(scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> None:
 
 @step
 def _separable_shares(
-    table: InverseTable, scores: Runs, offsets: Ints, shares: Runs, weights: Runs
+    table: InverseTable,
+    scores: Runs,
+    offsets: Ints,
+    shares: Runs,
+    weights: Runs,
+    search: Floats,
+    waiting: Ints,
 ) -> None:
-    """Solve Σ μ = 1 for λ ≥ 0, where η'(μ) - η'(1) = score - least score + λ."""
+    """Solve Σ μ = 1 for λ ≥ 0, where η'(μ) - η'(1) = score - least score + λ.
+
+    All pairs take each Newton step in turn, so that the processor can overlap them.
+    """
+    count = 0
     for pair in range(len(offsets) - 1):
-        first, stop = offsets[pair], offsets[pair + 1]
-        if stop - first == 1:
-            shares[first] = weights[first] = 1.0
-            continue
-        best = least(scores, first, stop)
-        level, low, high, total, last = 0.0, 0.0, math.inf, 1.0, False
-        for _ in range(_MAX_ITERATIONS):
+        first, stop, own = offsets[pair], offsets[pair + 1], search[pair]
+        shares[first] = weights[first] = 1.0
+        own[0], own[1], own[2], own[3], own[4] = least(scores, first, stop), 0.0, 0.0, math.inf, 0.0
+        waiting[count] = pair
+        count += stop - first > 1
+    for _ in range(_MAX_ITERATIONS):
+        left = 0
+        for index in range(count):
+            pair = waiting[index]
+            first, stop, own = offsets[pair], offsets[pair + 1], search[pair]
+            best, level, low, high, last = own[0], own[1], own[2], own[3], own[4]
             total, slope = 0.0, 0.0
             for p in range(first, stop):
                 shares[p], change = look_up(table, scores[p] - best + level)
                 weights[p] = -change
                 total += shares[p]
                 slope += change
-            if last or total == 1:
-                break
-            low, high = (level, high) if total > 1 else (low, level)
+            low, high = where(total > 1, level, low), where(total > 1, high, level)
             # Newton on 1/Σμ, which is close to linear in λ for tails like a power.
-            level = _within(level - total * (total - 1) / slope, low, high)
-            last = abs(total - 1) < _ALMOST
-        for p in range(first, stop):
-            shares[p] /= total
+            own[1] = _within(level - total * (total - 1) / slope, low, high)
+            own[2], own[3], own[4], own[5] = low, high, abs(total - 1) < _ALMOST, total
+            waiting[left] = pair
+            left += (last == 0.0) & (total != 1)
+        count = left
+        if not count:
+            break
+    for pair in range(len(offsets) - 1):
+        for p in range(
+            offsets[pair], offsets[pair + 1] if offsets[pair + 1] - offsets[pair] > 1 else 0
+        ):
+            shares[p] /= search[pair, 5]
 
 
 @step

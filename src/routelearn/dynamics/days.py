@@ -139,6 +139,8 @@ class Days(Stateful):
                         hooks.enter_context(observer.rerouting(group))
                     if upkeep.review(day):
                         self._program = None
+                if self._program:
+                    self._program.link()
         for observer in self.observers:
             observer.before(self)
         if self._program is None:

@@ -27,6 +27,10 @@ Learners = Rule | Sequence[Population] | None
 """One rule for everybody (None: Hedge), or several populations."""
 
 
+# At a larger gap not even the first digit of a critical rate holds.
+_ROUGHEST_GAP = 1e-6
+
+
 class Options(TypedDict, total=False):
     """The options of a `Model`. Every function that takes a model takes them too.
 
@@ -50,8 +54,8 @@ class Options(TypedDict, total=False):
     seed
         For all that is random.
     gap
-        The relative gap that the equilibrium must reach. By default the solver aims at 1e-12,
-        and results go by what it reaches.
+        The relative gap that the equilibrium must reach, of which 1e-6 is always asked. By
+        default the solver aims at 1e-12, and results go by what it reaches.
     changes
         A list of `Change`. Those without days edit the game, and those with days are the events
         of a run. A function that follows no single run refuses events.
@@ -268,7 +272,7 @@ class Model:
         if self.travellers is not None:
             require_count("The number of travellers", self.travellers, 1, 10**15)
         if self.gap is not None:
-            require_positive("The gap", self.gap)
+            self.gap = min(require_positive("The gap", self.gap), _ROUGHEST_GAP)
         if not isinstance(self.tolls, TollScheme):
             raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
         if not isinstance(self.start, Continuation):

@@ -1,6 +1,7 @@
 """The routes and the state with which each member begins."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,10 +83,15 @@ def _beginning(
     part = points[0].parts[index] if at_rest else None
     routes: Any = _routes(model, member, part, len(rates), by_pair)
     states, link_costs, pushes = [], [], {}
+
+    @cache
+    def costs_at(point: RestPoint | None) -> Floats:
+        return game.costs(point.flow if point else np.zeros(game.network.links))
+
     for point, rate, seed in zip(
         points, rates * member.population.relative_rate, seeds, strict=True
     ):
-        link_costs.append(game.costs(point.flow if at_rest else np.zeros(game.network.links)))
+        link_costs.append(costs_at(point if at_rest else None))
         cost, nothing = routes.costs(link_costs[-1]), np.zeros(routes.size)
         if (shares := start_shares(start)) is not None:
             state = rule.init(routes, checked_start(routes, shares))

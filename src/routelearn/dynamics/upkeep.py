@@ -45,7 +45,7 @@ class Upkeep(Stateful):
         return []
 
     def review(self, day: int) -> bool:
-        """Bring the set up to date before that `day`. Returns whether it has changed."""
+        """Bring the set up to date before that `day`. Returns whether its arrays have moved."""
         return False
 
     def waiting(self, run: int) -> Bools | bool:
@@ -79,9 +79,9 @@ class BushUpkeep(Upkeep):
     def review(self, day: int) -> bool:
         self._course[1] = (self._group.memory[0] - self._course[0]) / max(day - self.clock[0], 1)
         self._strike_off()
-        allowance = np.maximum(2 * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
+        allowance = np.maximum(2.5 * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
         self._lay_out(day, allowance, passes=6 if len(allowance) > 1 else 2)
-        return True
+        return False
 
     def restart(self, day: int, link_cost: Floats, waiting: Bools | None) -> None:
         self._since, self._calm[1], self._course[1] = day, 0.0, self._group.rate * link_cost
@@ -103,18 +103,18 @@ class BushUpkeep(Upkeep):
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
         bushes, scores, age = self._group.routes, self._group.memory[0], day - self._since
         if rested := bushes.status.size > 0:
-            days = max(1 if bushes.outlook.admitting[0] else 16, min(age, 128), age // 2)
+            days = max(1 if bushes.outlook.admitting[0] else 16, min(2 * age, 256), age // 2)
         else:
-            days = 1 + age // 3 if bushes.game.work <= _CHEAP else max(4, min(age // 2, 256))
+            days = 1 + age // 2 if bushes.game.work <= _CHEAP else max(4, min(age // 2, 256))
         days = min(days, 4096)
         bushes.anchor(scores)
         outlook = bushes.outlook
         outlook.scores[:], outlook.drift[:] = bushes.absolute(scores), 1.5 * days * self._course[1]
         outlook.margin[:] = _INVISIBLE + _ROUTES_PER_LENGTH * allowance
         # While all scores are small every arc has weight, so holding all would shut out the best.
-        positive = outlook.scores[outlook.scores > 0]
-        small = _HELD if rested or not positive.size else 0.1 * np.median(positive)
-        outlook.held[:] = min(_HELD, small)
+        outlook.held[:] = _HELD
+        if not rested and (positive := np.sort(outlook.scores[outlook.scores > 0])).size:
+            outlook.held[:] = min(_HELD, 0.1 * positive[len(positive) // 2])
         bushes.lay_out(passes)
         self._course[0], self._strayed[0], self._strayed[1] = scores, allowance**2, 0.0
         self.clock[:] = day, day + days

@@ -23,6 +23,9 @@ from routelearn.routes.shortest import ShortestTrees
 _TIED = 1e-6
 # Single routes in use can be this many times further from the cheapest than the gap says.
 _ERROR_PER_GAP = 1e3
+# Above this gap a solver was still on its way, and small flows can lie much further off.
+_EXACT = 1e-11
+_SCORES_PER_TIE = 30.0
 # In units of the congestion, the logit scale that stands for infinity.
 _LIMIT = 1e10
 
@@ -33,7 +36,8 @@ OnTies = Callable[[float], Sequence[ChoiceModel]]
 def tie_tolerance(game: RoutingGame, flow: Floats, gap: float, scale: float | None = None) -> float:
     """The largest difference of cost that is a tie, at a `flow` that has this relative `gap`."""
     mean_cost = dot(flow, game.costs(flow)) / game.demand.total
-    error = _ERROR_PER_GAP * max(gap, float(np.finfo(float).eps)) * mean_cost
+    error = _ERROR_PER_GAP * max(gap, float(np.finfo(float).eps))
+    error = mean_cost * (max(error, np.sqrt(gap)) if gap > _EXACT else error)
     return max(_TIED * (scale or congestion(game, flow)), min(error, 0.01 * mean_cost))
 
 
@@ -66,8 +70,11 @@ def split_ties(
     The scales of the models count only in proportion to each other.
     """
     models, scale = _narrowed(game, on_ties, flow, gap)
+    # The ties of a rough equilibrium cannot carry quite its flows, so those must give a little.
+    tolerance = tie_tolerance(game, flow, gap, scale)
+    limit = _LIMIT / scale if tolerance <= 10 * _TIED * scale else _SCORES_PER_TIE / tolerance
     slowest = min(model.scale for model in models)
-    sharp = [model._replace(scale=model.scale / slowest * _LIMIT / scale) for model in models]
+    sharp = [model._replace(scale=model.scale / slowest * limit) for model in models]
     return models, Dual(game, sharp, game.costs(flow), background).solve(flow)
 
 

@@ -39,16 +39,17 @@ def link_cost(table: CostTable, link: int, flow: Lanes) -> Terms:
         if factor == 0.0:
             continue
         if exponent == 4.0:
-            lower = load * load * load
+            lower, mean = load * load * load, 0.2
         elif exponent == 1.0:
-            lower = 1.0
+            lower, mean = 1.0, 0.5
         else:
+            mean = 1.0 / (exponent + 1.0)
             lower = maximum(load, _SMALLEST_LOAD if exponent < 1.0 else 0.0) ** (exponent - 1.0)
         delay = factor * (load**exponent if exponent < 1.0 else lower * load)
         cost += delay
         slope += factor * exponent * lower
         curvature += factor * exponent * (exponent - 1.0) * lower / maximum(load, _SMALLEST_LOAD)
-        integral += delay * load * (1.0 / (exponent + 1.0))
+        integral += delay * load * mean
     if hyperbola.shape[1] and hyperbola[link, 0] > 0.0:
         factor = hyperbola[link, 0]
         own = _hyperbola(load, hyperbola[link, 1], hyperbola[link, 2], hyperbola[link, 3] > 0.0)

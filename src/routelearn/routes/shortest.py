@@ -11,7 +11,7 @@ from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.heap import heap_drop_first, heap_push
-from routelearn.runtime.steps import step
+from routelearn.runtime.steps import Step, step
 from routelearn.runtime.threads import split_over_threads
 
 # Below this many origins × links, starting a thread costs more than it saves.
@@ -32,26 +32,38 @@ class Search(NamedTuple):
 
 
 class ShortestTrees:
-    """One tree per origin: ``via[origin, node]`` is the link into the node, or -1."""
+    """One tree per origin: ``via[origin, node]`` is the link into the node, or -1.
+
+    `via` may be changed, but only in place.
+    """
 
     def __init__(self, game: RoutingGame) -> None:
         self._game, self._graph, self._pairs = game, game.network.graph, game.demand.pairs
         self.via = np.full((len(self._pairs.origins), game.network.nodes), -1, np.int32)
+        self._cost, self._cheapest = np.empty(game.network.links), np.empty(len(game.demand))
+        self._steps: dict[tuple[int, int], Step] = {}
 
     def update(self, cost: Floats, distances: Floats | None = None) -> Floats:
         """Make the trees shortest under `cost`, and return each pair's cheapest cost.
 
         If an array of `distances` by (origin, node) is given, it is filled.
         """
-        graph, cheapest = self._graph, np.empty(len(self._pairs.volume))
-        kept = np.empty((0, 0)) if distances is None else distances
-        arrays = np.ascontiguousarray(cost, np.float64), self.via, cheapest, kept
+        self._cost[:] = cost
 
         def repair(first: int, stop: int) -> None:
-            _repair_trees(graph, self._pairs, *arrays, Search.on(graph), first, stop)()
+            if distances is not None:
+                self._bound(first, stop, distances)()
+                return
+            if (first, stop) not in self._steps:
+                self._steps[first, stop] = self._bound(first, stop, np.empty((0, 0)))
+            self._steps[first, stop]()
 
         over_origins(self._game, repair)
-        return cheapest
+        return self._cheapest.copy()
+
+    def _bound(self, first: int, stop: int, distances: Floats) -> Step:
+        arrays = self._cost, self.via, self._cheapest, distances, Search.on(self._graph)
+        return _repair_trees(self._graph, self._pairs, *arrays, first, stop)
 
 
 def over_origins(game: RoutingGame, work: Callable[[int, int], object]) -> None:

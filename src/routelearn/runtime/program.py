@@ -1,5 +1,6 @@
 """Run a list of steps for a block of days."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
@@ -21,11 +22,11 @@ _call = call.inline
 
 def zeros(*shape: int) -> Floats:
     """An array of zeros in which no vector straddles two cache lines."""
-    size = 1
-    for length in shape:
-        size *= length
+    size = math.prod(shape)
+    if shape[-1] == 1:
+        return np.zeros(shape)
     room = np.zeros(size + _CACHE_LINE // 8)
-    first = -room.__array_interface__["data"][0] % _CACHE_LINE // 8
+    first = -room.ctypes.data % _CACHE_LINE // 8
     return room[first : first + size].reshape(shape)
 
 
@@ -37,18 +38,31 @@ def per_run(values: Floats, width: int) -> Floats:
 
 
 class Parallel:
-    """Steps that write to separate arrays, and so may run on several threads at once."""
+    """Steps that write to separate arrays, and so may run on several threads at once.
 
-    def __init__(self, steps: Sequence[Step]) -> None:
-        self.steps = steps
+    They are bound afresh whenever the `version` of their arrays has changed.
+    """
+
+    def __init__(self, bind: Callable[[], Sequence[Step]], version: Callable[[], int]) -> None:
+        self._bind, self._version, self._bound = bind, version, -1
+        self._steps: Sequence[Step] = ()
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        """The steps of the present version."""
+        if self._bound != self._version():
+            self._steps = ()  # The old arrays and the new need not fit in memory together.
+            self._steps, self._bound = self._bind(), self._version()
+        return self._steps
 
     def __call__(self, day: int = 0) -> int:
-        statuses = [0] * len(self.steps)
+        steps = self.steps
+        statuses = [0] * len(steps)
 
         def work(first: int, stop: int) -> None:
-            statuses[first:stop] = [own(day) for own in self.steps[first:stop]]
+            statuses[first:stop] = [own(day) for own in steps[first:stop]]
 
-        split_over_threads(work, len(self.steps))
+        split_over_threads(work, len(steps))
         return max(statuses)
 
 
@@ -61,10 +75,17 @@ class Program:
     """
 
     def __init__(self, stages: Sequence[Stage]) -> None:
+        self._given = stages
+        self.link()
+
+    def link(self) -> None:
+        """Take up the present version of each `Parallel` stage."""
         self._stages: list[Stage] = []
-        for stage in stages:
-            in_turn = isinstance(stage, Parallel) and min(len(stage.steps), thread_count()) == 1
-            self._stages += stage.steps if in_turn else [stage]  # type: ignore[attr-defined]
+        for stage in self._given:
+            if isinstance(stage, Parallel) and min(len(stage.steps), thread_count()) == 1:
+                self._stages += stage.steps
+            else:
+                self._stages.append(stage)
         self._calls: list[Stage] = []
         self._stop, self._loop = np.zeros(1, np.int64), None
         for compiled, run in groupby(self._stages, lambda stage: isinstance(stage, Step)):

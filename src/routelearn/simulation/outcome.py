@@ -174,14 +174,14 @@ def _is_torus(trace: Trace, exponent: Exponent) -> bool:
         return False
     if not trace.steady(*_sizes(np.diff(flows, axis=0)), _STEADY_TORUS):
         return False
-    # Near a cycle, what is left after each return must go round too, and not fade or drift.
+    # Near a cycle, what is left after each return must go round too, and not fade. Its
+    # daily change leaves out the slow drift of a large network.
     lag = min(
         range(2, min(LONGEST_PERIOD, len(flows) // 8) + 1), key=lambda own: _mismatch(flows, own)
     )
-    left = flows[lag:] - flows[:-lag]
+    left = np.diff(flows[lag:] - flows[:-lag], axis=0)
     early, late = _sizes(left)
-    drift = left[: len(left) // lag * lag].reshape(-1, lag, left.shape[1]).mean(axis=(0, 1))
-    return abs(late - early) < 0.1 * late and np.sqrt(np.mean(drift**2)) < 0.3 * late
+    return late > 0.5 * _REPEATS_WITHIN * _mismatch(flows, 1) and 0.5 * early < late < 2 * early
 
 
 def _sizes(values: Floats) -> tuple[float, float]:

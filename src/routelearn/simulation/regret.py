@@ -1,8 +1,9 @@
 """Regret: what a pair's travellers paid beyond the best single route in hindsight."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -115,6 +116,7 @@ class GroupRegret(Stateful):
 
     def stages(self) -> list[Stage]:
         group, game = self._group, self._group.routes.game
+        vars(self).pop("_minima", None)  # The group may have other arrays by now.
         mean, spread = zeros(2, *self._squares.shape)
         if self._by_pair:
             stages = group.loader.summarising(group.cost, mean, spread)
@@ -166,7 +168,9 @@ class GroupRegret(Stateful):
 
     def _best(self, link_cost: Floats) -> Floats:
         routes, whole = self._group.routes, self._group.takes_any_route
-        best = self._cheapest(routes.game, link_cost) if whole else routes.cheapest(link_cost)
+        best = (
+            self._cheapest(routes.game, link_cost, "sums") if whole else routes.cheapest(link_cost)
+        )
         demand = routes.game.demand
         return best if self._by_pair else np.array([dot(best, demand.volume) / demand.total])
 
@@ -182,7 +186,8 @@ class GroupRegret(Stateful):
             start = -np.log(np.maximum.reduceat(shares, routes.offsets[:-1]))
         return start + rate * (routes.cheapest(losses) - best)
 
-    def _minima(self) -> Floats:
+    @cached_property
+    def _minima(self) -> Callable[[], Floats]:
         return self._group.loader.minima(self._group.memory[0])
 
 

@@ -61,6 +61,8 @@ class Bushes(RouteSet, Stateful):
             np.zeros(1, np.int64),
         )
         self.layouts: list[Layout] = []
+        self.version = 0
+        """It counts the layouts."""
         self.depth = 0
         """The most arcs that any route has."""
         self._sink = np.zeros(len(game.demand) * by_pair, np.uint32)
@@ -116,6 +118,7 @@ class Bushes(RouteSet, Stateful):
             split_over_threads(lay, len(waiting))
             waiting = self._divide(np.concatenate([own[1] for own in results])) if passes else []
         self.layouts, self.depth = [own[0] for own in results], max(own[2] for own in results)
+        self.version += 1
         return self
 
     def parts(self) -> Mapping[str, np.ndarray]:

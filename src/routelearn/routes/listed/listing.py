@@ -55,12 +55,12 @@ def bush_routes(bushes: Bushes) -> RouteTable:
     """Every route of bushes that kept their bridges."""
     sizes = np.zeros((2, len(bushes.game.demand)))
     for layout in bushes.layouts:
-        _count_routes(layout, np.empty((2, len(bushes.arcs.rank))), sizes)()
+        _count_routes(layout, np.empty((2, layout.longest_row[1])), sizes)()
     require_within_limit("listed routes", sizes[0].sum(), FEWER_ROUTES)
     offsets = np.r_[0, np.cumsum(sizes[0], dtype=np.int64)]
     links, start = np.empty(int(sizes[1].sum()), np.int32), np.zeros(offsets[-1] + 1, np.int64)
     for layout in bushes.layouts:
-        scratch = np.empty((2, len(bushes.arcs.rank) + 1), np.int64)
+        scratch = np.empty((2, layout.longest_row[1] + 1), np.int64)
         _walk_bushes(layout, bushes.arcs.link, scratch, RouteTable(links, start, offsets))()
     return RouteTable(links[: start[-1]], start, offsets)
 
