@@ -2,6 +2,8 @@ import functools
 import json
 import os
 import signal
+import subprocess
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +51,24 @@ def cli():
         result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """Run the installed command as a process of its own, and check its exit status."""
+
+    def run(*arguments, status=0, encoding="utf-8", **environment):
+        finished = subprocess.run(
+            [Path(sysconfig.get_path("scripts")) / "routelearn", *map(str, arguments)],
+            capture_output=True,
+            encoding=encoding,
+            env=os.environ | {"PYTHONIOENCODING": encoding} | environment,
+            check=False,
+        )
+        assert finished.returncode == status, finished.stderr
+        return finished
 
     return run
 

@@ -13,8 +13,8 @@ import routelearn as rl
 
 ROUTELEARN = [sys.executable, "-m", "routelearn"]
 COMMANDS = {
-    "sweep": ("sweep grid:4 --range 1 12 --steps 400 --days 20000 --threads 2", "outcome"),
-    "simulate": ("simulate grid:4 --rate 9 --days 2000000", "days.day"),
+    "sweep": ("sweep grid:4 --range 1 12 --steps 64 --days 2000 --threads 2", "outcome"),
+    "simulate": ("simulate grid:4 --rate 9 --days 30000", "days.day"),
     "events": ("simulate grid:4 --rate 9 --days 30000 --changes changes.csv", "days.day"),
 }
 
@@ -23,7 +23,7 @@ def has_progress(path, variable):
     return path.exists() and bool(rl.open_dataset(path).get(variable, xr.DataArray(-1)).max() >= 0)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_stopped_process_resumes_to_the_same_numbers(cli, tmp_path, monkeypatch, name, stop):
     monkeypatch.chdir(tmp_path)
@@ -41,7 +41,10 @@ def test_a_stopped_process_resumes_to_the_same_numbers(cli, tmp_path, monkeypatc
             time.sleep(0.05)
         os.killpg(process.pid, stop)
         errors = process.communicate(timeout=60)[1].decode()
-    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert process.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
+    if stop != signal.SIGKILL:
+        left = {path.name for path in tmp_path.iterdir()}
+        assert left == {"changes.csv", "whole.nc", "out.nc.checkpoint"}
     assert "Traceback" not in errors
     assert not out.exists()
     cli(*arguments, "--out", out, "--resume")

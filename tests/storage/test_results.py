@@ -11,6 +11,7 @@ import xarray as xr
 import routelearn as rl
 from routelearn.simulation import runner
 from routelearn.storage import checkpoint as checkpoint_module
+from routelearn.storage.netcdf import save_dataset
 
 SAMPLES = Path(__file__).parent / "stored"
 
@@ -147,3 +148,59 @@ def test_a_full_disk_loses_nothing(cli, tmp_path, monkeypatch, failing_write):
     cli(*command, path, "--resume")
     xr.testing.assert_identical(rl.open_dataset(path), rl.open_dataset(tmp_path / "whole.nc"))
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def stopped_run(path, game, rule=None):
+    with pytest.raises(Stop), stopping("Days", 20), rl.Checkpoint(path) as kept:
+        rl.simulate(game, rule, rate=1, days=36, checkpoint=kept)
+    return kept.path
+
+
+def resumed_run(path, game, rule=None):
+    with rl.Checkpoint(path, resume=True) as kept:
+        return rl.simulate(game, rule, rate=1, days=36, checkpoint=kept)
+
+
+@pytest.mark.usefixtures("every_day")
+def test_a_damaged_checkpoint_is_refused(tmp_path):
+    game, path = rl.load("city"), tmp_path / "run.nc"
+    whole = (file := stopped_run(path, game)).read_bytes()
+    for start in range(0, len(whole), 4096):
+        damaged = (whole[:start] + bytes(4096) + whole[start + 4096 :])[: len(whole)]
+        if damaged != whole:
+            file.write_bytes(damaged)
+            with pytest.raises(rl.InputError, match="Cannot resume"):
+                resumed_run(path, game)
+            assert file.read_bytes() == damaged
+
+
+@pytest.mark.usefixtures("every_day")
+def test_a_missing_part_of_the_state_is_refused(tmp_path, twins):
+    stored = rl.open_dataset(file := stopped_run(tmp_path / "run.nc", twins))
+    for name in stored.data_vars:
+        save_dataset(stored.drop_vars(name), file, "checkpoint")
+        with pytest.raises(rl.InputError, match=name.split(".")[-1]):
+            resumed_run(tmp_path / "run.nc", twins)
+
+
+@pytest.mark.usefixtures("every_day")
+def test_a_rules_private_settings_are_compared(tmp_path, twins):
+    class Scaled(rl.Hedge):
+        def __init__(self, factor):
+            super().__init__()
+            self._factor = factor
+
+        def step(self, routes, state, today):
+            return state + self._factor * today.rate * today.cost
+
+    stopped_run(tmp_path / "run.nc", twins, Scaled(1))
+    with pytest.raises(rl.InputError, match="other settings"):
+        resumed_run(tmp_path / "run.nc", twins, Scaled(2))
+    assert resumed_run(tmp_path / "run.nc", twins, Scaled(1)).days == 36
+
+
+def test_two_runs_cannot_share_an_output(installed, tmp_path):
+    with rl.Checkpoint(path := tmp_path / "run.nc"):
+        second = installed("simulate", "braess", "--rate", 1, "--out", path, status=2)
+    assert "Another run" in second.stderr
+    assert not list(tmp_path.iterdir())

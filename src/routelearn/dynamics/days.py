@@ -31,7 +31,7 @@ class Observer(Stateful):
     """Watches the days. Override what is needed; `parts` names what a checkpoint keeps."""
 
     def stages(self, days: "Days") -> list[Stage]:
-        """What to run at the end of each day. It is asked again whenever arrays have moved."""
+        """What to run at the end of each of the `days`. Asked again whenever arrays have moved."""
         return []
 
     def due(self, day: int) -> int:

@@ -155,7 +155,7 @@ class Model:
     def with_events(
         cls, subject: "RoutingGame | Model", rule: Learners = None, **options: Unpack[Options]
     ) -> "Model":
-        """The model that a function's arguments describe: `subject` is a game, or already one."""
+        """The model of a game, a `rule` and `options`. The `subject` may already be a model."""
         if not isinstance(subject, Model):
             return cls(subject, rule, **options)
         return subject.replace(rule=rule, **options) if rule is not None or options else subject

@@ -76,11 +76,11 @@ class Rule(ABC):
 
     @abstractmethod
     def shares(self, routes: ListedRoutes, state: Floats) -> Floats:
-        """Each route's share of its pair's trips, in this `state`."""
+        """Each of the `routes`' share of its pair's trips, in this `state`."""
 
     @abstractmethod
     def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
-        """Tomorrow's state, from this `state` and what was seen `today`."""
+        """Tomorrow's state on these `routes`, from this `state` and what was seen `today`."""
 
     def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
         """The state in which the `entering` routes have a small share, beside these `shares`."""

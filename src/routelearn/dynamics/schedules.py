@@ -32,7 +32,7 @@ class Schedule:
 
     @classmethod
     def of(cls, spec: "str | Schedule | Callable[[int], float]") -> "Schedule":
-        """From "constant", "harmonic", "power:P" or a function of the day."""
+        """From a `spec`: "constant", "harmonic", "power:P" or a function of the day."""
         if isinstance(spec, Schedule):
             return spec
         if callable(spec):

@@ -57,9 +57,9 @@ class TollScheme:
         return None
 
     def gain(self, rests: "RestPoints") -> Floats | float:
-        """The part of a sudden change of each link's cost that the toll makes up for."""
+        """For the engine: the part of a sudden change of each link's cost that it makes up for."""
         return 0.0
 
     def flip_gain(self, rests: "RestPoints") -> Floats | float:
-        """The part of a cost that alternates by the day which travellers still feel."""
+        """For the engine: the part of a cost that alternates by the day which is still felt."""
         return 1.0

@@ -118,7 +118,7 @@ class LinkCosts:
 
     @staticmethod
     def joined(parts: Sequence["LinkCosts"]) -> "LinkCosts":
-        """The costs of several groups of links, one group after the other."""
+        """The costs of these `parts` of a network, one after the other."""
 
         def whole(arrays: Sequence[Floats]) -> Floats:
             if arrays[0].ndim == 1:

@@ -70,9 +70,9 @@ class Demand:
         place: Place = lambda row: f"Pair {row + 1}",
         source: str = "The demand",
     ) -> "Demand":
-        """Check a list of trips, given by node ids, against `network`. Repeated pairs add up.
+        """Check `trips` from `origins` to `destinations`, by node ids. Repeated pairs add up.
 
-        A pair that no route connects is refused, or left out with `drop_unreachable`.
+        A pair that `network` does not connect is refused, or left out with `drop_unreachable`.
         `place` names a row by its position, and `source` all of them, for error messages.
         """
         volume = non_negative("number of trips", trips, place)

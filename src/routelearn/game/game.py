@@ -30,6 +30,8 @@ class RoutingGame:
 
     Attributes
     ----------
+    name, network, demand
+        What it is called, its `Network`, and its `Demand`.
     travel_costs
         The cost of each link as a function of its flow, without tolls.
     tolls
@@ -82,8 +84,25 @@ class RoutingGame:
     ) -> "RoutingGame":
         """Build a game from ``(from_node, to_node, cost)`` and ``{(origin, destination): trips}``.
 
-        A cost is `bpr(...)`, `polynomial(...)` or a number. Links are numbered from 1, unless
-        they come as a dictionary keyed by their ids.
+        Parameters
+        ----------
+        links
+            A cost is `bpr`, `polynomial`, `conical`, `akcelik` or a number. Links are numbered
+            from 1, unless they come as a dictionary keyed by their ids.
+        demand
+            The trips of each pair.
+        closed_zones
+            Nodes that routes may begin or end at, but not pass through.
+        coordinates
+            ``{node: (x, y)}``, for maps.
+        drop_unreachable
+            Whether pairs without a route are left out, and not refused.
+        name, cost_unit
+            What the game is called, and the unit of its costs in the singular.
+
+        Returns
+        -------
+        RoutingGame
 
         Examples
         --------
@@ -202,7 +221,7 @@ class RoutingGame:
         }
 
     def class_index(self, name: str | None) -> int:
-        """The position of that class among the `layers`. None stands for the only one."""
+        """Which of the `layers` has that class `name`. None stands for the only one."""
         names = self.class_names
         if name in names or (name is None and len(names) == 1):
             return 0 if name is None else names.index(name)
@@ -211,7 +230,7 @@ class RoutingGame:
         raise InputError(f"{cause}; {known}.")
 
     def with_changes(self, changes: Changes, drop_unreachable: bool = False) -> "RoutingGame":
-        """This game under a `Change` or a list of them, none of which has days.
+        """This game under these `changes`: a `Change` or a list of them, without days.
 
         A closure that cuts a pair off is refused, or with `drop_unreachable` leaves its trips out.
         """

@@ -110,11 +110,11 @@ class Network:
         return len(self.link_ids)
 
     def find_nodes(self, ids: Iterable[Hashable]) -> Ints:
-        """The position of each node, or -1 for an id that no link has."""
+        """The position of each node of these `ids`, or -1 for one that no link has."""
         return np.array([self.node_index.get(node, -1) for node in _as_ids(ids)], np.int32)
 
     def find_links(self, ids: Iterable[Hashable]) -> Ints:
-        """The position of each link. An unknown id is refused."""
+        """The position of each link of these `ids`. An unknown id is refused."""
         if isinstance(ids, str) or not isinstance(ids, Iterable):
             raise InputError(f"Give links as a list of ids, such as [{ids!r}].")
         try:

@@ -60,6 +60,8 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
 
     Parameters
     ----------
+    game
+        Whose links they are.
     path
         A ``.csv`` file starts with ``link_id,from_node,to_node``. A ``.geojson`` file has the
         same as properties of lines. A ``.tntp`` flow file holds `flow` and `cost` only.

@@ -9,7 +9,7 @@ from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader, Tangent
 from routelearn.routes.bushes import dial
-from routelearn.routes.bushes.layout import Layout
+from routelearn.routes.bushes.flat import Layout
 from routelearn.routes.bushes.select import select
 from routelearn.runtime.program import Parallel, Stage, zeros
 from routelearn.runtime.steps import Runs, Step

@@ -11,7 +11,8 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.simd import LN2
 from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.arcs import arcs_of
-from routelearn.routes.bushes.layout import Layout, Outlook, Rows, lay_out
+from routelearn.routes.bushes.flat import Layout
+from routelearn.routes.bushes.layout import Outlook, Rows, lay_out
 from routelearn.routes.bushes.loader import DialLoader
 from routelearn.routes.bushes.order import Ordering
 from routelearn.routes.shortest import THREADED_WORK

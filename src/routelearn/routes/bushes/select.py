@@ -2,7 +2,7 @@
 
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.bushes.dial import Splits
-from routelearn.routes.bushes.layout import ARC, HEAD, TAIL, Layout
+from routelearn.routes.bushes.flat import ARC, HEAD, TAIL, Layout
 from routelearn.runtime.steps import step
 
 

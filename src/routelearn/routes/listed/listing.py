@@ -13,7 +13,7 @@ from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.bushes.arcs import NO_LINK
-from routelearn.routes.bushes.layout import ARC, HEAD, TAIL, Layout
+from routelearn.routes.bushes.flat import ARC, HEAD, TAIL, Layout
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.table import RouteTable
 from routelearn.runtime.memo import remembered

@@ -23,6 +23,8 @@ class ListedRoutes(RouteSet):
 
     Attributes
     ----------
+    game, table, kind
+        Whose routes they are, their links as flat arrays, and which they are in words.
     pair, trips
         For each route, the position of its pair in `RoutingGame.pair_ids`, and that pair's trips.
     holds_equilibrium
@@ -112,7 +114,7 @@ class ListedRoutes(RouteSet):
         return cost[:, 0]
 
     def cheapest(self, link_cost: Floats) -> Floats:
-        """The cost of each pair's cheapest route in this set."""
+        """The cost of each pair's cheapest route in this set, at this `link_cost`."""
         return np.minimum.reduceat(self.opened(self.costs(link_cost)), self.offsets[:-1])
 
     def loader(self, form: SimplexForm, width: int, keep: bool) -> ListedLoader:

@@ -1,0 +1,94 @@
+"""Bushes as flat arrays, in the order in which the daily loading is quickest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.runtime.steps import Runs, step
+
+# The loading of about so many entries of one run stays in the fastest cache.
+_CACHED_ENTRIES = 2048
+
+TAIL, HEAD, ARC, SLOT = range(4)
+
+
+class Layout(NamedTuple):
+    """Row r has ``entries[entry_start[r]:entry_start[r + 1]]``, grouped by head.
+
+    Each row numbers its own nodes in topological order, with its source as 0, and has their
+    trips at ``volume[node_start[r]:node_start[r + 1]]``. Beyond a bridge the choice starts
+    afresh, so the node there counts as the source too.
+    """
+
+    entries: Ints
+    """`TAIL`, `HEAD`, `ARC`, and a `SLOT` that is higher by its status times the count of arcs."""
+    entry_start: Ints
+    volume: Floats
+    node_start: Ints
+    sink: Ints
+    """Each pair's destination, in its row's numbering, if bridges are kept."""
+    pair_start: Ints
+    """Where each row's pairs begin among all, and where they end."""
+    serves: Runs
+    """1 for each row's own runs, and 0 for the others."""
+    fixed_flow: Runs
+
+    @property
+    def longest_row(self) -> tuple[int, int]:
+        """The most entries that a row has, and the most nodes."""
+        return int(np.diff(self.entry_start).max()), int(np.diff(self.node_start).max())
+
+
+def interleaved(layout: Layout, lanes: Ints) -> Layout:
+    """`layout` with its short rows joined into longer ones, in which their nodes take turns.
+
+    Each step along a short row has to wait for the one before. Those of several rows can overlap.
+    """
+    entries, entry_start, _, node_start, sink, pair_start, serves, _ = layout
+    block = entry_start[:-1] * serves.shape[1] // _CACHED_ENTRIES
+    begins = np.ones(len(lanes) + 1, bool)
+    begins[1:-1] = (block[1:] != block[:-1]) | (lanes[1:] != lanes[:-1])
+    bounds = np.flatnonzero(begins)
+    if 2 * (len(bounds) - 1) > len(lanes):
+        return layout
+    joined = layout._replace(
+        entries=np.empty_like(entries),
+        entry_start=entry_start[bounds],
+        node_start=node_start[bounds],
+        pair_start=np.column_stack([pair_start[bounds[:-1], 0], pair_start[bounds[1:] - 1, 1]]),
+        serves=serves[bounds[:-1]],
+    )
+    arrays = entries, entry_start, node_start, pair_start, sink, bounds, entry_start.copy()
+    _take_turns(*arrays, joined.entries)()
+    return joined
+
+
+@step
+def _take_turns(
+    entries: Ints,
+    entry_start: Ints,
+    node_start: Ints,
+    pair_start: Ints,
+    sink: Ints,
+    bounds: Ints,
+    unread: Ints,
+    joined: Ints,
+) -> None:
+    """All rows between two `bounds` share the first one's source, and keep their other nodes."""
+    for block in range(len(bounds) - 1):
+        first, stop = bounds[block], bounds[block + 1]
+        place, node = entry_start[first], 0
+        while place < entry_start[stop]:
+            node += 1
+            for row in range(first, stop):
+                shift = node_start[row] - node_start[first]
+                while unread[row] < entry_start[row + 1] and entries[unread[row], HEAD] == node:
+                    old, new = entries[unread[row]], joined[place]
+                    new[TAIL], new[HEAD] = old[TAIL] + shift if old[TAIL] else 0, node + shift
+                    new[ARC], new[SLOT] = old[ARC], old[SLOT]
+                    unread[row] += 1
+                    place += 1
+        for row in range(first, stop if len(sink) else first):
+            for pair in range(pair_start[row, 0], pair_start[row, 1]):
+                sink[pair] += node_start[row] - node_start[first]
