@@ -7,7 +7,7 @@ demo: .venv/.has-routelearn
 	$(BIN)/routelearn analyze city --out city-report
 
 test: .venv/.has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 check: .venv/.has-dev
 	$(BIN)/ruff check .

@@ -37,6 +37,7 @@ nav:
   - proofs.md
   - formats.md
   - commands.md
+  - glossary.md
   - api.md
   - papers.md
   - benchmarks.md

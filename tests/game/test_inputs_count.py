@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import routelearn as rl
@@ -33,8 +34,8 @@ def test_no_array_of_a_game_or_a_day_can_be_written(town):
 
 
 def test_a_blocked_link_costs_infinitely_much():
-    game = rl.RoutingGame.from_links([(1, 2, rl.bpr(1, 0)), (1, 2, rl.bpr(2, 1))], {(1, 2): 1})
-    found = rl.user_equilibrium(game)
+    links = pd.DataFrame({"from": 1, "to": 2, "free_flow_time": [1, 2], "capacity": [0, 1]})
+    found = rl.user_equilibrium(rl.load(links, demand={(1, 2): 1}))
     assert found.cost.tolist() == [np.inf, pytest.approx(2.3)]
     assert found.total_cost == pytest.approx(2.3)
 

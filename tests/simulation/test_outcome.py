@@ -109,7 +109,8 @@ def test_a_symmetric_start_does_not_hide_instability(twins):
     balanced = rl.simulate(twins, rate=40)
     assert (balanced.outcome, balanced.relative_gap) == ("undecided", 0)
     assert f"unstable (exponent {math.log(19):.3f})" in balanced.verdict()
-    cycle = rl.simulate(rl.load("braess"), rate=100)
+    # Only on listed routes does rounding treat the two outer routes alike.
+    cycle = rl.simulate(rl.load("braess"), rate=100, routes="all")
     assert (cycle.outcome, cycle.period) == ("periodic", 2)
     assert "unstable" in cycle.verdict()
 

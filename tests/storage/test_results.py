@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,43 @@ def test_a_checkpoint_of_format_version_1_resumes(tmp_path):
         )
     assert days[0] == 29
     assert run.flows == pytest.approx(rl.open_dataset(SAMPLES / "run-1.nc").flow.values, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "network", "rule", "options"),
+    [
+        ("rest", "city", None, {"rate": 1.2, "start": "equilibrium", "regret_by_pair": False}),
+        ("tolled", "grid:3", None, {"rate": 2, "tolls": rl.StabilizingTolls(cap=1)}),
+        ("growing", "grid:4", rl.FoReL("tsallis:0.5", optimism=1), {"routes": "growing"}),
+        (
+            "greedy",
+            "grid:4",
+            rl.Greedy(),
+            {"travellers": 500, "schedule": "harmonic", "routes": "shortest:2"},
+        ),
+        ("rep", "braess", rl.REP(), {"rate": 0.01}),
+    ],
+)
+def test_a_run_of_version_1_ends_where_that_version_ended(tmp_path, name, network, rule, options):
+    shutil.copy(SAMPLES / f"{name}-1.checkpoint", tmp_path / "run.nc.checkpoint")
+    options, days = {"rate": 2, "days": 36, "keep": 2} | options, []
+    with rl.Checkpoint(tmp_path / "run.nc", resume=True) as kept:
+        run = rl.simulate(
+            rl.load(network), rule, checkpoint=kept, on_day=lambda n, _: days.append(n), **options
+        )
+    assert days[0] == 25
+    expected = json.loads((SAMPLES / "last-flows-1.json").read_text())[name]
+    assert run.flow == pytest.approx(expected, abs=1e-9 * max(expected))
+
+
+def test_a_sweep_of_version_1_resumes(tmp_path):
+    shutil.copy(SAMPLES / "sweep-1.checkpoint", tmp_path / "sweep.nc.checkpoint")
+    game, options = rl.load("braess"), {"rate": [0.05, 0.1, 0.22, 0.25], "days": 200, "keep": 4}
+    with rl.Checkpoint(tmp_path / "sweep.nc", resume=True) as kept:
+        resumed = rl.sweep(game, checkpoint=kept, **options)
+    assert resumed.outcome.values.tolist() == [["converged", "converged", "periodic", "periodic"]]
+    # Version 1 kept no regret, which shows the points that were not run again.
+    assert np.isnan(resumed.regret.values).tolist() == [[True, True, False, False]]
 
 
 def test_a_later_format_is_refused(tmp_path):

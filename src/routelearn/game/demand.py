@@ -141,7 +141,7 @@ class Demand:
     @property
     def origin(self) -> Ints:
         """Each pair's origin, as a node position."""
-        return np.repeat(self.pairs.origins, np.diff(self.pairs.start))
+        return frozen(np.repeat(self.pairs.origins, np.diff(self.pairs.start)))
 
     @property
     def destination(self) -> Ints:

@@ -66,6 +66,9 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self.name, self.module = f"{function.__module__}.{function.__name__}", function.__module__
+        if self.name in _KERNELS:
+            # A notebook defines a step again, and Numba would take it for the earlier one.
+            self.name += f"#{len(_KERNELS)}"
         self.inline = inlined(function)
         """The kernel itself, for other steps to call."""
         parameters = dict(inspect.signature(function).parameters)
