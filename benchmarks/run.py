@@ -1,7 +1,7 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
 Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
-       [whatif]
+       [whatif] [learning]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -32,6 +32,7 @@ def main() -> None:
         "scaling": (data,),
         "reading": (data,),
         "whatif": (data,),
+        "learning": (data,),
     }
     print("| Work | Measured | Target | Met |\n|---|---|---|---|")
     for name in chosen or inputs:

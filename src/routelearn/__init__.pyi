@@ -6,6 +6,7 @@ from .dynamics.model import Options as Options
 from .dynamics.population import Population as Population
 from .dynamics.rule import Rule as Rule
 from .dynamics.rule import Today as Today
+from .dynamics.rules.exp3 import Exp3 as Exp3
 from .dynamics.rules.forel import FoReL as FoReL
 from .dynamics.rules.greedy import Greedy as Greedy
 from .dynamics.rules.hedge import Hedge as Hedge
@@ -52,6 +53,8 @@ from .io.load import load as load
 from .io.pairs import write_skims as write_skims
 from .io.tolls import read_tolls as read_tolls
 from .linear.critical_values import critical_values as critical_values
+from .linear.fluctuations import Fluctuations as Fluctuations
+from .linear.fluctuations import fluctuations as fluctuations
 from .linear.restricted import RestrictedEquilibrium as RestrictedEquilibrium
 from .linear.restricted import restricted_equilibria as restricted_equilibria
 from .linear.sensitivity import LinkElasticity as LinkElasticity

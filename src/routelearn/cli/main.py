@@ -7,6 +7,7 @@ from routelearn.cli.analyze import analyze, equilibrium, stability
 from routelearn.cli.control import fit, tolls
 from routelearn.cli.explore import explore
 from routelearn.cli.fetch import fetch
+from routelearn.cli.fluctuations import fluctuations
 from routelearn.cli.groups import command
 from routelearn.cli.shell import prepare_process
 from routelearn.cli.simulate import simulate
@@ -23,6 +24,7 @@ for body in (
     analyze,
     equilibrium,
     stability,
+    fluctuations,
     simulate,
     compare,
     sensitivity,

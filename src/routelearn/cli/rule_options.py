@@ -41,7 +41,9 @@ class RuleOptions:
     rule: Annotated[
         str | None,
         _option(
-            "hedge, logit, ftrl, rep, mwu, greedy or replicator.", "NAME", show_default="hedge"
+            "hedge, logit, ftrl, rep, mwu, exp3, greedy or replicator.",
+            "NAME",
+            show_default="hedge",
         ),
     ] = None
     regularizer: Annotated[
@@ -121,6 +123,7 @@ class RuleOptions:
             ),
             "mwu": (rl.MWU, habit),
             "rep": (rl.REP, habit | {"perturbation": self.perturbation}),
+            "exp3": (rl.Exp3, {}),
             "greedy": (rl.Greedy, {}),
             "replicator": (rl.Replicator, {}),
         }
@@ -129,7 +132,8 @@ class RuleOptions:
         build, settings = rules[name]
         for option in _RULE_SETTINGS:
             own_regularizer = (name, getattr(self, option)) == ("hedge", "shannon")
-            if getattr(self, option) and option not in settings and not own_regularizer:
+            given = getattr(self, option) != getattr(RuleOptions, option)
+            if given and option not in settings and not own_regularizer:
                 takers = " or ".join(key for key, (_, taken) in rules.items() if option in taken)
                 flag = option.replace("_", "-")
                 raise InputError(

@@ -12,7 +12,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, KnownRate, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.simulate import FigurePath, Out, Resume, check_figure, checkpoint_for
-from routelearn.errors import InputError, require_extra
+from routelearn.errors import InputError, TargetMissed, require_extra
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -88,10 +88,8 @@ def sweep(
     points = _points(result, name, over == "both")
     fields, lines = {"points": points}, _stretches(points, name, over == "both")
     if name != "rate":
-        found_at = rl.critical_values(model, rate=rates[0], parameter=along, values=values)
-        fields["critical_values"] = found_at  # type: ignore[assignment]
-        words = along.replace("_", " ").replace(":", " factor of link ")
-        lines += [f"The rate {rates[0]:.4g} is critical at {words} {own:.6g}." for own in found_at]
+        fields["critical_values"], more = _critical(model, rates[0], along, values)
+        lines += more
     show(game_fields(game) | fields, "\n".join([game.summary(), "", *lines]), as_json)
 
 
@@ -150,6 +148,19 @@ def _axes(
     if not of_rates:
         return np.array([rate]), along, values
     return values, along, np.linspace(*demand_range, steps) if demand_range else 1.0
+
+
+def _critical(model: "rl.Model", rate: float, along: str, values: Any) -> tuple[Any, list[str]]:
+    """The critical values among these `values`, or None if that is undecided, and in words."""
+    if values[0] == values[-1]:
+        return [], []
+    try:
+        found = rl.critical_values(model, rate=rate, parameter=along, values=values)
+    except (TargetMissed, InputError) as error:
+        return None, [f"The critical values are undecided. {error}"]
+    kind, _, link = along.partition(":")
+    words = f"a factor on link {link}'s capacity of" if link else kind.replace("_", " ")
+    return found, [f"The rate {rate:.4g} is critical at {words} {own:.6g}." for own in found]
 
 
 def _cluster(address: str | None) -> AbstractContextManager[Any]:

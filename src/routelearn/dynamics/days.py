@@ -231,7 +231,7 @@ def _upkeep(model: Model, group: Group, first: Beginning) -> Upkeep:
     sets, learns = model.choice_sets, group.population.relative_rate > 0
     if sets.spec == "growing" and learns:
         return Growing(group)
-    if not learns or group.declared.logit_scale:
+    if not learns or group.declared.logit_scale or group.crowd:
         if sets.route_free:
             group.routes.lay_out()
         return Upkeep()

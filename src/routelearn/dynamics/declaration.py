@@ -11,6 +11,7 @@ from routelearn.runtime.program import Stage
 from routelearn.runtime.steps import Runs
 
 if TYPE_CHECKING:
+    from routelearn.dynamics.bandits import Bandits
     from routelearn.dynamics.supply import Counterfactual
 
 
@@ -48,11 +49,16 @@ class Response:
         With memory loss: the scores at rest, per unit of rate and of cost.
     route_gain
         If the gain also depends on the rate and the routes' costs: that factor, for each route.
+    memory_loss, optimism, weight
+        Those of the `cumulative` rule that it is near rest.
     """
 
     flip_gain: float = 0.5
     logit_scale: float | None = None
     route_gain: Callable[[float, Floats], Floats] | None = None
+    memory_loss: float = 0.0
+    optimism: float = 0.0
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,9 @@ class Declaration:
         differences of the rule's `step` are taken.
     from_scores
         With a `form`: the state that has these scores, and this latest rate × cost.
+    crowd
+        What chooses and learns instead, if each traveller has scores of their own. The state then
+        only holds those that they begin with, and the routes are a fixed list.
     additive
         Whether a route's score is a sum over its links, so that it needs no list of routes.
     side_by_side
@@ -94,6 +103,7 @@ class Declaration:
     choose: Callable[[Lesson], list[Stage]] | None = None
     vary: Callable[[Lesson, Variation], list[Stage]] | None = None
     from_scores: Callable[[Floats, Floats], Floats] = lambda scores, _last: scores[None].copy()
+    crowd: "type[Bandits] | None" = None
     additive: bool = False
     side_by_side: bool = False
     response: Response | None = None

@@ -12,7 +12,7 @@ from routelearn.dynamics.declaration import Lesson, Variation
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.starts import Beginning
 from routelearn.dynamics.supply import Counterfactual, Supply
-from routelearn.dynamics.travellers import draw_routes, travellers_by_pair
+from routelearn.dynamics.travellers import draw_routes
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.random import hashed, lognormal, random_key
 from routelearn.routes.base import RouteSet
@@ -51,11 +51,17 @@ class Group(Stateful):
         self.flow, self.changes = zeros(*supply.slope.shape), zeros(*supply.changes.shape)
         self.seen = self.cost = supply.today.paid
         self.adopt(first.routes, first.state)
+        self.crowd = None
+        self._counts = partial(model.travellers_by_pair, member)
+        if crowd := self.declared.crowd:
+            counts, scores = self._counts(self.routes), self.memory[0, :, 0]
+            self.crowd = crowd(self.loader, counts, scores, self._key(_DRAWS))
 
     @property
     def takes_any_route(self) -> bool:
         """Whether its set stands for more routes than it holds just now."""
-        return self._model.choice_sets.route_free or self._model.choice_sets.grows
+        sets = self._model.choice_sets
+        return sets.route_free or (sets.grows and not self.crowd)
 
     def adopt(self, routes: RouteSet, memory: Floats) -> None:
         """Take on other `routes`, and the state on them. The tangent vectors begin at 0."""
@@ -99,10 +105,15 @@ class Group(Stateful):
                 stages += self.declared.vary(lesson, variation)
             else:
                 stages += python_rules.varying(self.rule, lesson, variation)
-        return stages + self.declared.learn(lesson) if self.population.relative_rate else []
+        if not self.population.relative_rate:
+            return []
+        if self.crowd:
+            return self.crowd.learning(self.cost, self.rate)
+        return stages + self.declared.learn(lesson)
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:
-        own = {"state": self.memory, "flow": self.flow}
+        own: dict = {"state": self.memory, "flow": self.flow}
+        own |= {"travellers": self.crowd} if self.crowd else {}
         if isinstance(self.routes, Bushes):
             return own | {"bushes": self.routes}
         return own | {"table": _Table(self.routes.table)}
@@ -116,6 +127,8 @@ class Group(Stateful):
         super().restore(arrays)
 
     def _loading(self, chosen: Runs) -> list[Stage]:
+        if self.crowd:
+            return self.crowd.choosing()
         loader, directions = self.loader, self.tangent[: len(chosen)]
         if self.declared.choose is None:
             tangents = list(zip(directions[:, 0], chosen, strict=True))
@@ -129,8 +142,7 @@ class Group(Stateful):
                 stages += python_rules.differentiating(self.rule, lesson, direction, change)
         if self._model.travellers:
             routes, drawn = self.routes, zeros(*loader.shares.shape)
-            part = self.population.share * routes.game.demand.total / self._model.game.demand.total
-            counts = travellers_by_pair(routes.game.demand, part * self._model.travellers)
+            counts = self._counts(routes)
             draw = draw_routes(self._key(_DRAWS), counts, routes.offsets, loader.shares, drawn)
             stages += [draw, loader.driving(drawn, loader.flow)]
         return stages

@@ -22,6 +22,7 @@ from routelearn.errors import InputError, require_count, require_non_negative, r
 from routelearn.game.changes import Changes, checked, edited, in_force, refuse_dated
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats
+from routelearn.routes.base import RouteSet
 
 Learners = Rule | Sequence[Population] | None
 """One rule for everybody (None: Hedge), or several populations."""
@@ -216,6 +217,12 @@ class Model:
             rows[member.layer] += member.population.share * flow
         return rows
 
+    def travellers_by_pair(self, member: Member, routes: RouteSet) -> Floats:
+        """For the engine: the `member`'s travellers, by its trips, and at least one to a pair."""
+        demand = routes.game.demand
+        part = member.population.share * demand.total / self.game.demand.total
+        return np.maximum(np.rint(part * (self.travellers or 0) * demand.volume / demand.total), 1)
+
     def start_of(self, population: Population, default: str) -> Start:
         """Where that `population` begins, if the function's own start is `default`."""
         if not population.relative_rate:
@@ -271,6 +278,16 @@ class Model:
                 )
         if self.travellers is not None:
             require_count("The number of travellers", self.travellers, 1, 10**15)
+        for rule in (own.population.rule for own in self.members if own.declared.crowd):
+            if self.travellers is None:
+                raise InputError(
+                    f"Under {rule!r} each traveller learns alone; give their number (--travellers)."
+                )
+            if self.routes == "growing" or self.changes:
+                raise InputError(
+                    f"Under {rule!r} each traveller keeps scores for one fixed list of routes, so "
+                    "it goes with neither growing routes nor changes that have days."
+                )
         if self.gap is not None:
             self.gap = min(require_positive("The gap", self.gap), _ROUGHEST_GAP)
         if not isinstance(self.tolls, TollScheme):

@@ -1,16 +1,8 @@
 """Travellers who draw their routes, in place of a continuum."""
 
-import numpy as np
-
-from routelearn.game.demand import Demand
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.random import binomial, hashed
 from routelearn.runtime.steps import Runs, step
-
-
-def travellers_by_pair(demand: Demand, travellers: float) -> Floats:
-    """So many `travellers`, divided among the pairs by their trips, and at least one to each."""
-    return np.maximum(np.rint(travellers * demand.volume / demand.total), 1.0)
 
 
 @step

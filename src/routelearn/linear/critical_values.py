@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.parameters import varied
-from routelearn.errors import TargetMissed
+from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.linear.stability import linearised
 from routelearn.runtime.interrupts import interruptible
@@ -45,6 +45,11 @@ def critical_values(
     list of float
         In rising order. It is empty if nothing changes, or if the model has no threshold.
 
+    Raises
+    ------
+    TargetMissed
+        If the rest point is not found at some value.
+
     Examples
     --------
     >>> import routelearn as rl
@@ -57,14 +62,13 @@ def critical_values(
     from scipy.optimize import brentq
 
     model, points = Model.of(game, rule, **options), np.unique(np.asarray(values, dtype=float))
+    if len(points) < 2 or not np.isfinite(points).all():
+        raise InputError("Give at least two different values to look between, and all finite.")
 
     @cache
     def excess(value: float) -> float:
         linear = linearised(varied(model, parameter, value), rate)
-        try:
-            return np.nan if linear.why_none() else linear.growth(rate).excess
-        except TargetMissed:
-            return np.nan
+        return np.nan if linear.why_none() else linear.growth(rate).excess
 
     found = []
     for done, (low, high) in enumerate(pairwise(points.tolist()), start=1):

@@ -82,7 +82,7 @@ class Linearisation:
         if reason := self.why_none():
             return Threshold([], reason=reason)
         with self.rests.lock:
-            found = [self._threshold(start) for start in self._starts]
+            found = [self._threshold(start) for start in self.starts]
         lowest = min(found, key=lambda own: own.critical_rate or math.inf)
         ranges = sorted((own for one in found for own in one.ranges), key=lambda own: own[0])
         joined = ranges[:1]
@@ -104,7 +104,7 @@ class Linearisation:
         """At that very `rate`, for the rest point that is nearest to repelling."""
         with self.rests.lock:
             return max(
-                (self._growth(rate, start)[0] for start in self._starts), key=lambda own: own.excess
+                (self._growth(rate, start)[0] for start in self.starts), key=lambda own: own.excess
             )
 
     def tuned_for(self, rate: float) -> "Linearisation":
@@ -160,7 +160,7 @@ class Linearisation:
         return Linearisation(RestPoints(Model(model.tolled, gap=model.gap)))
 
     @cached_property
-    def _starts(self) -> list[str]:
+    def starts(self) -> list[str]:
         """A mix rests elsewhere if it learnt from the empty network than if it began at rest."""
         given = {
             str(self.model.start_of(own, "either"))

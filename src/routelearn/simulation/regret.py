@@ -37,7 +37,8 @@ class Regret:
         (Σ η μ·ℓ - min Σ η ℓ) / Σ η, with η the rate of each day.
     bound
         What the rule guarantees for `discounted`; NaN if nothing. For Hedge it is
-        (ln(1/μ₀) + Σ η²ρ²/8) / Σ η, with ρ the spread of the route costs on each day.
+        (ln(1/μ₀) + Σ η²ρ²/8) / Σ η, with ρ the spread of the route costs on each day. Exp3's
+        holds in expectation.
     """
 
     plain: Floats
@@ -111,6 +112,8 @@ class GroupRegret(Stateful):
         self._first_shares = np.zeros(0)
         if self._factor and self._free:
             self._jumps -= self._minima()[0]
+        elif self._factor and group.crowd:
+            self._first_shares = group.crowd.typical_shares()
         elif self._factor and (form := group.declared.form):
             self._first_shares = form.shares(group.memory[0, :, 0], routes.offsets)
 
@@ -120,6 +123,9 @@ class GroupRegret(Stateful):
         mean, spread = zeros(2, *self._squares.shape)
         if self._by_pair:
             stages = group.loader.summarising(group.cost, mean, spread)
+            if group.crowd and self._factor:
+                today = group.lesson().counterfactual
+                stages += group.crowd.bounding(today, group.cost, group.rate, spread)
         else:
             # No route has more links than the deepest, and most of them cost less than this.
             depth = min(group.routes.depth, len(group.seen)) if self._factor else 1

@@ -248,7 +248,12 @@ def _dataset(
     import xarray as xr
 
     game, plan = job.linear.model.game, job.plan
-    grid = tuple(name.partition(":")[0] for name in job.axes)
+    kinds = [name.partition(":")[0] for name in job.axes]
+    # Further capacities are capacity_2 and so on, since a link's id may be no name in a file.
+    grid = tuple(
+        f"{kind}_{kinds[:index].count(kind) + 1}" if kind in kinds[:index] else kind
+        for index, kind in enumerate(kinds)
+    )
     shape, unit = [len(values) for values in job.axes.values()], game.cost_unit
     figures = dict(zip(_FIGURES, table["figures"].T.reshape(-1, *shape), strict=True))
     figures["period"] = np.nan_to_num(figures["period"]).astype(np.int32)

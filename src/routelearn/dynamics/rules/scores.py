@@ -100,6 +100,9 @@ def cumulative(
         response=Response(
             weight * (1 / (2 - memory_loss) + optimism),
             weight * (1 / memory_loss + optimism) if memory_loss else None,
+            memory_loss=memory_loss,
+            optimism=optimism,
+            weight=weight,
         ),
         regret_factor=1 / 8 if form is SHANNON and not (memory_loss or optimism) else None,
     )
