@@ -72,17 +72,28 @@ def test_the_threshold_with_habit_has_its_closed_form(twins, habit, loss):
 
 @pytest.mark.parametrize(
     "rule",
-    [rl.Hedge(habit=0.4), rl.Logit(0.5), rl.Logit(0.3, habit=0.5), rl.FoReL("euclidean"), rl.MWU()],
+    [rl.Hedge(habit=0.4), rl.Logit(0.5), rl.Logit(0.3, habit=0.5), rl.FoReL("euclidean")],
     ids=repr,
 )
 def test_simulation_confirms_the_threshold_on_sioux_falls(sioux_falls, rule):
     found = rl.stability(sioux_falls, rule)
-    print("RATE", rule, found)
     below, above = (
         rl.simulate(sioux_falls, rule, rate=own * found.critical_rate, start="equilibrium")
         for own in (0.95, 1.05)
     )
-    print(below, above)
+    assert (below.outcome, above.period) == ("converged", 2)
     swings = [np.abs(np.diff(run.flows[-3:], 2, axis=0)).max() for run in (below, above)]
     assert swings[0] < 1e-3
     assert swings[1] > 10
+
+
+def test_linear_weights_flip_on_sioux_falls_just_before_their_step_fails(sioux_falls):
+    model = rl.Model(sioux_falls, rl.MWU(), start="equilibrium")
+    critical = rl.stability(model).critical_rate
+    assert rl.simulate(model, rate=0.95 * critical).outcome == "converged"
+    for factor, grows in [(0.995, False), (1.005, True)]:
+        flows = rl.simulate(model, rate=factor * critical, days=30).flows
+        swings = np.abs(np.diff(flows, 2, axis=0)).max(axis=1)
+        assert (swings[-1] > swings[10]) == grows
+    with pytest.raises(rl.InputError, match="negative"):
+        rl.simulate(model, rate=1.05 * critical, days=10)

@@ -14,15 +14,21 @@ def test_the_threshold_parts_fluctuation_from_oscillation(river_town, rule, chan
     critical = rl.stability(river_town, rule).critical_rate
     outcomes = [
         rl.simulate(river_town, rule, rate=factor * critical, days=2000, **chance).outcome
-        for factor in (0.3, 0.9, 1.2, 2)
+        for factor in (0.3, 0.9, 1.2, 2, 5)
     ]
-    assert outcomes == ["fluctuating"] * 2 + ["oscillating"] * 2
+    assert outcomes == ["fluctuating"] * 2 + ["oscillating"] * 3
 
 
 @pytest.mark.parametrize("rate", [10, 20, 30, 40, 54])
 def test_cycles_and_chaos_oscillate_under_noise_too(rate):
     run = rl.simulate(rl.load("two-links"), rate=rate, days=2000, noise=1e-3)
     assert run.outcome == "oscillating"
+
+
+def test_after_an_event_the_changed_networks_rest_point_counts(river_town):
+    rule, quieter = rl.Logit(0.5, habit=0.3), rl.Change("demand", None, 0.3, first_day=1000)
+    run = rl.simulate(river_town, rule, rate=0.67, days=2000, demand_noise=0.01, changes=[quieter])
+    assert [own.outcome for own in run.disruption.periods] == ["oscillating", "fluctuating"]
 
 
 def test_a_short_run_is_undecided(twins):

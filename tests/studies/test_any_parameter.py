@@ -32,7 +32,6 @@ def test_the_share_of_app_users_at_which_a_network_flips(cli_json):
 def test_a_critical_value_makes_the_rate_critical(cli_json, over, options, value):
     words = options.split()
     found = cli_json("sweep", "braess", "--over", over, "--steps", 3, "--threads", 1, *words)
-    print(found["critical_values"], [(p["value"], p["critical_rate"]) for p in found["points"]])
     assert found["critical_values"]
     game = rl.load("braess")
     for own in found["critical_values"]:

@@ -12,10 +12,11 @@ import numpy as np
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.declaration import Response
 from routelearn.dynamics.model import Learners, Member, Model, Options
+from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.rest_point import RestPoint
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
-from routelearn.linear.stability import linearised
+from routelearn.linear.linearisation import without_chance
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.base import Loader
 from routelearn.runtime.interrupts import interruptible
@@ -87,10 +88,7 @@ def fluctuations(
                 f"{population.rule!r} declares no linear response to predict from. Simulate it, "
                 "and read the run's flow_deviation."
             )
-    quiet = model.replace(noise=0.0, demand_noise=0.0, travellers=None)
-    linear = linearised(quiet, rate)
-    # Finite travellers need listed routes, which the quiet model must then have too.
-    linear.model.choice_sets = model.choice_sets
+    linear = without_chance(RestPoints(model), rate)
     if reason := linear.why_none():
         raise InputError(f"The deviations cannot be predicted. {reason}")
     _require_small(np.count_nonzero(linear.rests.equilibrium.flow))
@@ -99,7 +97,7 @@ def fluctuations(
             f"At the rate {rate:.6g} the rest point repels, so traffic swings even without noise. "
             "Simulate it, or give a rate that is stable."
         )
-    rest, tolls = linear.rests.at(rate, linear.starts[0] == "settled"), linear.model.tolls
+    rest, tolls = linear.rests.at(rate, linear.starts[0] == "settled"), model.tolls.for_rate(rate)
     gain, felt = (own(linear.rests) + 0 * rest.flow for own in (tolls.gain, tolls.flip_gain))
     links = np.flatnonzero(rest.flow > 0)
     _require_small(len(links))

@@ -66,6 +66,15 @@ def flip_mode(
     return max(value, 0.0), mode**2
 
 
+def without_chance(rests: RestPoints, rate: float) -> "Linearisation":
+    """The solver for that model on the same routes with no noise, and tolls tuned for `rate`."""
+    model = rests.model
+    # Those who learn alone have no continuum, and no threshold either.
+    travellers = model.travellers if any(own.declared.crowd for own in model.members) else None
+    quiet = model.replace(noise=0.0, demand_noise=0.0, travellers=travellers, changes=())
+    return Linearisation(rests.sharing(quiet), model.tolls.for_rate(rate))
+
+
 class Linearisation:
     """The solver of one model's thresholds, under `tolls` whose tuning is fixed."""
 

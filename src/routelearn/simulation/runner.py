@@ -9,7 +9,8 @@ import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.rest import RestPoints
-from routelearn.errors import InputError, require_count
+from routelearn.errors import InputError, TargetMissed, require_count
+from routelearn.linear.linearisation import without_chance
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.krylov import dot
 from routelearn.runtime.interrupts import interruptible
@@ -176,6 +177,8 @@ class WatchedDays(Stateful):
         ]
         if model.random:
             outcome = judge_chance(trace, spectrum[0])
+            if outcome == Outcome.FLUCTUATING:
+                outcome = self._around_rest(run)
         else:
             stopped = trace.still and gap > CONVERGED_GAP
             stopped = stopped and all(has_stopped(group, run, days.day) for group in days.groups)
@@ -224,6 +227,19 @@ class WatchedDays(Stateful):
         rounding = max(STILL, min(30 * np.finfo(float).eps * largest_step, 1e-6))
         flows = own[:, :PROJECTIONS] / np.sqrt(dot(last, last))
         return Trace(flows, own[:, PROJECTIONS], swing, rounding)
+
+    def _around_rest(self, run: int) -> Outcome:
+        """Noise can blur a cycle until it has no rhythm or exponent, so ask the rest point too."""
+        days, rate = self.days, float(self.days.rates[run])
+        linear, model = without_chance(days.rests, rate), days.timeline.period.model
+        if linear.why_none():
+            return Outcome.FLUCTUATING
+        try:
+            if model is not days.model:
+                linear = linear.for_model(without_chance(RestPoints(model), rate).model)
+            return Outcome.OSCILLATING if linear.growth(rate).excess > 0 else Outcome.FLUCTUATING
+        except TargetMissed:
+            return Outcome.UNDECIDED
 
     def _is_unfinished(self, run: int) -> bool:
         """Whether some route is still so much cheaper on average that the traffic will move on."""
