@@ -22,8 +22,8 @@ from routelearn.routes.base import Loader
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
 
-# The matrices are dense: at this size each takes 0.5 GB.
-_MOST_VARIABLES = 8000
+# The matrices are dense: at this size each takes 0.3 GB.
+_MOST_VARIABLES = 6000
 # A direction whose flow answers less than this part of the largest answer is rounding.
 _NO_RESPONSE = 1e-10
 # A variance that still grows after 2^30 days has nothing that holds it.
@@ -91,7 +91,7 @@ def fluctuations(
     linear = without_chance(RestPoints(model), rate)
     if reason := linear.why_none():
         raise InputError(f"The deviations cannot be predicted. {reason}")
-    _require_small(np.count_nonzero(linear.rests.equilibrium.flow))
+    _require_small(int(np.count_nonzero(linear.rests.equilibrium.flow)))
     if linear.growth(rate).excess >= 0:
         raise InputError(
             f"At the rate {rate:.6g} the rest point repels, so traffic swings even without noise. "
@@ -131,7 +131,7 @@ class _LinearDay:
         states = len(tolled) + sum(n * (1 + sum(own)) for n, own in zip(sizes, extras, strict=True))
         self._size = _require_small(states + 1 + sum(own[3].shape[1] for own in members))
         mean = self._variables(len(tolled))
-        memories = [
+        memories: list[Any] = [
             [self._variables(n) if has else 0.0 for has in (True, *own)]
             for n, own in zip(sizes, extras, strict=True)
         ]
