@@ -115,13 +115,16 @@ class Dual:
         (residual, flow), caution = excess(shift), 1.0
         for step in range(_MOST_NEWTON_STEPS):
             error = np.sqrt(dot(residual, weight * residual))
+            if not step:
+                # The linearised costs are off by about the square of the first error anyway.
+                goal = max(self._tolerance, min(error**2, TOLERANCE))
             slow = self._loadings > _SLOW_AFTER_LOADINGS
-            if error <= (_TOLERANCE_IF_SLOW if slow else self._tolerance):
+            if error <= (_TOLERANCE_IF_SLOW if slow else goal):
                 return shift, flow, step
             report_progress("Rest point", -np.log(error), -np.log(self._tolerance))
             # Σ is singular, so damp the step, and the less the closer the solution is.
             ridge = softness + caution * min(error, 1.0) * diagonal
-            enough = max(0.1 * error, 0.5 * self._tolerance)
+            enough = max(0.1 * error, 0.5 * goal)
             hessian = partial(self._hessian, ridge)
             move = conjugate_gradients(hessian, residual, diagonal + ridge, weight, enough)
             descent, length = dot(residual, move), 1.0
