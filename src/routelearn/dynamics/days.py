@@ -127,8 +127,8 @@ class Days(Stateful):
     def day(self) -> int:
         return int(self._clock[0])
 
-    def advance(self, stop: int) -> None:
-        """Run one block of days, which ends before `stop`, or sooner if something is due."""
+    def prepare(self) -> Program:
+        """Do what is due before the next day, and return the stages of that day."""
         day = self.day
         if self.timeline.move_on():
             self._program = None
@@ -145,10 +145,19 @@ class Days(Stateful):
             observer.before(self)
         if self._program is None:
             self._program = Program(self._stages())
+        return self._program
+
+    def advance(self, stop: int) -> None:
+        """Run one block of days, which ends before `stop`, or sooner if something is due."""
+        day, program = self.day, self.prepare()
         dues = [own.clock[1] for own in self.upkeeps] + [own.due(day) for own in self.observers]
-        self._clock[0] = self._program.run(day, int(min(stop, self.timeline.due, *dues)))
+        self._clock[0] = program.run(day, int(min(stop, self.timeline.due, *dues)))
         for observer in self.observers:
             observer.after(self)
+
+    def turn_to(self, day: int) -> None:
+        """Make that `day` the next, for a caller who runs what `prepare` gives itself."""
+        self._clock[0] = day
 
     def follow(self, tangents: int) -> None:
         """From now on, carry so many tangent vectors along."""

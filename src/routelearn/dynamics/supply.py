@@ -42,6 +42,8 @@ class Supply(Stateful):
         Beckmann's potential on the day, in row 0.
     perturbation
         What each tangent vector's costs gain on the next day.
+    level_changes
+        Each tangent vector's relative change of the `level`.
     """
 
     def __init__(self, model: Model, width: int, feedback: Feedback | None, tangents: int) -> None:
@@ -52,6 +54,7 @@ class Supply(Stateful):
         self.variations = [Market(own, *zeros(2, links, width)) for own in self.changes]
         self.slope, self.perturbation = zeros(links, width), zeros(tangents, links, width)
         self.level, self.potential = zeros(2, 1, width)
+        self.level_changes = zeros(tangents, width)
         self.level[:] = self.usual_level = 1.0
         self.today.cost[:] = model.tolled.costs(np.zeros(links))[:, None]
 
@@ -69,6 +72,8 @@ class Supply(Stateful):
         table, today = self.tolled.costs.table, self.today
         stages: list[Stage] = [_price(table, open_links, today, self.slope, self.potential)]
         for vector, own in enumerate(self.variations[:tangents]):
+            if self.level_changes[vector].any():
+                stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
             stages.append(_vary_prices(self.slope, own, self.perturbation[vector]))
             if self.feedback:
                 stages += self.feedback.varying(today.cost, vector, own.cost, own.paid)
@@ -122,6 +127,12 @@ def _price(table: CostTable, links: Ints, market: Market, slope: Runs, potential
     potential[0] = total
     for link in range(len(slope)):
         market.paid[link] = market.cost[link]
+
+
+@step
+def _vary_level(flow: Runs, level_change: Runs, change: Runs) -> None:
+    for link in range(len(flow)):
+        change[link] += level_change * flow[link]
 
 
 @step
