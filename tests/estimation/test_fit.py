@@ -1,62 +1,160 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import routelearn as rl
 
 CRITICAL = 0.0986164789
+NOISY = {"noise": 0.05, "demand_noise": 0.05, "start": "equilibrium"}
 
 
-def counted(run, noise=0.02, part=0.5, seed=0):
-    """The last 60 days on some of the links, with noise."""
-    random, ids = np.random.default_rng(seed), np.array(run.game.network.link_ids)
+@pytest.fixture(scope="module")
+def bridges():
+    """The tutorial's town, whose critical rate is 0.1057."""
+    rows = [(0, 1, 4, 2000), (0, 2, 6, 2500), (1, 3, 7, 1500), (2, 3, 6, 1800), (1, 2, 2, 800)]
+    links = pd.DataFrame([*rows, (0, 3, 22, 3000)], columns=["from", "to", "time", "capacity"])
+    trips = pd.DataFrame({"origin": [0, 1], "destination": 3, "trips": [4200, 700]})
+    return rl.load(links.rename(columns={"time": "free_flow_time"}), demand=trips)
+
+
+def counted(game, flows, noise=0.02, part=1.0, seed=0):
+    random, ids = np.random.default_rng(seed), np.array(game.network.link_ids)
     links = random.choice(len(ids), int(part * len(ids)), replace=False)
-    flows = run.flows[-60:, links] * random.normal(1, noise, (60, len(links)))
-    columns = np.repeat(np.arange(60), len(links)), np.tile(ids[links], 60), flows.ravel()
-    return pd.DataFrame(dict(zip(("day", "link_id", "flow"), columns, strict=True)))
+    table = pd.DataFrame(flows[:, links] * random.normal(1, noise, (len(flows), len(links))))
+    table.columns = ids[links]
+    return table.stack().rename_axis(["day", "link_id"]).reset_index(name="flow")
 
 
-@pytest.mark.parametrize(("multiple", "days"), [(0.5, 60), (1.3, 300), (2, 300)])
-def test_the_rate_is_recovered_in_each_regime(sioux_falls, multiple, days):
+def flows_of(game, rule=None, *, rate, days=200, before=100, **options):
+    return rl.simulate(game, rule, rate=rate, days=before + days, keep=days, **options).flows
+
+
+def covers(interval, value):
+    return interval[0] <= value <= interval[1]
+
+
+@pytest.mark.parametrize(("multiple", "error"), [(0.5, 0.15), (2, 0.02)])
+def test_the_rate_and_the_noises_are_recovered_on_sioux_falls(sioux_falls, multiple, error):
     rate = multiple * CRITICAL
-    found = rl.fit(sioux_falls, counted(rl.simulate(sioux_falls, rate=rate, days=days)))
-    assert found.rate == pytest.approx(rate, rel=0.05)
-    assert found.noise == pytest.approx(0.02, rel=0.2)
+    flows = flows_of(sioux_falls, rate=rate, days=120, **NOISY)
+    found = rl.fit(sioux_falls, counted(sioux_falls, flows, part=0.5))
+    assert found.rate == pytest.approx(rate, rel=error)
+    noises = found.noise, found.demand_noise, found.cost_noise
+    assert noises == pytest.approx((0.02, 0.05, 0.05), rel=0.2)
     assert ("below it" if multiple < 1 else "above it") in found.verdict()
 
 
-def test_memory_loss_is_recovered_with_days_missing(town):
-    run = rl.simulate(town, rl.Hedge(memory_loss=0.1), rate=2.5, days=200)
-    counts = counted(run, noise=0.01, part=0.8)
-    found = rl.fit(town, counts[counts.day % 7 < 5], memory_loss=True)
-    assert found.rate == pytest.approx(2.5, rel=0.05)
-    assert found.memory_loss == pytest.approx(0.1, abs=0.03)
-    assert found.fitted.shape == found.counts.shape == (44, 8)
+def test_the_interval_covers_the_truth_in_most_trials(bridges):
+    runs = (flows_of(bridges, rate=0.06, days=100, seed=seed, **NOISY) for seed in range(20))
+    fits = [rl.fit(bridges, counted(bridges, own, seed=seed)) for seed, own in enumerate(runs)]
+    assert sum(covers(own.interval, 0.06) for own in fits) >= 17
+    # Intervals that are neither too narrow nor too wide are about 4 standard deviations long.
+    widths, rates = np.transpose([(np.ptp(own.interval), own.rate) for own in fits])
+    assert widths.mean() / rates.std() == pytest.approx(3.92, rel=0.4)
 
 
-@pytest.mark.parametrize("noise", [0, 0.02])
-@pytest.mark.parametrize("seed", range(3))
-def test_flows_at_rest_give_no_number(town, noise, seed):
-    found = rl.fit(town, counted(rl.simulate(town, rate=0.3, days=3000), noise, seed=seed))
-    assert (found.rate, found.interval) == (None, None)
-    assert "at rest" in found.verdict()
+def test_memory_loss_and_habit_are_recovered_with_days_missing(bridges):
+    flows = flows_of(bridges, rl.Hedge(memory_loss=0.2, habit=0.4), rate=0.15, days=300, **NOISY)
+    counts = counted(bridges, flows, noise=0.01)
+    found = rl.fit(bridges, counts[counts.day % 7 < 5], memory_loss=True, habit=True)
+    assert covers(found.interval, 0.15)
+    assert covers(found.memory_loss_interval, 0.2)
+    assert covers(found.habit_interval, 0.4)
+    assert (found.memory_loss, found.habit) == pytest.approx((0.2, 0.4), abs=0.08)
+    rule = rl.Hedge(memory_loss=found.memory_loss, habit=found.habit)
+    assert found.critical_rate == pytest.approx(rl.stability(bridges, rule).critical_rate, rel=1e-3)
+    assert found.fitted.shape == found.counts.shape == (215, 6)
 
 
-def test_too_few_days_are_refused(town):
-    counts = counted(rl.simulate(town, rate=1, days=60))
-    with pytest.raises(rl.InputError, match="cover 3 days"):
-        rl.fit(town, counts[counts.day < 3])
+def test_the_scale_of_logit_is_recovered(bridges):
+    rule = rl.Logit(0.3, habit=0.3)
+    found = rl.fit(bridges, counted(bridges, flows_of(bridges, rule, rate=0.4, **NOISY)), rule)
+    assert found.rate == pytest.approx(0.4, rel=0.1)
+    assert found.cost_noise == pytest.approx(0.05, rel=0.25)
 
 
-def test_the_interval_covers_the_truth_in_most_trials(town):
-    rate = 1.3 * rl.stability(town).critical_rate
-    run = rl.simulate(town, rate=rate, days=200)
-    intervals = [rl.fit(town, counted(run, part=0.8, seed=seed)).interval for seed in range(20)]
-    assert sum(low < rate < high for low, high in intervals) >= 17
-    assert max(high / low for low, high in intervals) < 1.1
+def test_biased_counters_wild_counts_and_another_demand_do_no_harm(bridges):
+    random = np.random.default_rng(1)
+    flows = flows_of(bridges.with_demand_scale(1.15), rate=0.04, days=300, **NOISY)
+    counts = counted(bridges, flows * random.normal(1, 0.02, 6))
+    wild = random.random(len(counts)) < 0.01
+    counts.loc[wild, "flow"] *= random.choice([0, 3], wild.sum())
+    found = rl.fit(bridges, counts)
+    assert covers(found.interval, 0.04)
+    assert found.demand_level == pytest.approx(1.15, abs=0.04)
+    scaled = bridges.with_demand_scale(found.demand_level)
+    assert found.critical_rate == pytest.approx(rl.stability(scaled).critical_rate)
+
+
+def test_the_tutorials_chaos_from_an_empty_network_is_recovered(bridges):
+    counts = counted(bridges, flows_of(bridges, rate=0.3, before=0), noise=0)
+    assert rl.fit(bridges, counts).rate == pytest.approx(0.3, rel=1e-3)
+
+
+@pytest.mark.parametrize("before", [20, 57, 300])
+def test_violent_chaos_is_recovered_from_an_unknown_state(bridges, before):
+    counts = counted(bridges, flows_of(bridges, rate=0.3, days=60, before=before))
+    assert rl.fit(bridges, counts).rate == pytest.approx(0.3, rel=0.02)
 
 
 def test_a_short_chaotic_series_is_not_taken_for_rest():
     game = rl.load("two-links")
-    counts = counted(rl.simulate(game, rate=19, days=100), noise=0.002, part=1)
-    assert rl.fit(game, counts[counts.day < 20]).rate == pytest.approx(19, rel=0.01)
+    counts = counted(game, flows_of(game, rate=19, days=20, before=40), noise=0.002)
+    assert rl.fit(game, counts).rate == pytest.approx(19, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["weather", "weekdays", "drift", "wavering", "counters"])
+@pytest.mark.parametrize("seed", range(3))
+def test_traffic_that_does_not_learn_gets_no_rate(bridges, kind, seed):
+    random, rest = np.random.default_rng(seed), rl.user_equilibrium(bridges).flow
+    factor = np.exp(np.convolve(random.normal(0, 0.03, 92), np.ones(3), "valid"))[:, None]
+    flows = {
+        "weather": factor * rest,
+        "weekdays": factor * np.resize([1, 1, 1, 1, 1.1, 0.8, 0.6], 90)[:, None] * rest,
+        "drift": factor * rest * np.exp(random.normal(0, 0.01, (90, 6)).cumsum(axis=0)),
+        "wavering": factor * (rest + np.outer(random.normal(0, 80, 90), [1, -1, 1, -1, 0, 0])),
+        "counters": np.tile(rest, (90, 1)),
+    }[kind]
+    found = rl.fit(bridges, counted(bridges, flows, seed=seed))
+    assert (found.rate, found.interval, found.cost_noise) == (None, None, None)
+    assert found.reason in found.verdict()
+
+
+def test_slow_learning_gets_an_upper_bound_that_holds(bridges):
+    found = rl.fit(bridges, counted(bridges, flows_of(bridges, rate=0.01, days=40, **NOISY)))
+    assert found.rate is None
+    assert 0.01 < found.upper_bound < found.critical_rate
+    assert "their rate is below" in found.verdict()
+
+
+def test_counts_that_cannot_be_fitted_get_the_reason(bridges):
+    flows = flows_of(bridges, rate=0.05, days=30, **NOISY)
+    assert "--demand-scale" in rl.fit(bridges, counted(bridges, 12 * flows)).reason
+    assert "at rest" in rl.fit(bridges, counted(bridges, flows[[0] * 9], noise=0)).reason
+    one_road = rl.RoutingGame.from_links([(1, 2, rl.polynomial(1, 1))], {(1, 2): 1})
+    assert "choice" in rl.fit(one_road, counted(one_road, np.ones((9, 1)))).reason
+
+
+def test_what_a_fit_cannot_take_is_refused(bridges):
+    counts = counted(bridges, flows_of(bridges, rate=0.05, days=30, **NOISY))
+    for own, options, cause in [
+        (counts[counts.day < 3], {}, "cover 3 days"),
+        (counts.assign(day=counts.day * 1000), {}, "span 29,001 days"),
+        (pd.concat([counts, counts[:1]]), {}, "given twice"),
+        (counts, {"rule": rl.Hedge(optimism=1)}, "without optimism"),
+        (counts, {"rule": rl.Greedy()}, "not Greedy"),
+        (counts, {"noise": 0.1}, "estimates the noise"),
+        (counts, {"schedule": "harmonic"}, "constant rate"),
+        (counts, {"tolls": rl.StabilizingTolls(rate=0.3)}, "memory"),
+    ]:
+        with pytest.raises(rl.InputError, match=cause):
+            rl.fit(bridges, own, **options)
+
+
+def test_the_figure_draws_on_given_axes(bridges):
+    found = rl.fit(bridges, counted(bridges, flows_of(bridges, rate=0.05, days=30, **NOISY)))
+    assert len(rl.plots.fit_figure(found).axes) == 4
+    axes = Figure().subplots()
+    assert rl.plots.fit_figure(found, ax=axes) is axes.figure
+    assert any(np.array_equal(axes.lines[1].get_ydata(), own) for own in found.counts.T)

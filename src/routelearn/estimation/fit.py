@@ -1,36 +1,49 @@
-"""Estimate Hedge's learning rate from daily link counts."""
+"""`fit`: the learning rate from daily link counts, if they bear one out."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
-from scipy.stats import rankdata
 
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.model import Learners, Model, Options
+from routelearn.dynamics.parameters import varied
 from routelearn.dynamics.rules.hedge import Hedge
-from routelearn.equilibrium.solve import user_equilibrium
+from routelearn.dynamics.tolls import TollScheme
+from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError
-from routelearn.estimation.fit_search import FIRST_LENGTH, search
-from routelearn.estimation.shooting import Segment
+from routelearn.estimation.filtering import Track
+from routelearn.estimation.kalman import WILD
+from routelearn.estimation.likelihood import Point, Surface
+from routelearn.estimation.series import FEWEST_DAYS, Series
+from routelearn.estimation.state_space import NAMES, StateSpace, cost_weight
+from routelearn.estimation.wording import beside_critical, with_interval
 from routelearn.game.game import RoutingGame
 from routelearn.linear.stability import stability
 from routelearn.numerics.arrays import Floats, Ints
+from routelearn.routes.listed.listing import simple_routes
 from routelearn.runtime.interrupts import interruptible
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FEWEST_DAYS = 6
-MOST_LINKS = 1500
-
-_WIDEST_INTERVAL = 2.0
-# Counts that scatter more than this are fitted even if they show no pattern: it may be chaos.
-_MOST_NOISE = 0.25
-# So many unknown scores fit some of the noise, which biases the estimate. In simulations that
-# reached about this part of the noise, so it is counted as a further standard error.
-_BIAS = 0.3
+# Learning must make the counts e^8, or 3,000, times as likely as they are without it.
+_CLEAR_GAIN = 8.0
+# An interval whose ends differ by more than this factor is no estimate.
+_WIDEST_INTERVAL = 4.0
+# Errors that repeat by more than this, and by more than 4 standard errors, are no noise.
+_MOST_CORRELATION, _SIGNIFICANT = 0.2, 4.0
+# If more of the counts than this are wild, it is the model that is wrong.
+_MOST_WILD = 0.1
+# No counter is noisier than this, so more means that the filter has lost track of the flows.
+_MOST_NOISE = 0.3
+# Counts that are further than this factor from the network's flows are in another unit.
+_FURTHEST_LEVEL = 3.0
+# The demand is taken to be the file's unless it is this far off, and by 3 standard errors.
+_SAME_LEVEL = 0.02
+# Up to this many routes a list is as quick as bushes, and holds them all from the first day.
+_FEW_ROUTES = 300
+# After an empty network, so many days depend on the very order in which bushes took in routes.
+_VIOLENT_DAYS = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,14 +54,22 @@ class Fit:
     ----------
     rate, interval, reason
         The estimate per unit of cost, and its 95% interval; or None for both, and why.
-    memory_loss, memory_loss_interval
-        The same for the memory loss, if that was asked for.
+    upper_bound
+        Without an estimate: the upper end of that interval, if the counts give one.
+    memory_loss, memory_loss_interval, habit, habit_interval
+        The same for the rule's settings, if they were asked for and there is a rate.
     critical_rate
-        The network's, at the estimated memory loss.
-    noise
-        The relative standard deviation of the counts around the fit.
+        The network's, at the estimated settings and `demand_level`.
+    demand_level
+        The usual demand as a multiple of the game's. It is 1 unless the counts say otherwise.
+    noise, demand_noise, cost_noise
+        The relative standard deviations of a count, of a day's demand beyond its weekly pattern,
+        and, if there is a rate, of a link's cost as travellers see it.
+    evidence
+        The log-likelihood with learning, less that without.
     days, links, counts, fitted
-        The days with counts, the positions of the counted links, and both flows by (day, link).
+        The days that were fitted, the positions of the counted links, and both flows by (day,
+        link). A fitted flow is the one expected from the counts up to that day.
     """
 
     game: RoutingGame
@@ -56,12 +77,19 @@ class Fit:
     links: Ints
     counts: Floats
     fitted: Floats
-    noise: float
     critical_rate: float | None
+    noise: float = 0.0
     rate: float | None = None
     interval: tuple[float, float] | None = None
+    upper_bound: float | None = None
     memory_loss: float | None = None
     memory_loss_interval: tuple[float, float] | None = None
+    habit: float | None = None
+    habit_interval: tuple[float, float] | None = None
+    demand_level: float = 1.0
+    demand_noise: float | None = None
+    cost_noise: float | None = None
+    evidence: float | None = None
     reason: str | None = None
 
     def __repr__(self) -> str:
@@ -69,132 +97,212 @@ class Fit:
 
     def verdict(self) -> str:
         """The findings in plain words."""
+        unit, critical = self.game.cost_unit, self.critical_rate
         if self.rate is None or self.interval is None:
-            return f"These counts do not identify the learning rate. {self.reason}"
-        low, high = self.interval
-        lines = [
-            f"The learning rate is {self.rate:.4g} per {self.game.cost_unit} "
-            f"(95% interval {low:.4g} to {high:.4g})."
-        ]
-        if self.memory_loss_interval:
-            least, most = self.memory_loss_interval
-            lines.append(f"The memory loss is {self.memory_loss:.3g} ({least:.3g} to {most:.3g}).")
-        if critical := self.critical_rate:
-            side = (
-                "below it" if high < critical else "above it" if low > critical else "on both sides"
-            )
+            lines = [f"These counts do not identify the learning rate. {self.reason}"]
+            if bound := self.upper_bound:
+                times = f", or {bound / critical:.2g} times the critical rate" if critical else ""
+                lines.append(
+                    f"If travellers learn, their rate is below {bound:.3g} per {unit}{times}."
+                )
+        else:
+            lines = [
+                *with_interval("learning rate", self.rate, self.interval, f" per {unit}"),
+                *with_interval("memory loss", self.memory_loss, self.memory_loss_interval),
+                *with_interval("habit", self.habit, self.habit_interval),
+                *beside_critical(self.rate, self.interval, critical),
+                f"The noise is {self.noise:.1%} on a count, {self.demand_noise:.1%} on a day's "
+                f"demand, and {self.cost_noise:.1%} on the costs that travellers see.",
+            ]
+        if self.demand_level != 1:
             lines.append(
-                f"That is {self.rate / critical:.3g} times the critical rate of {critical:.4g}, "
-                f"and the interval lies {side}."
+                f"The counts put the demand at {self.demand_level:.3g} times the network's, and "
+                "the critical rate is for that demand."
             )
-        lines.append(f"The counts scatter by {self.noise:.1%} around the fit.")
         return "\n".join(lines)
 
 
 @interruptible()
-def fit(game: RoutingGame, counts: "pd.DataFrame", *, memory_loss: bool = False) -> Fit:
-    """Estimate the rate at which travellers run Hedge, and optionally their memory loss.
+def fit(
+    game: RoutingGame | Model,
+    counts: "pd.DataFrame",
+    rule: Learners = None,
+    *,
+    memory_loss: bool = False,
+    habit: bool = False,
+    **options: Unpack[Options],
+) -> Fit:
+    """Estimate the travellers' learning rate from daily link counts.
+
+    It maximises the likelihood of a state-space model, in which demand varies by weekday and by
+    chance, travellers misjudge costs, and counters are noisy and biased. There is a rate only if
+    learning explains the counts clearly better than its absence, and leaves nothing but noise.
 
     Parameters
     ----------
+    game
+        From `load`; or a `Model`, which has the rule and the options too.
     counts
         The columns ``day``, ``link_id`` and ``flow``, as `read_counts` checks and returns them.
-        Links and days may be missing. Errors are taken to be independent and relative.
+        Links and days may be missing.
+    rule
+        `Hedge` (the default) or `Logit`, with the settings that are known.
+    memory_loss, habit
+        Whether to estimate these too. The memory loss of `Logit` is its smoothing.
+    **options
+        The route set, tolls without a memory, and the gap: see `Options`.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import routelearn as rl
+    >>> game = rl.load("braess")
+    >>> run = rl.simulate(game, rate=0.1, days=200, keep=200, demand_noise=0.1)
+    >>> counts = pd.DataFrame(run.flows, columns=game.network.link_ids).stack()
+    >>> counts = counts.rename_axis(["day", "link_id"]).reset_index(name="flow")
+    >>> round(rl.fit(game, counts).rate, 3)
+    0.1
     """
-    days, links, table = _tabulated(game, counts)
-    critical = stability(game).critical_rate
-    cost = user_equilibrium(game).total_cost / game.demand.total
-    scale = critical or 1 / (cost or 1.0)
-    # Counts are compared as logarithms, so that errors are relative except on empty links.
-    floor = 0.05 * float(np.nanmean(table)) or 1.0
-    logs = np.log(table + floor)
-    scatter = float(np.nanstd(logs - np.nanmean(logs, axis=0)))
-    moves = _moves(logs)
-    if scatter < _MOST_NOISE and not moves:
-        level = np.broadcast_to(np.nanmean(table, axis=0), table.shape)
-        reason = "The flows are at rest, or move no more than their noise."
-        return Fit(game, days, links, table, level, scatter, critical, reason=reason)
+    model = _checked(Model.of(game, rule, **options))
+    series = Series(model.game, counts)
+    settings = [name for name, own in (("memory_loss", memory_loss), ("habit", habit)) if own]
+    critical = stability(model).critical_rate
+    equilibrium = best_equilibrium(model.tolled, model.gap)
+    usual = equilibrium.flow[series.counted].sum()
+    level = float(series.typical.sum() / usual) if usual > 0 else 1.0
+    if reason := _why_not(series, level, model):
+        return replace(_unfitted(model, series, critical), reason=reason)
 
-    segments = _segments(game, scale, floor, days, links, table)
-    parameters, covariance, variance, freedom, segments = search(segments, scale, 1 + memory_loss)
-    rows = np.concatenate([own.first_day + np.arange(len(own.counts)) for own in segments])
-    fitted = np.vstack([own.track(parameters).flows for own in segments])[np.isin(rows, days)]
-    found = Fit(game, days, links, table, fitted, float(np.sqrt(variance)), critical)
-    if freedom < 3:
-        return replace(found, reason="There are too few counts for the unknown first state.")
-    if variance >= scatter**2 * (1 if moves else 0.25):
-        return replace(found, reason="Learning explains little of how the counts vary.")
-    errors = stdtrit(freedom, 0.975) * np.sqrt(np.diag(covariance) + _BIAS**2 * variance)
-    if not errors[0] < np.log(_WIDEST_INTERVAL) / 2:
-        return replace(found, reason="Rates that differ by a factor of 2 fit about equally well.")
-    rate, low, high = np.exp(parameters[0] + np.array([0, -1, 1]) * errors[0]).tolist()
-    found = replace(found, rate=rate, interval=(low, high))
-    if not memory_loss:
-        return found
-    loss, least, most = np.clip(parameters[1] + np.array([0, -1, 1]) * errors[1], 0, 1).tolist()
-    critical = stability(game, Hedge(memory_loss=loss)).critical_rate
-    return replace(
-        found, memory_loss=loss, memory_loss_interval=(least, most), critical_rate=critical
-    )
+    scale = critical or model.game.demand.total / equilibrium.total_cost
+    level = 1.0 if abs(level - 1) < 2 * _SAME_LEVEL else level
+    space = StateSpace(model, series, scale, level, settings)
+    if model.choice_sets.route_free and space.may_begin_empty:
+        days = len(series.days)
+        first = series.days[min(_VIOLENT_DAYS, days // 3, days - FEWEST_DAYS)]
+        series = Series(model.game, counts[counts["day"] >= first])
+        space = StateSpace(model, series, scale, level, settings)
+        space.may_begin_empty = False
+    found = _unfitted(model, series, critical)
+    space, surface, best = space.learning()
+    if not np.isfinite(best.value):
+        return replace(found, reason="The model cannot follow them at any rate.")
+    still = space.without_learning(best)
+    found = replace(found, evidence=best.value - still.value)
+    return _judged(found, space, series, surface, best, still, settings)
 
 
-def _tabulated(game: RoutingGame, counts: "pd.DataFrame") -> tuple[Ints, Ints, Floats]:
-    if not {"day", "link_id", "flow"} <= set(getattr(counts, "columns", ())):
-        raise InputError(
-            "The counts must be a DataFrame with day, link_id and flow. Get one from a file with "
-            "read_counts(game, path)."
+def _judged(
+    found: Fit,
+    space: StateSpace,
+    series: Series,
+    surface: Surface,
+    best: Point,
+    still: Point,
+    settings: list[str],
+) -> Fit:
+    def end(name: str, side: int) -> float:
+        at, index = best.at.copy(), NAMES.index(name)
+        at[index] = surface.interval_end(best, index, side)
+        return np.inf if index == 0 and at[0] >= surface.high[0] else _value(space, at, name)
+
+    gain, (own, model, track) = best.value - still.value, best.details
+    found = _described(found, series, best if gain > -_CLEAR_GAIN else still)
+    if gain <= -_CLEAR_GAIN:
+        return replace(
+            found, reason="The flows are at rest but for noise, or fit better without learning."
         )
-    if game.network.links > MOST_LINKS:
+    if pattern := _pattern(series, track, float(own.count_noise)):
+        return replace(found, reason=f"The model does not describe them: {pattern}.")
+    high = end("rate", +1)
+    if gain < _CLEAR_GAIN:
+        reason = "The flows are at rest but for noise, or vary in ways that need no learning."
+    elif high > _WIDEST_INTERVAL * (low := end("rate", -1)):
+        reason = f"Rates that differ by a factor of {_WIDEST_INTERVAL:g} fit about equally well."
+    else:
+        rate, reason = float(own.rate), None
+        noise = float(own.score_noise) / (rate * cost_weight(model))
+        found = replace(found, rate=rate, interval=(low, high), cost_noise=noise)
+        for name in settings:
+            ends = end(name, -1), end(name, +1)
+            fields: dict[str, Any] = {name: _value(space, best.at, name), f"{name}_interval": ends}
+            found = replace(found, **fields)
+    level = float(track.level[0])
+    if abs(level) > max(_SAME_LEVEL, 3 * np.sqrt(abs(track.level_variance[0]))):
+        found = replace(found, demand_level=float(np.exp(level)))
+    if found.demand_level != 1 or (settings and not reason):
+        model = varied(space.model if reason else model, "demand_scale", found.demand_level)
+        found = replace(found, critical_rate=stability(model).critical_rate)
+    return replace(found, reason=reason, upper_bound=high if reason and high < np.inf else None)
+
+
+def _value(space: StateSpace, at: Floats, name: str) -> float:
+    """A setting at its lower bound is 0."""
+    value = float(getattr(space.parameters(at), name))
+    return value if name == "rate" else round(value, 5)
+
+
+def _checked(model: Model) -> Model:
+    rule = model.populations[0].rule
+    if len(model.members) > 1 or model.populations[0].relative_rate != 1:
+        raise InputError("A fit takes one population in one class: give it one rule.")
+    declared = model.members[0].declared
+    if not (declared.additive and declared.vary) or vars(rule).get("optimism"):
+        raise InputError(f"A fit takes Hedge without optimism, or Logit, and not {rule!r}.")
+    if model.random or model.start is not None or model.populations[0].start is not None:
         raise InputError(
-            f"A fit takes networks of up to {MOST_LINKS:,} links, and this has "
-            f"{game.network.links:,}. Cut out the part around the counted links."
+            "A fit estimates the noise and the first day's state itself; give it no noise, "
+            "demand_noise, travellers or start."
         )
-    days, row = np.unique(counts["day"].to_numpy(np.int64), return_inverse=True)
-    links, column = np.unique(game.network.find_links(counts["link_id"]), return_inverse=True)
-    if len(days) < FEWEST_DAYS:
-        raise InputError(f"The counts cover {len(days)} days; a fit needs {FEWEST_DAYS} or more.")
-    table = np.full((len(days), len(links)), np.nan)
-    table[row, column] = counts["flow"].to_numpy(np.float64)
-    if np.count_nonzero(table >= 0) != len(counts):
-        raise InputError("A count is negative, missing or given twice; read_counts names its row.")
-    return days, links, table
+    if type(model.tolls).feedback is not TollScheme.feedback:
+        raise InputError(f"A fit takes no toll with a memory, such as {model.tolls!r}.")
+    if not model.schedule.constant or model.routes == "growing":
+        raise InputError("A fit takes a constant rate, and a route set that does not grow.")
+    if model.routes == "auto" and simple_routes(model.game, _FEW_ROUTES):
+        return model.replace(routes="all")
+    return model
 
 
-def _moves(logs: Floats) -> bool:
-    """Whether a count's deviation from its link's mean says anything about other counts."""
-    counted = np.isfinite(logs)
-    number = counted.sum(axis=0)
-    # Normal scores of the ranks keep a few wild days from drowning out the rest.
-    ranks = rankdata(logs.round(6), axis=0, nan_policy="omit")
-    deviation = np.nan_to_num(ndtri(ranks / (number + 1)))
-    deviation -= counted * deviation.sum(axis=0) / number
-    # Taking off the mean alone makes any two deviations slightly opposed.
-    opposed = np.sum(deviation**2, axis=0) / np.maximum(number * (number - 1), 1)
-    for lag in (1, 2):
-        products = (deviation[lag:] * deviation[:-lag] + opposed)[counted[lag:] & counted[:-lag]]
-        if abs(products.sum()) > 4 * np.sqrt(np.sum(products**2)) + 1e-9:
-            return True
-    # Chaos can hide any link between days, but it moves different links together.
-    squares = (deviation**2).T @ counted
-    shared = counted.T.astype(float) @ counted
-    pairs = np.triu((squares * squares.T > 0) & (shared > 2), 1)
-    chi = ((deviation.T @ deviation) ** 2 * (shared - 1))[pairs] / (squares * squares.T)[pairs]
-    return bool(chi.sum() - chi.size > 8 * np.sqrt(2 * chi.size))
+def _why_not(series: Series, level: float, model: Model) -> str | None:
+    """What rules out a fit from the outset."""
+    if not len(series.links):
+        return "The flows are at rest: no count ever changes."
+    if not 1 / _FURTHEST_LEVEL < level < _FURTHEST_LEVEL:
+        return (
+            f"They are {level:.3g} times the network's flows at equilibrium. Give them for the "
+            "same period as the demand, or scale that with --demand-scale."
+        )
+    return stability(model.replace(rule=Hedge())).reason
 
 
-def _segments(
-    game: RoutingGame, scale: float, floor: float, days: Ints, links: Ints, table: Floats
-) -> list[Segment]:
-    """Segments of the first length, each of which begins on a day with counts."""
-    # A blunt choice leaves every route some flow, so that the counts can pull on all scores.
-    blunt = RestPoints(Model(game, Hedge(memory_loss=1), routes="route-free")).at(10 * scale)
-    scores = blunt.parts[0].scores
-    segments, first = [], 0
-    while first < len(days):
-        stop = int(np.searchsorted(days, days[first] + FIRST_LENGTH))
-        rows = days[first:stop] - days[first]
-        counts = np.full((rows[-1] + 1, len(links)), np.nan)
-        counts[rows] = table[first:stop]
-        segments.append(Segment(game, links, floor, int(days[first]), counts, scores))
-        first = stop
-    return segments
+def _unfitted(model: Model, series: Series, critical: float | None) -> Fit:
+    means = np.tile(np.nanmean(series.table, axis=0), (len(series.days), 1))
+    return Fit(model.game, series.days, series.counted, series.table, means, critical)
+
+
+def _described(found: Fit, series: Series, point: Point) -> Fit:
+    own, _, track = point.details
+    fitted = found.fitted.copy()
+    fitted[:, series.varies] = series.floor * np.sinh(track.fitted[series.rows, :, 0].clip(0, 100))
+    noise, demand_noise = float(own.count_noise), float(own.demand_noise)
+    return replace(found, fitted=fitted, noise=noise, demand_noise=demand_noise)
+
+
+def _pattern(series: Series, track: Track, noise: float) -> str | None:
+    """What in the errors of the predictions is not noise, if anything."""
+    if noise > _MOST_NOISE:
+        return f"they scatter by {noise:.0%} around it"
+    errors, present = track.error[..., 0] / np.sqrt(track.variance[..., 0]), series.present
+    if (wild := np.sum(abs(errors) > WILD) / present.sum()) > _MOST_WILD:
+        return f"{wild:.0%} are far from their prediction"
+    errors = errors.clip(-3, 3)
+    for lag in (1, 2, 7):
+        pairs = max(np.sum(present[lag:] * present[:-lag]), 1.0)
+        correlation = np.sum(errors[lag:] * errors[:-lag]) / pairs
+        if abs(correlation) > max(_MOST_CORRELATION, _SIGNIFICANT / np.sqrt(pairs)):
+            apart = f"{lag} day{'s' * (lag > 1)} apart"
+            return f"its errors {apart} have a correlation of {correlation:.2f}"
+    return None

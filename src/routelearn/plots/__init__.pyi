@@ -1,5 +1,5 @@
-from .control import fit_figure as fit_figure
 from .control import tolls_figure as tolls_figure
+from .fit import fit_figure as fit_figure
 from .layout import link_paths as link_paths
 from .network import map_figure as map_figure
 from .runs import run_figure as run_figure

@@ -1,0 +1,145 @@
+"""The engine's day as a function of a few inputs, with its derivatives by them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routelearn.dynamics.days import Days
+from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.starts import Beginning
+from routelearn.dynamics.upkeep import BushUpkeep, Upkeep
+from routelearn.estimation.kalman import padded, product
+from routelearn.estimation.modes import Rest
+from routelearn.numerics.arrays import Floats
+from routelearn.routes.bushes.order import order_by_distance
+from routelearn.routes.bushes.routes import Bushes
+from routelearn.runtime.program import WIDTH, Program, per_run
+from routelearn.runtime.steps import Runs, Step
+
+# Scores that stay near their course need no new bushes for this many days.
+_DAYS_BETWEEN_REVIEWS = 64
+# An input of 1 moves the flows of habit by about this part.
+_HABIT_UNIT = 0.2
+
+
+class _Block(NamedTuple):
+    """An array of the engine's state, and the inputs that stand for its changes."""
+
+    state: Runs
+    tangent: Runs
+    directions: Runs
+    coordinates: Runs
+    along: Floats
+    """The `directions` of one run, as columns."""
+
+
+class Day:
+    """`WIDTH` runs at these `rates`, which begin with these `scores` and can repeat a day.
+
+    The inputs are: the change of the scores along each mode; with habit, that of yesterday's flows;
+    and last the logarithm of the demand.
+
+    Attributes
+    ----------
+    scores, flows
+        The `Modes`, with a row for each input.
+    """
+
+    def __init__(self, rests: RestPoints, rest: Rest, rates: Floats, scores: Floats) -> None:
+        count, self.habit = len(rest.modes.scores), bool(rests.model.populations[0].rule.habit)
+        self.inputs = padded(count * (1 + self.habit) + 1)
+        self._days = Days(rests, np.ones(WIDTH), "uniform", tangents=self.inputs)
+        self.supply, self._group = self._days.supply, self._days.groups[0]
+        self.supply.level_changes[-1] = 1.0
+        self._begin(rates, scores, rest.cost)
+        self.scores, self.flows = map(self._rows, rest.modes)
+        group = self._group
+        self._blocks = [
+            self._block(group.memory[0], group.tangent[:, 0], *rest.modes.on(group.routes))
+        ]
+        if self.habit:
+            unit = _HABIT_UNIT * np.linalg.norm(rest.modes.scores * rest.flow, axis=1)[:, None]
+            unit = np.maximum(unit, 1e-3 * unit.max())
+            modes = rest.modes.flows * unit, rest.modes.scores / unit
+            self._blocks.append(self._block(group.flow, group.changes, *modes, first=count))
+        self._plain = self._full = Program([])
+        self._day, self._states = 0, [block.state for block in self._blocks]
+
+    def turn_to(self, day: int) -> None:
+        """Make that `day` the one to be run, from the state as it now is."""
+        days, self._day = self._days, day
+        days.turn_to(day)
+        if days.prepare() is not self._plain:
+            days.follow(self.inputs)
+            self._full = days.prepare()
+            days.follow(0)
+            self._plain = days.prepare()
+        clock = days.upkeeps[0].clock
+        if clock[0] == day:
+            clock[1] = max(clock[1], day + _DAYS_BETWEEN_REVIEWS)
+        self._states = [block.state.copy() for block in self._blocks]
+
+    def linearise(self, inputs: Floats) -> None:
+        """Run the day with these `inputs`, and a tangent vector for each."""
+        for block in self._blocks:
+            block.tangent[:] = block.directions
+        self._run(self._full, inputs)
+
+    def average(self, inputs: Floats, spread: Floats) -> None:
+        """Replace the day's outcome by its mean over `inputs` ± `spread`. Derivatives stay."""
+        outcome = [self.supply.today.flow, self.supply.today.paid]
+        outcome += [block.state for block in self._blocks]
+        self._run(self._plain, inputs + spread)
+        others = [own.copy() for own in outcome]
+        self._run(self._plain, inputs - spread)
+        for own, other in zip(outcome, others, strict=True):
+            own += other
+            own /= 2
+
+    def differentiating(self, transition: Runs) -> list[Step]:
+        """The steps that give tomorrow's inputs by today's, but for the demand."""
+        return [
+            product(block.coordinates, block.tangent, transition, keep=bool(index))
+            for index, block in enumerate(self._blocks)
+        ]
+
+    def move_on(self, inputs: Floats) -> None:
+        """Add these `inputs` to tomorrow's state."""
+        self._move([block.state for block in self._blocks], inputs)
+
+    def first_scores(self) -> Floats:
+        """The scores with which the day began, by (option, run)."""
+        routes = self._group.routes
+        return routes.absolute(self._states[0]) if isinstance(routes, Bushes) else self._states[0]
+
+    def _run(self, program: Program, inputs: Floats) -> None:
+        self._move(self._states, inputs)
+        self.supply.level[0] = self.supply.usual_level * np.exp(inputs[-1])
+        program.run(self._day, self._day + 1)
+
+    def _move(self, states: Sequence[Floats], inputs: Floats) -> None:
+        for block, state in zip(self._blocks, states, strict=True):
+            np.add(state, block.along @ inputs, out=block.state)
+        if self.habit:
+            np.maximum(self._group.flow, 0.0, out=self._group.flow)
+
+    def _begin(self, rates: Floats, scores: Floats, cost: Floats) -> None:
+        group, upkeeps = self._group, self._days.upkeeps
+        routes: Any = group.routes
+        group.rate[:], group.memory[0] = rates, scores
+        if isinstance(upkeeps[0], BushUpkeep):
+            typical = np.maximum(scores.mean(axis=1), 0.0)
+            routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
+            upkeep = BushUpkeep(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
+            upkeeps[0] = upkeep if rates.any() else Upkeep()
+        group.choose_afresh(0)
+
+    def _rows(self, matrix: Floats, first: int = 0) -> Floats:
+        return np.pad(matrix, ((first, self.inputs - first - len(matrix)), (0, 0)))
+
+    def _block(
+        self, state: Runs, tangent: Runs, directions: Floats, coordinates: Floats, first: int = 0
+    ) -> _Block:
+        along, onto = self._rows(directions, first), self._rows(coordinates, first)
+        return _Block(state, tangent, per_run(along, WIDTH), per_run(onto, WIDTH), along.T.copy())

@@ -1,0 +1,105 @@
+"""The few directions of the scores that a filter follows, and the scores that it begins with."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import null_space
+
+from routelearn.dynamics.model import Model
+from routelearn.dynamics.rest import RestPoint, RestPoints
+from routelearn.dynamics.rules.hedge import Hedge
+from routelearn.game.network import Network
+from routelearn.numerics.arrays import Floats
+from routelearn.routes.base import RouteSet
+from routelearn.routes.listed.routes import ListedRoutes
+
+MOST_MODES = 39
+"""With the demand that is ten tiles, and all but one of the modes of Sioux Falls at rest."""
+
+# Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes
+# that are a little dearer still have flow, so they have modes, and the counts can bring them in.
+_MANY_DAYS, _FEW_DAYS = 100.0, 15.0
+# Up to this many independent cycles, a filter can afford to follow them all.
+_MOST_CYCLES = 63
+# A link of constant cost has no mode of its own, but noise on its cost moves flow.
+_LEAST_ELASTICITY = 0.05
+_NO_MODE = 1e-9
+_SUBSPACE_ROUNDS = 3
+
+
+class Modes(NamedTuple):
+    """The leading eigenvectors of the day's linear response, as rows over the links.
+
+    A row of `flows` is the pattern of flow that the same row of `scores` moves, scaled so that
+    ``flows @ scores.T`` is the identity: each gives the coordinates along the other.
+    """
+
+    scores: Floats
+    flows: Floats
+
+    def on(self, routes: RouteSet) -> tuple[Floats, Floats]:
+        """The same two, over the options of `routes`."""
+        if not isinstance(routes, ListedRoutes):
+            return self.scores, self.flows
+        scores = np.array([routes.costs(own) for own in self.scores])
+        sizes = routes.pair_sum(np.ones(routes.size))
+        centred = np.array([own - routes.pair_sum(own) / sizes for own in scores])
+        moved = centred * routes.trips / sizes
+        return centred, np.linalg.solve(moved @ centred.T, moved)
+
+
+class Rest(NamedTuple):
+    """A logit equilibrium: its scale, link flows and costs, its routes, and its modes."""
+
+    logit_scale: float
+    flow: Floats
+    cost: Floats
+    routes: RouteSet
+    modes: Modes
+
+
+def rests(model: Model, rate: float) -> tuple[Rest, Rest]:
+    """Where traffic is after many days at about that `rate`; and after few, with more modes."""
+    solver = RestPoints(model.replace(rule=Hedge(memory_loss=1)))
+    young = solver.at(_FEW_DAYS * rate)
+    modes, routes = _modes(young), young.parts[0].loader.routes
+    old = solver.at(_MANY_DAYS * rate, near=young)
+    more = modes if isinstance(routes, ListedRoutes) else _cycles(model.game.network) or modes
+    return (
+        Rest(_MANY_DAYS * rate, old.flow, model.tolled.costs(old.flow), routes, modes),
+        Rest(_FEW_DAYS * rate, young.flow, model.tolled.costs(young.flow), routes, more),
+    )
+
+
+def _cycles(network: Network) -> Modes | None:
+    """Every direction in which two routes could differ, if there are few."""
+    if network.links - network.nodes >= _MOST_CYCLES or network.links > 10 * _MOST_CYCLES:
+        return None
+    incidence, links = np.zeros((network.nodes, network.links)), np.arange(network.links)
+    incidence[network.graph.tail, links] += 1
+    incidence[network.graph.head, links] -= 1
+    cycles = null_space(incidence).T
+    return Modes(cycles, cycles) if len(cycles) <= _MOST_CYCLES else None
+
+
+def _modes(rest: RestPoint) -> Modes:
+    loader, cost = rest.parts[0].loader, rest.model.tolled.costs(rest.flow)
+    if isinstance(loader.routes, ListedRoutes):
+        # Among few routes, any may come into use.
+        loader.load(np.zeros(loader.routes.size))
+    busy = np.maximum(rest.flow, rest.flow.mean())
+    root = np.sqrt(rest.slope + _LEAST_ELASTICITY * np.maximum(cost, 0.1 * cost.mean()) / busy)
+
+    def moved(vectors: Floats) -> Floats:
+        return np.array([-loader.change(root * own) for own in vectors])
+
+    image = np.random.default_rng(0).normal(size=(min(2 * MOST_MODES, len(cost)), len(cost)))
+    for _ in range(_SUBSPACE_ROUNDS):
+        basis = np.linalg.qr(image.T)[0].T
+        flows = moved(basis)
+        image = root * flows
+    values, mixes = np.linalg.eigh(basis @ image.T)
+    kept = np.flatnonzero(values > _NO_MODE * values[-1])[::-1][:MOST_MODES]
+    scores, flows = (mixes[:, kept].T @ own for own in (root * basis, flows))
+    length = np.linalg.norm(scores, axis=1, keepdims=True)
+    return Modes(scores / length, flows * length / values[kept, None])
