@@ -31,6 +31,8 @@ from .equilibrium.solve import system_optimum as system_optimum
 from .equilibrium.solve import user_equilibrium as user_equilibrium
 from .errors import InputError as InputError
 from .errors import TargetMissed as TargetMissed
+from .estimation.choices import ChoiceFit as ChoiceFit
+from .estimation.choices import fit_choices as fit_choices
 from .estimation.fit import Fit as Fit
 from .estimation.fit import fit as fit
 from .game.changes import Change as Change
@@ -45,6 +47,7 @@ from .game.demand import Demand as Demand
 from .game.game import RoutingGame as RoutingGame
 from .game.network import Network as Network
 from .io.changes import read_changes as read_changes
+from .io.choices import read_choices as read_choices
 from .io.counts import read_counts as read_counts
 from .io.fetch import fetch as fetch
 from .io.flows import read_flows as read_flows

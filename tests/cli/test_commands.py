@@ -153,3 +153,14 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, command, m
     assert result.stderr.count("Error") == 1
     assert not result.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_fit_estimates_logit_with_its_smoothing_and_habit(cli, cli_json):
+    rule = ["--rule", "logit", "--smoothing", 0.3, "--habit", 0.4, "--demand-noise", 0.1]
+    cli("simulate", "braess", *rule, "--rate", 0.2, "--days", 100, "--flows", "days.csv")
+    result = cli_json("fit", "braess", "days.csv", "--rule", "logit", "--habit")
+    found = [result[name] for name in ("rate", "memory_loss", "habit")]
+    assert found == pytest.approx([0.2, 0.3, 0.4], rel=0.01)
+    assert result["demand_noise"] == pytest.approx(0.1, rel=0.2)
+    both = cli("fit", "braess", "days.csv", *rule[:4], "--memory-loss", status=2)
+    assert "not both" in both.stderr

@@ -1,4 +1,4 @@
-"""The ``tolls`` and ``fit`` commands."""
+"""The ``tolls`` command."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,31 +59,6 @@ def tolls(
     }
     fields = {"price_of_anarchy": found.price_of_anarchy, "rate": found.rate, "schemes": schemes}
     show(game_fields(game) | fields, f"{game.summary()}\n\n{_table(found, schemes)}", as_json)
-
-
-def fit(
-    source: NetworkOptions,
-    observed: Annotated[
-        Path, typer.Argument(metavar="OBSERVED.csv", help="Daily counts as day,link_id,flow.")
-    ],
-    memory_loss: Annotated[
-        bool, typer.Option("--memory-loss", help="Estimate the memory loss too.")
-    ] = False,
-    figure: FigurePath = None,
-    as_json: AsJson = False,
-) -> None:
-    """Estimate Hedge's learning rate from daily link counts."""
-    with source.reading():
-        game = source.load()
-        counts = rl.read_counts(game, observed)
-    check_figure(figure)
-    found = rl.fit(game, counts, memory_loss=memory_loss)
-    if figure:
-        rl.plots.save_figure(rl.plots.fit_figure(found), figure)
-    names = "rate interval memory_loss memory_loss_interval critical_rate noise reason"
-    show(
-        game_fields(game) | picked(found, names), f"{game.summary()}\n\n{found.verdict()}", as_json
-    )
 
 
 def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> str:

@@ -4,9 +4,10 @@ import typer
 
 from routelearn.cli import twolink
 from routelearn.cli.analyze import analyze, equilibrium, stability
-from routelearn.cli.control import fit, tolls
+from routelearn.cli.control import tolls
 from routelearn.cli.explore import explore
 from routelearn.cli.fetch import fetch
+from routelearn.cli.fit import fit, fit_choices
 from routelearn.cli.fluctuations import fluctuations
 from routelearn.cli.groups import command
 from routelearn.cli.shell import prepare_process
@@ -32,6 +33,7 @@ for body in (
     attractors,
     tolls,
     fit,
+    fit_choices,
     explore,
     fetch,
 ):
