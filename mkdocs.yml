@@ -31,7 +31,8 @@ nav:
   - rules.md
   - classes.md
   - what-if.md
-  - tolls-and-fitting.md
+  - tolls.md
+  - fitting.md
   - sweeps.md
   - two-links.md
   - proofs.md

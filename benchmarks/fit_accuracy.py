@@ -1,11 +1,14 @@
-"""How well `fit` recovers a known rate on Sioux Falls.
+"""How well `fit` recovers a known rate, and how often it finds one where there is none.
 
-Usage: python benchmarks/fit_accuracy.py DATA [TRIALS] [REGIME ...]
+Usage: python benchmarks/fit_accuracy.py DATA [TRIALS] [FIRST_SEED] [STUDY ...]
 
-Each trial takes 60 simulated days, counts a random half of the links, and adds 2% noise.
+Each trial counts a random half of the links of Sioux Falls, or all six of the tutorial's town, with
+2% noise. A STUDY is the beginning of a row's name.
 """
 
 import sys
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,40 +16,99 @@ import pandas as pd
 
 import routelearn as rl
 
-# The multiple of the critical rate, and the range of days from free flow before counting begins.
-REGIMES = {
-    "settling": (0.5, 0, 1),
-    "periodic": (1.3, 100, 400),
-    "chaotic": (2.0, 100, 400),
-    "chaotic, from free flow": (2.0, 0, 1),
+NOISY = {"noise": 0.05, "demand_noise": 0.05, "start": "equilibrium"}
+# The multiple of the critical rate, the days counted, the most days before them, and the options.
+LEARNING = {
+    "noisy, 0.5": (0.5, 120, 400, NOISY),
+    "noisy, 0.9": (0.9, 120, 400, NOISY),
+    "noisy, 1.3": (1.3, 120, 400, NOISY),
+    "noisy, 2": (2.0, 120, 400, NOISY),
+    "periodic, 1.3": (1.3, 60, 400, {}),
+    "chaotic, 2": (2.0, 60, 400, {}),
+    "recovering, 0.5": (0.5, 120, 400, NOISY | {"start": "free-flow"}),
+    "from free flow, 2": (2.0, 60, 0, {}),
+    "10% more demand, 0.5": (0.5, 120, 400, NOISY | {"demand": 1.1}),
 }
-DAYS, NOISE = 60, 0.02
+COUNT_NOISE, STILL_DAYS = 0.02, 60
 
 
-def trial(game: rl.RoutingGame, rate: float, earliest: int, latest: int, seed: int) -> rl.Fit:
+def town() -> rl.RoutingGame:
+    columns = ["from", "to", "free_flow_time", "capacity"]
+    rows = [(0, 1, 4, 2000), (0, 2, 6, 2500), (1, 3, 7, 1500), (2, 3, 6, 1800), (1, 2, 2, 800)]
+    links = pd.DataFrame([*rows, (0, 3, 22, 3000)], columns=columns)
+    trips = pd.DataFrame({"origin": [0, 1], "destination": 3, "trips": [4200, 700]})
+    return rl.load(links, demand=trips)
+
+
+def counted(
+    game: rl.RoutingGame, flows: np.ndarray, random: np.random.Generator, counters: int = 0
+) -> pd.DataFrame:
+    """Noisy counts of `flows`, which are by (day, link)."""
+    size = game.network.links
+    links = random.choice(size, counters or (size // 2 if size > 6 else size), replace=False)
+    counts = flows[:, links] * random.normal(1, COUNT_NOISE, (len(flows), len(links)))
+    table = pd.DataFrame(counts, columns=[game.network.link_ids[link] for link in links])
+    return table.stack().rename_axis(["day", "link_id"]).reset_index(name="flow")
+
+
+def learning_counts(
+    game: rl.RoutingGame, rate: float, days: int, latest: int, seed: int, demand=1.0, **options
+) -> pd.DataFrame:
+    """Counts that begin 100 to `latest` days after the start, or on its first day."""
     random = np.random.default_rng((2027, seed))
-    days, count = int(random.integers(earliest, latest)) + DAYS, game.network.links
-    links = random.choice(game.network.link_ids, count // 2, replace=False)
-    flows = rl.simulate(game, rate=rate, days=days, keep=DAYS, links=links.tolist()).flows
-    counts = pd.DataFrame(flows * random.normal(1, NOISE, flows.shape), columns=links)
-    return rl.fit(game, counts.stack().rename_axis(["day", "link_id"]).reset_index(name="flow"))
+    before = int(random.integers(100, latest)) if latest else 0
+    scaled = game.with_demand_scale(demand)
+    run = rl.simulate(scaled, rate=rate, days=before + days, keep=days, seed=seed, **options)
+    return counted(game, run.flows, random)
+
+
+def still_counts(game: rl.RoutingGame, seed: int) -> pd.DataFrame:
+    """The equilibrium under weather; with weekdays too; or with demand and links that drift."""
+    random, flow = np.random.default_rng((2028, seed)), rl.user_equilibrium(game).flow
+    kept, logs = random.uniform(0, 0.9), random.normal(0, 0.05, (STILL_DAYS, 1))
+    for day in range(1, STILL_DAYS):
+        logs[day] = kept * logs[day - 1] + np.sqrt(1 - kept**2) * logs[day]
+    if seed % 3 == 1:
+        logs += np.log([1.0, 1.04, 1.05, 1.05, 1.08, 0.8, 0.65])[np.arange(STILL_DAYS) % 7, None]
+    if seed % 3 == 2:
+        logs += np.linspace(-1, 1, STILL_DAYS)[:, None] * random.uniform(-0.1, 0.1)
+        logs = logs + random.normal(0, 0.005, (STILL_DAYS, len(flow))).cumsum(axis=0)
+    return counted(game, flow * np.exp(logs), random)
+
+
+def recovery(game: rl.RoutingGame, name: str, seeds: range) -> list[object]:
+    multiple, days, latest, options = LEARNING[name]
+    rate = multiple * rl.stability(game).critical_rate
+    fits = [rl.fit(game, learning_counts(game, rate, days, latest, s, **options)) for s in seeds]
+    found = [fit for fit in fits if fit.rate is not None]
+    # A trial without an estimate counts as a miss.
+    errors = np.abs([(fit.rate or np.inf) / rate - 1 for fit in fits])
+    covered = sum(fit.interval[0] <= rate <= fit.interval[1] for fit in found)
+    return [len(found), f"{np.median(errors):.1%}", np.sum(errors <= 0.05), covered]
+
+
+def false_rates(game: rl.RoutingGame, seeds: range) -> list[object]:
+    return [sum(rl.fit(game, still_counts(game, s)).rate is not None for s in seeds), "", "", ""]
+
+
+def studies(data: Path) -> Iterator[tuple[str, Callable[[range], list[object]]]]:
+    sioux_falls = rl.load(data / "tntp" / "SiouxFalls")
+    for name in LEARNING:
+        yield f"{name} × critical", partial(recovery, sioux_falls, name)
+    yield "no learning, town", partial(false_rates, town())
+    yield "no learning, Sioux Falls", partial(false_rates, sioux_falls)
 
 
 def main() -> None:
-    game = rl.load(Path(sys.argv[1]) / "tntp" / "SiouxFalls")
-    trials, critical = int(sys.argv[2]) if sys.argv[2:] else 100, rl.stability(game).critical_rate
-    print("| Regime | Trials | Median error | Within 5% | Interval covers | No estimate |")
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    trials, first = map(int, [*sys.argv[2:4], *("100", "0")[len(sys.argv[2:4]) :]])
+    print("| Study | Trials | Get a rate | Median error | Within 5% | Interval covers |")
     print("|---|---|---|---|---|---|")
-    for name in sys.argv[3:] or REGIMES:
-        multiple, *window = REGIMES[name]
-        rate = multiple * critical
-        fits = [trial(game, rate, *window, seed) for seed in range(trials)]
-        found = [fit for fit in fits if fit.rate is not None]
-        errors = np.abs([fit.rate / rate - 1 for fit in found])
-        covered = sum(fit.interval[0] <= rate <= fit.interval[1] for fit in found)
-        counts = [np.sum(errors <= 0.05), covered, trials - len(found)]
-        cells = [f"{name} ({multiple} × critical)", trials, f"{np.median(errors):.1%}", *counts]
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    for name, study in studies(Path(sys.argv[1])):
+        if name.startswith(tuple(sys.argv[4:]) or ""):
+            cells = [name, trials, *study(range(first, first + trials))]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

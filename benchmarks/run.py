@@ -1,7 +1,7 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
 Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
-       [whatif] [learning]
+       [whatif] [learning] [days] [fitting]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -33,6 +33,8 @@ def main() -> None:
         "reading": (data,),
         "whatif": (data,),
         "learning": (data,),
+        "days": (data,),
+        "fitting": (data,),
     }
     print("| Work | Measured | Target | Met |\n|---|---|---|---|")
     for name in chosen or inputs:
