@@ -19,6 +19,8 @@ from routelearn.runtime.steps import Runs, Step
 
 # Scores that stay near their course need no new bushes for this many days.
 _DAYS_BETWEEN_REVIEWS = 64
+# From this many origins × links on, the routes that are far behind take most of a day's time.
+_LARGE = 20_000
 # An input of 1 moves the flows of habit by about this part.
 _HABIT_UNIT = 0.2
 
@@ -32,6 +34,17 @@ class _Block(NamedTuple):
     coordinates: Runs
     along: Floats
     """The `directions` of one run, as columns."""
+
+
+class _SparingUpkeep(BushUpkeep):
+    """Counts cannot tell rounding errors, and each review binds all tangent vectors anew."""
+
+    def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
+        large = self._group.routes.game.work >= _LARGE
+        super()._lay_out(day, 0.0 if large else allowance, passes)
+        self.clock[1] = max(self.clock[1], day + _DAYS_BETWEEN_REVIEWS)
+        if large:
+            self._strayed[0], self.clock[1] = np.inf, day + _DAYS_BETWEEN_REVIEWS // 2
 
 
 class Day:
@@ -75,9 +88,6 @@ class Day:
             self._full = days.prepare()
             days.follow(0)
             self._plain = days.prepare()
-        clock = days.upkeeps[0].clock
-        if clock[0] == day:
-            clock[1] = max(clock[1], day + _DAYS_BETWEEN_REVIEWS)
         self._states = [block.state.copy() for block in self._blocks]
 
     def linearise(self, inputs: Floats) -> None:
@@ -131,7 +141,9 @@ class Day:
         if isinstance(upkeeps[0], BushUpkeep):
             typical = np.maximum(scores.mean(axis=1), 0.0)
             routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
-            upkeep = BushUpkeep(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
+            upkeep = _SparingUpkeep(
+                group, Beginning(routes, group.memory, per_run(cost, WIDTH), None)
+            )
             upkeeps[0] = upkeep if rates.any() else Upkeep()
         group.choose_afresh(0)
 
