@@ -158,3 +158,27 @@ def test_the_figure_draws_on_given_axes(bridges):
     axes = Figure().subplots()
     assert rl.plots.fit_figure(found, ax=axes) is axes.figure
     assert any(np.array_equal(axes.lines[1].get_ydata(), own) for own in found.counts.T)
+
+
+@pytest.mark.parametrize("rule", [rl.Hedge(), rl.Logit(0.3, habit=0.4)], ids=repr)
+def test_a_known_closure_is_followed_on_the_days_of_the_file(bridges, rule):
+    closure, rate = [rl.Change("close", 3, first_day=130, last_day=137)], 0.03
+    rate *= 1 + 9 * isinstance(rule, rl.Logit)
+    counts = counted(bridges, flows_of(bridges, rule, rate=rate, days=90, changes=closure, **NOISY))
+    found = rl.fit(
+        bridges, rl.read_counts(bridges, counts.eval("day = day + 100")), rule, changes=closure
+    )
+    assert found.rate == pytest.approx(rate, rel=0.1)
+    assert found.noise < 0.03
+    assert found.fitted[30:38, 2] == pytest.approx(0, abs=50)
+
+
+def test_a_closure_on_sioux_falls_is_followed(sioux_falls, cli_json, data, tmp_path):
+    (tmp_path / "changes.csv").write_text("link_id,change,first_day,last_day\n10,close,120,129\n")
+    changes, rate = rl.read_changes(sioux_falls, tmp_path / "changes.csv"), 0.5 * CRITICAL
+    flows = flows_of(sioux_falls, rate=rate, days=60, changes=changes, **NOISY)
+    counts = counted(sioux_falls, flows, part=0.5).eval("day = day + 100")
+    counts.to_csv(tmp_path / "counts.csv", index=False)
+    files = data / "tntp" / "SiouxFalls", tmp_path / "counts.csv"
+    found = cli_json("fit", *files, "--changes", tmp_path / "changes.csv")
+    assert found["rate"] == pytest.approx(rate, rel=0.15)

@@ -54,11 +54,11 @@ def fit(
     if memory_loss and smoothing is not None:
         raise InputError("The smoothing is logit's memory loss; give it or estimate it, not both.")
     with source.reading():
-        game = source.load()
+        game, events = source.load_with_events()
         counts = rl.read_counts(game, observed)
     check_figure(figure)
     memory_loss = memory_loss or (isinstance(learners, rl.Logit) and smoothing is None)
-    found = rl.fit(game, counts, learners, memory_loss=memory_loss, habit=habit)
+    found = rl.fit(game, counts, learners, memory_loss=memory_loss, habit=habit, **events)
     if figure:
         rl.plots.save_figure(rl.plots.fit_figure(found), figure)
     text = f"{game.summary()}\n\n{found.verdict()}"

@@ -20,6 +20,7 @@ def analogues(
     rests: RestPoints, series: Series, rest: Rest, rates: Floats, scores: Floats
 ) -> tuple[Floats, Floats]:
     """For runs from these `scores`: those of the day most like the first, and its misfit."""
+    rests = rests.sharing(rests.model.replace(changes=None))
     day, states, flows = Day(rests, rest, rates, scores), [], []
     for today in range(_RUN_DAYS):
         day.turn_to(today)

@@ -14,8 +14,8 @@ from routelearn.estimation.modes import Rest
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
-from routelearn.runtime.program import WIDTH, Program, per_run
-from routelearn.runtime.steps import Runs, Step
+from routelearn.runtime.program import WIDTH, Program, per_run, zeros
+from routelearn.runtime.steps import Runs
 
 # Scores that stay near their course need no new bushes for this many days.
 _DAYS_BETWEEN_REVIEWS = 64
@@ -67,22 +67,30 @@ class Day:
         self.supply.level_changes[-1] = 1.0
         self._begin(rates, scores, rest.cost)
         self.scores, self.flows = map(self._rows, rest.modes)
-        group = self._group
-        self._blocks = [
-            self._block(group.memory[0], group.tangent[:, 0], *rest.modes.on(group.routes))
-        ]
+        self._modes = [tuple(map(self._rows, rest.modes.on(self._group.routes)))]
         if self.habit:
             unit = _HABIT_UNIT * np.linalg.norm(rest.modes.scores * rest.flow, axis=1)[:, None]
             unit = np.maximum(unit, 1e-3 * unit.max())
             modes = rest.modes.flows * unit, rest.modes.scores / unit
-            self._blocks.append(self._block(group.flow, group.changes, *modes, first=count))
+            self._modes.append(tuple(self._rows(own, count) for own in modes))
+        self._transition = zeros(self.inputs, self.inputs, WIDTH)
+        self._bind()
         self._plain = self._full = Program([])
         self._day, self._states = 0, [block.state for block in self._blocks]
+
+    @property
+    def next_event(self) -> int:
+        """The next day on which the network changes."""
+        return self._days.timeline.due
 
     def turn_to(self, day: int) -> None:
         """Make that `day` the one to be run, from the state as it now is."""
         days, self._day = self._days, day
         days.turn_to(day)
+        while day >= self.next_event:
+            days.prepare()
+        if self._group.memory is not self._memory:
+            self._bind()
         if days.prepare() is not self._plain:
             days.follow(self.inputs)
             self._full = days.prepare()
@@ -107,12 +115,10 @@ class Day:
             own += other
             own /= 2
 
-    def differentiating(self, transition: Runs) -> list[Step]:
-        """The steps that give tomorrow's inputs by today's, but for the demand."""
-        return [
-            product(block.coordinates, block.tangent, transition, keep=bool(index))
-            for index, block in enumerate(self._blocks)
-        ]
+    def transition(self) -> Runs:
+        """For the latest `linearise`: tomorrow's inputs by today's, but for the demand."""
+        self._projecting.run()
+        return self._transition
 
     def move_on(self, inputs: Floats) -> None:
         """Add these `inputs` to tomorrow's state."""
@@ -150,8 +156,17 @@ class Day:
     def _rows(self, matrix: Floats, first: int = 0) -> Floats:
         return np.pad(matrix, ((first, self.inputs - first - len(matrix)), (0, 0)))
 
-    def _block(
-        self, state: Runs, tangent: Runs, directions: Floats, coordinates: Floats, first: int = 0
-    ) -> _Block:
-        along, onto = self._rows(directions, first), self._rows(coordinates, first)
-        return _Block(state, tangent, per_run(along, WIDTH), per_run(onto, WIDTH), along.T.copy())
+    def _bind(self) -> None:
+        """An event gives the group new arrays."""
+        group, self._memory = self._group, self._group.memory
+        arrays = (group.memory[0], group.tangent[:, 0]), (group.flow, group.changes)
+        self._blocks = [
+            _Block(*own, per_run(along, WIDTH), per_run(onto, WIDTH), along.T.copy())
+            for own, (along, onto) in zip(arrays, self._modes, strict=False)
+        ]
+        self._projecting = Program(
+            [
+                product(block.coordinates, block.tangent, self._transition, keep=bool(index))
+                for index, block in enumerate(self._blocks)
+            ]
+        )

@@ -70,7 +70,7 @@ class Track(NamedTuple):
     fitted
         By (day, counter): the compressed count that is expected once the day's have been seen.
     mean_scores
-        By option, the mean of the scores over the days.
+        By option, the mean of the scores over the days before any event.
     trends
         By (day, mode): what the scores gain beyond the model's costs.
     demand, level, level_variance
@@ -113,8 +113,10 @@ class Filter:
         used, total, demand = np.zeros(days, np.int64), 0 * self._day.first_scores(), kalman.demand
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (days, kalman.inputs))
         level = kalman.mean[demand] - series.trend[0]
+        self._day.turn_to(series.first)
+        calm = min(days, self._day.next_event - series.first)
         for day in range(days):
-            self._day.turn_to(day)
+            self._day.turn_to(series.first + day)
             kalman.present[:] = series.present[day, :, None]
             self._counts[:], kalman.signs[:] = series.compressed[day, :, None], signs[day]
             spread = 2.5 * np.sqrt(kalman.covariance[demand, demand])
@@ -130,12 +132,12 @@ class Filter:
             fitted[day] += np.einsum("cir,ir->cr", kalman.response[: len(series.links)], last)
             trends[day], demands[day] = kalman.mean[kalman.trends], kalman.mean[demand]
             level = demands[day] - series.trend[day]
-            total += self._day.first_scores()
+            total += self._day.first_scores() * (day < calm)
             self._predict(day, last)
         week, weights = slice(kalman.inputs, kalman.inputs + WEEK), series.weekdays
         usual = weights @ kalman.mean[week]
         doubt = np.einsum("i,j,ijr->r", weights, weights, kalman.covariance[week, week])
-        return Track(error, variance, fitted, total / days, trends, demands, usual, doubt, used)
+        return Track(error, variance, fitted, total / calm, trends, demands, usual, doubt, used)
 
     def _iterate(self, rounds: int, may_stop: bool) -> int:
         """Linearise the day ever nearer to where its counts put it. Returns the rounds taken."""
@@ -167,6 +169,7 @@ class Filter:
 
     def _predict(self, day: int, last_step: Floats) -> None:
         kalman, reversion = self._kalman, self._parameters.reversion
+        kalman.transition[:] = self._day.transition()
         onward = np.einsum("ijr,jr->ir", kalman.transition, last_step)
         onward[: len(kalman.trend_shocks)] += kalman.mean[kalman.trends]
         kalman.mean[kalman.trends] *= _KEPT_BIAS
@@ -221,7 +224,7 @@ class Filter:
         arrays = supply.today.flow, supply.changes, self._shift[: kalman.inputs]
         observe = _observe(self._series.links, self._series.floor, counters, *arrays, seen)
         self._correct, self._sample = Program([observe, *kalman.correct]), Program(kalman.draw)
-        self._condition = Program(kalman.condition + self._day.differentiating(kalman.transition))
+        self._condition = Program(kalman.condition)
         flows = per_run(self._day.flows, WIDTH)
         shaken, shock = zeros(*flows.shape), own.demand_noise**2 * (1 - own.persistence**2)
         self._advance = Program(

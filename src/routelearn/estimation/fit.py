@@ -59,7 +59,7 @@ class Fit:
     memory_loss, memory_loss_interval, habit, habit_interval
         The same for the rule's settings, if they were asked for and there is a rate.
     critical_rate
-        The network's, at the estimated settings and `demand_level`.
+        The network's without events, at the estimated settings and `demand_level`.
     demand_level
         The usual demand as a multiple of the game's. It is 1 unless the counts say otherwise.
     noise, demand_noise, cost_noise
@@ -150,7 +150,8 @@ def fit(
     memory_loss, habit
         Whether to estimate these too. The memory loss of `Logit` is its smoothing.
     **options
-        The route set, tolls without a memory, and the gap: see `Options`.
+        Known `changes` such as a closure, the route set, tolls without a memory, and the gap: see
+        `Options`. Changes number the days as the file of counts does, or from its first date.
 
     Returns
     -------
@@ -167,10 +168,10 @@ def fit(
     >>> round(rl.fit(game, counts).rate, 3)
     0.1
     """
-    model = _checked(Model.of(game, rule, **options))
-    series = Series(model.game, counts)
+    model = _checked(Model.with_events(game, rule, **options))
+    series = Series(model.game, counts, bool(model.changes))
     settings = [name for name, own in (("memory_loss", memory_loss), ("habit", habit)) if own]
-    critical = stability(model).critical_rate
+    critical = stability(model.replace(changes=None)).critical_rate
     equilibrium = best_equilibrium(model.tolled, model.gap)
     usual = equilibrium.flow[series.counted].sum()
     level = float(series.typical.sum() / usual) if usual > 0 else 1.0
@@ -183,7 +184,7 @@ def fit(
     if model.choice_sets.route_free and space.may_begin_empty:
         days = len(series.days)
         first = series.days[min(_VIOLENT_DAYS, days // 3, days - FEWEST_DAYS)]
-        series = Series(model.game, counts[counts["day"] >= first])
+        series = Series(model.game, counts[counts["day"] >= first], bool(model.changes))
         space = StateSpace(model, series, scale, level, settings)
         space.may_begin_empty = False
     found = _unfitted(model, series, critical)
@@ -235,7 +236,7 @@ def _judged(
         found = replace(found, demand_level=float(np.exp(level)))
     if found.demand_level != 1 or (settings and not reason):
         model = varied(space.model if reason else model, "demand_scale", found.demand_level)
-        found = replace(found, critical_rate=stability(model).critical_rate)
+        found = replace(found, critical_rate=stability(model.replace(changes=None)).critical_rate)
     return replace(found, reason=reason, upper_bound=high if reason and high < np.inf else None)
 
 
@@ -261,6 +262,8 @@ def _checked(model: Model) -> Model:
         raise InputError(f"A fit takes no toll with a memory, such as {model.tolls!r}.")
     if not model.schedule.constant or model.routes == "growing":
         raise InputError("A fit takes a constant rate, and a route set that does not grow.")
+    if model.changes and not model.choice_sets.whole:
+        raise InputError("With dated changes a fit needs all routes; leave the route set at auto.")
     if model.routes == "auto" and simple_routes(model.game, _FEW_ROUTES):
         return model.replace(routes="all")
     return model
@@ -275,7 +278,7 @@ def _why_not(series: Series, level: float, model: Model) -> str | None:
             f"They are {level:.3g} times the network's flows at equilibrium. Give them for the "
             "same period as the demand, or scale that with --demand-scale."
         )
-    return stability(model.replace(rule=Hedge())).reason
+    return stability(model.replace(rule=Hedge(), changes=None)).reason
 
 
 def _unfitted(model: Model, series: Series, critical: float | None) -> Fit:

@@ -28,13 +28,15 @@ class Series:
     ----------
     days, counted, table
         The days with counts, the positions of the counted links, and the counts by both.
+    first
+        If there are `dated` changes: the first day with counts, as those changes number the days.
     links
         Those of them whose count ever changes. The others are empty, or their counter is stuck.
     present, compressed
         By (day of the span, one of `links`): 1 if there is a count; and asinh(count / `floor`).
     """
 
-    def __init__(self, game: RoutingGame, counts: "pd.DataFrame") -> None:
+    def __init__(self, game: RoutingGame, counts: "pd.DataFrame", dated: bool) -> None:
         if not {"day", "link_id", "flow"} <= set(getattr(counts, "columns", ())):
             raise InputError(
                 "The counts must be a DataFrame with day, link_id and flow. Get one from a file "
@@ -52,6 +54,9 @@ class Series:
             )
         self.varies = np.nanmax(self.table, axis=0) > np.nanmin(self.table, axis=0)
         self.links, self.rows = self.counted[self.varies], self.days - self.days[0]
+        self.first = (int(self.days[0]) + counts.attrs.get("first_day", 0)) * dated
+        if self.first < 0:
+            raise InputError("With dated changes, the days of the counts must be 0 or more.")
         self.span = int(self.rows[-1]) + 1
         # A few wild counts would carry a plain mean away.
         self.typical = np.nanmean(

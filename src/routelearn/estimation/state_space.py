@@ -85,7 +85,9 @@ class StateSpace:
         self.model, self._series, self._scale, self._level = model, series, scale, level
         self._free, self._rests = (*_LEARNING, *settings), RestPoints(model)
         self._unit = scale * cost_weight(model)
-        self._rest, self._young = rests(varied(model, "demand_scale", level), self._unit)
+        self._rest, self._young = rests(
+            varied(model.replace(changes=None), "demand_scale", level), self._unit
+        )
         self._from_empty = self._analogous = False
         self._spacing, self._persistence, self._passes = 1.0, 0.2, count(1)
 

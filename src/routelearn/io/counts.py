@@ -27,6 +27,8 @@ _COUNTS = Layout(
     needs=["day link_id flow", "day from_node to_node flow"],
     sheet="counts?",
 )
+# Dates are read as days since the year 1, so this is in 1643.
+_FIRST_DATE = 600_000
 
 
 @contextmanager
@@ -84,7 +86,8 @@ def read_counts(
     -------
     pandas.DataFrame
         ``day`` (from 0 on the first day), ``link_id`` (the game's own ids) and ``flow``, sorted
-        by day and then in the game's order of links.
+        by day and then in the game's order of links. If the days were whole numbers,
+        ``attrs["first_day"]`` keeps the first, for `fit` to place dated changes by.
 
     Examples
     --------
@@ -116,6 +119,8 @@ def read_counts(
         )
     report(table.notes("counts"))
     ids = pd.Series(list(game.network.link_ids)).to_numpy()
-    return pd.DataFrame(
+    counts = pd.DataFrame(
         {"day": day[rows] - day[rows[0]], "link_id": ids[link[rows]], "flow": flow[rows]}
     )
+    counts.attrs["first_day"] = int(day[rows[0]]) if day[rows[0]] < _FIRST_DATE else 0
+    return counts
