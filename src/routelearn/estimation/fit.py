@@ -15,7 +15,7 @@ from routelearn.estimation.filtering import Track
 from routelearn.estimation.kalman import WILD
 from routelearn.estimation.likelihood import Point, Surface
 from routelearn.estimation.series import FEWEST_DAYS, Series
-from routelearn.estimation.state_space import NAMES, StateSpace, cost_weight
+from routelearn.estimation.state_space import MOST_ROUNDS, NAMES, StateSpace, cost_weight
 from routelearn.estimation.wording import beside_critical, with_interval
 from routelearn.game.game import RoutingGame
 from routelearn.linear.stability import stability
@@ -36,6 +36,8 @@ _MOST_CORRELATION, _SIGNIFICANT = 0.2, 4.0
 _MOST_WILD = 0.1
 # No counter is noisier than this, so more means that the filter has lost track of the flows.
 _MOST_NOISE = 0.3
+# If the filter fails to converge on more of the days than this, its likelihood is mere chance.
+_MOST_UNSETTLED = 0.8
 # Counts that are further than this factor from the network's flows are in another unit.
 _FURTHEST_LEVEL = 3.0
 # The demand is taken to be the file's unless it is this far off, and by 3 standard errors.
@@ -298,6 +300,8 @@ def _pattern(series: Series, track: Track, noise: float) -> str | None:
     """What in the errors of the predictions is not noise, if anything."""
     if noise > _MOST_NOISE:
         return f"they scatter by {noise:.0%} around it"
+    if np.mean(track.rounds >= MOST_ROUNDS) > _MOST_UNSETTLED:
+        return "the flows jump between routes too abruptly to be followed"
     errors, present = track.error[..., 0] / np.sqrt(track.variance[..., 0]), series.present
     if (wild := np.sum(abs(errors) > WILD) / present.sum()) > _MOST_WILD:
         return f"{wild:.0%} are far from their prediction"

@@ -16,6 +16,9 @@ from routelearn.routes.listed.routes import ListedRoutes
 MOST_MODES = 39
 """With the demand that is ten tiles, and all but one of the modes of Sioux Falls at rest."""
 
+# Each mode costs a loading a day. From this many origins × links on, so few are followed: on
+# Chicago-Sketch they give the same rate, since the counters' drift takes up the others.
+_HUGE, _FEWER_MODES = 250_000, 11
 # Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes
 # that are a little dearer still have flow, so they have modes, and the counts can bring them in.
 _MANY_DAYS, _FEW_DAYS = 100.0, 15.0
@@ -87,19 +90,20 @@ def _modes(rest: RestPoint) -> Modes:
     if isinstance(loader.routes, ListedRoutes):
         # Among few routes, any may come into use.
         loader.load(np.zeros(loader.routes.size))
+    most = MOST_MODES if rest.model.game.work < _HUGE else _FEWER_MODES
     busy = np.maximum(rest.flow, rest.flow.mean())
     root = np.sqrt(rest.slope + _LEAST_ELASTICITY * np.maximum(cost, 0.1 * cost.mean()) / busy)
 
     def moved(vectors: Floats) -> Floats:
         return np.array([-loader.change(root * own) for own in vectors])
 
-    image = np.random.default_rng(0).normal(size=(min(2 * MOST_MODES, len(cost)), len(cost)))
+    image = np.random.default_rng(0).normal(size=(min(2 * most, len(cost)), len(cost)))
     for _ in range(_SUBSPACE_ROUNDS):
         basis = np.linalg.qr(image.T)[0].T
         flows = moved(basis)
         image = root * flows
     values, mixes = np.linalg.eigh(basis @ image.T)
-    kept = np.flatnonzero(values > _NO_MODE * values[-1])[::-1][:MOST_MODES]
+    kept = np.flatnonzero(values > _NO_MODE * values[-1])[::-1][:most]
     scores, flows = (mixes[:, kept].T @ own for own in (root * basis, flows))
     length = np.linalg.norm(scores, axis=1, keepdims=True)
     return Modes(scores / length, flows * length / values[kept, None])

@@ -37,7 +37,7 @@ _LOGARITHMIC, _SMALL_RATE = slice(1, 7), 0.3
 _DIFFERENCE, _PRECISION = 1e-6, 0.25
 
 _SCANNED = np.array([0.1, 0.3, 0.55, 0.85, 1.2, 1.65, 2.2, 3.0])
-_OPENING_DAYS, _SCANNED_DAYS, _SCAN_ROUNDS, _MOST_ROUNDS = 3, 24, 3, 5
+_OPENING_DAYS, _SCANNED_DAYS, _SCAN_ROUNDS, MOST_ROUNDS = 3, 24, 3, 5
 _MOST_RESTARTS = 4
 # Where costs are wrong and counters seem biased by more than this, other routes may be in use.
 _MISFIT = 0.005
@@ -132,12 +132,12 @@ class StateSpace:
             if enough and abs(at[0] - point.at[0]) < _STRIDE.rate / 2:
                 break
         free = self._free
-        best = self._surface(free, _MOST_ROUNDS, start).maximum(at)
+        best = self._surface(free, MOST_ROUNDS, start).maximum(at)
         # The errors of the costs were shaped by these very counts, which gains up to half a unit
         # for each mode by chance. Unless they gain more, the costs are taken to be right.
         rival = best.value - len(self._rest.modes.scores) / 2
         fewer = tuple(name for name in free if name != "score_bias")
-        plain = self._surface(fewer, _MOST_ROUNDS, start).maximum(best.at, rival=rival, hope=2)
+        plain = self._surface(fewer, MOST_ROUNDS, start).maximum(best.at, rival=rival, hope=2)
         if plain.value > rival:
             free, best = fewer, plain
         # With each day's rounds fixed the likelihood is smooth, as its profile needs.
