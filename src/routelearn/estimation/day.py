@@ -37,7 +37,7 @@ class _Block(NamedTuple):
 
 
 class _SparingUpkeep(BushUpkeep):
-    """Counts cannot tell rounding errors, and each review binds all tangent vectors anew."""
+    """Counts cannot tell rounding errors, so a filter's bushes need few reviews."""
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
         large = self._group.routes.game.work >= _LARGE
@@ -96,6 +96,8 @@ class Day:
             self._full = days.prepare()
             days.follow(0)
             self._plain = days.prepare()
+        elif days.upkeeps[0].clock[0] == day:
+            self._full.link()
         self._states = [block.state.copy() for block in self._blocks]
 
     def linearise(self, inputs: Floats) -> None:
