@@ -21,6 +21,7 @@ def test_a_file_as_a_laboratory_saves_it_reads_like_a_clean_one(tmp_path):
         (CLEAN + "1,4,1,C,1,1\n", "line 5.*route .C. has no column"),
         (CLEAN + "1,2,1,A,1,1\n", "line 5.*duplicate.*line 3"),
         (CLEAN + "1,4,1,A,,1\n", "line 5.*cost_A"),
+        (CLEAN + "1,4,1,A,inf,1\n", "line 5.*infinite"),
         (CLEAN.replace("cost_B", "other"), "at least two"),
         (CLEAN.replace("cost_B", "Cost a"), "one column of costs for each"),
         (CLEAN.split("1,2,1")[0], "too few days"),

@@ -78,6 +78,8 @@ def read_choices(
     keys = [f"{g}, {t}, {d}" for g, t, d in zip(group, traveller, day.tolist(), strict=True)]
     require_unique(keys, "group, traveller and day", table.place)
     costs = {f"cost_{own}": table.numbers_at(n, None, frozenset()) for n, own in routes.items()}
+    for row in np.flatnonzero(np.isinf(list(costs.values())).any(axis=0))[:1]:
+        raise InputError(f"{table.place(row)}: a cost is infinite. Give a number.")
     if len(np.unique(day)) < 2:
         raise InputError(f"{table.source} has too few days: learning needs at least 2.")
     report(table.notes("choices"))
