@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any
 
 from bokeh.document import Document
-from bokeh.models import Div, Row
+from bokeh.models import ColumnDataSource, Div, Row
 from bokeh.plotting import figure
 
 import routelearn as rl
+from routelearn.plots.style import RED
 
+_INK = "#1d2329"
 _SECONDS_BETWEEN_REPORTS = 0.2
 
 
@@ -21,19 +23,15 @@ class _Superseded(Exception):
 
 
 class Background:
-    """Runs the latest request in a thread, and shows its progress or its error in `status`."""
+    """Runs the latest request in a thread, and shows its progress or its error in `status`.
 
-    def __init__(self, document: Document, name: str) -> None:
-        self._document, self._turn = document, threading.Lock()
+    After an error it calls `clear`, so that no result stays under settings that did not give it.
+    """
+
+    def __init__(self, document: Document, name: str, clear: Callable[[], object]) -> None:
+        self._document, self._clear, self._turn = document, clear, threading.Lock()
         self._latest, self._reported = 0, 0.0
-        # Messages quote what the user typed, so they are text and never markup or mathematics.
-        self.status = Div(
-            render_as_text=True,
-            disable_math=True,
-            sizing_mode="stretch_width",
-            css_classes=[name],
-            min_height=20,
-        )
+        self.status = words(name, min_height=20)
 
     def request(self, work: Callable[[], Any], show: Callable[[Any], str]) -> None:
         """Run `work`, dropping earlier requests. `show` draws its result and returns a caption."""
@@ -41,6 +39,11 @@ class Background:
         self._say(self._latest, "Working…")
         task = contextvars.copy_context().run, self._run, self._latest, work, show
         threading.Thread(target=task[0], args=task[1:], daemon=True).start()
+
+    def cancel(self) -> None:
+        """Drop all requests, and their caption."""
+        self._latest += 1
+        self._say(self._latest, "")
 
     def _run(self, number: int, work: Callable[[], Any], show: Callable[[Any], str]) -> None:
         with self._turn, rl.progress(partial(self._report, number)):
@@ -51,14 +54,19 @@ class Background:
             except _Superseded:
                 pass
             except (rl.InputError, rl.TargetMissed) as error:
-                self._soon(partial(self._say, number, str(error), failed=True))
+                self._soon(partial(self._fail, number, str(error)))
             except Exception as error:
-                self._soon(partial(self._say, number, f"Internal error: {error!r}", failed=True))
+                self._soon(partial(self._fail, number, f"Internal error: {error!r}"))
                 raise
 
     def _finish(self, number: int, show: Callable[[Any], str], result: Any) -> None:
         if number == self._latest:
             self._say(number, show(result))
+
+    def _fail(self, number: int, message: str) -> None:
+        if number == self._latest:
+            self._clear()
+            self._say(number, message, RED)
 
     def _report(self, number: int, task: str, done: float, total: float) -> None:
         if number != self._latest:
@@ -73,9 +81,33 @@ class Background:
         if self._document.session_context is not None:
             self._document.add_next_tick_callback(change)
 
-    def _say(self, number: int, text: str, failed: bool = False) -> None:
+    def _say(self, number: int, text: str, colour: str = _INK) -> None:
         if number == self._latest:
-            self.status.update(text=text, styles={"color": "#c8322b" if failed else "#1d2329"})
+            self.status.update(text=text, styles={**self.status.styles, "color": colour})
+
+
+def words(name: str, text: str = "", colour: str = _INK, **options: Any) -> Div:
+    """Lines of text. They may quote what the user typed, so they are never markup or formulas."""
+    return Div(
+        text=text,
+        render_as_text=True,
+        disable_math=True,
+        sizing_mode="stretch_width",
+        css_classes=[name],
+        styles={"color": colour, "white-space": "pre-line", "overflow-wrap": "anywhere"},
+        **options,
+    )
+
+
+def note(text: str) -> Div:
+    """An explanation, in a quieter colour."""
+    return words("note", text, "#59616b")
+
+
+def empty(*sources: ColumnDataSource) -> None:
+    """Take all rows out of the `sources`."""
+    for source in sources:
+        source.data = {column: [] for column in source.data}
 
 
 def plot(name: str, height: int, **options: Any) -> Any:

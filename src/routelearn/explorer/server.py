@@ -15,6 +15,7 @@ from tornado.ioloop import IOLoop
 from tornado.netutil import bind_sockets
 
 import routelearn as rl
+from routelearn.explorer.form import kept
 from routelearn.explorer.network_view import NetworkView
 from routelearn.explorer.two_link_view import TwoLinkView
 
@@ -48,16 +49,29 @@ async def _serve(game: rl.RoutingGame, port: int, announce: Callable[[str], obje
 
 
 def _fill(document: Document, game: rl.RoutingGame) -> None:
-    views = {
-        "Two links": TwoLinkView(document).layout,
-        "Network": NetworkView(document, game).layout,
+    views: dict[str, TwoLinkView | NetworkView] = {
+        "Two links": TwoLinkView(document),
+        "Network": NetworkView(document, game),
     }
-    panels = [TabPanel(title=title, child=layout) for title, layout in views.items()]
+    tabs = Tabs(
+        tabs=[TabPanel(title=title, child=view.layout) for title, view in views.items()],
+        sizing_mode="stretch_width",
+        styles={"max-width": "1200px", "margin": "0 auto"},
+    )
+    tabs.active = int(kept(document, "view", tabs, "active") == "1")
+    # A view computes nothing until it is first looked at.
+    unseen = dict(enumerate(views.values()))
+
+    def look_at(index: int) -> None:
+        if index in unseen:
+            unseen.pop(index).refresh()
+
+    tabs.on_change("active", lambda _, __, index: look_at(index))
     document.title = "routelearn"
     document.template = """
         {% block preamble %}
         <meta name="viewport" content="width=device-width, initial-scale=1">
         {% endblock %}
     """
-    styles = {"max-width": "1200px", "margin": "0 auto"}
-    document.add_root(Tabs(tabs=panels, sizing_mode="stretch_width", styles=styles))
+    document.add_root(tabs)
+    look_at(tabs.active)

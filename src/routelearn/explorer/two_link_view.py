@@ -1,70 +1,104 @@
-"""Two links: the cobweb, the orbit, and a bifurcation diagram that is redrawn on every zoom."""
+"""Two links: the cobweb, the orbit and what becomes of it, and the bifurcation diagram."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from bokeh.document import Document
-from bokeh.events import RangesUpdate, Tap
+from bokeh.events import Tap
 from bokeh.layouts import column
-from bokeh.models import ColumnDataSource, Range1d, Select, Slider, Span, TextInput
-from bokeh.palettes import Blues256
+from bokeh.models import ColumnDataSource, Select, Span
 
 import routelearn as rl
-from routelearn.explorer.parts import Background, plot, side_by_side
-from routelearn.plots.style import BLUE, GREEN, GREY, RED
+from routelearn.explorer.diagram import EDGES, Diagram, Window, window_for
+from routelearn.explorer.fate import fate_in_words, rest_in_words
+from routelearn.explorer.form import Form, number, to_resolution
+from routelearn.explorer.parts import Background, empty, note, plot, side_by_side
+from routelearn.plots.style import BLUE, GREEN, GREY
+from routelearn.twolink import Orbit, TwoLinkMap
 
-_CHOICES = ["shannon", "tsallis:0.5", "renyi:0.5", "log-barrier", "perturbed:0.4167"]
-_COLUMNS, _ROWS = 1000, 360
-_KEPT_STEPS, _MOST_KEPT_STEPS = 300, 4000
+_NAMED = ["shannon", "tsallis:0.5", "renyi:0.5", "log-barrier", "perturbed:0.4167"]
+_TYPED, _EXAMPLE = "as typed", "-sqrt(x) - sqrt(1 - x)"
+_PROPORTIONAL, _OWN = "proportional to flow", "your own"
 _SHOWN_DAYS = 80
-# The first view reaches this many times the threshold.
-_REACH = 8
+_EXPLANATION = (
+    "Each day travellers split between two links, and shift towards the one that has been cheaper. "
+    "The share is the part on link 1. a is how hard they react: the learning rate, which with "
+    "proportional costs is multiplied by the demand and the sum of the two slopes. b is the share "
+    "at which both links cost the same. The regularizer turns past costs into shares; shannon is "
+    "logit choice. Memory loss is the part of past costs that is forgotten each day."
+)
+
+
+class _Shown(NamedTuple):
+    orbit: Orbit
+    start: float
+    graph: dict[str, Any]
+    window: Window
+    caption: str
 
 
 class TwoLinkView:
     """The controls and plots of the interval map."""
 
     def __init__(self, document: Document) -> None:
-        self._orbit_work = Background(document, "orbit-status")
-        self._diagram_work = Background(document, "diagram-status")
-        choice = Select(title="Choose a regularizer", options=_CHOICES, value=_CHOICES[0])
-        self._spec = TextInput(title="or type r(x)", value=_CHOICES[0], css_classes=["formula"])
-        self._a = Slider(
-            title="a", start=1, end=70, value=30, step=0.1, format="0.0[00000]", css_classes=["a"]
+        self._form = form = Form(document, self._changed)
+        self._work = Background(document, "orbit-status", self._clear)
+        self._fate = Background(document, "fate", lambda: None)
+        self._diagram = Diagram(document, form, self._changed)
+        self._choice = Select(
+            title="Regularizer", options=[*_NAMED, _TYPED], css_classes=["regularizer"]
         )
-        self._b = Slider(title="b", start=0.01, end=0.99, value=0.61, step=0.01)
+        self._choice.on_change("value", lambda _, __, name: self._chosen(name))
+        self._b = form.slider("b", "b: equilibrium share", "0.61", (0.01, 0.99, 0.01), live=True)
+        self._costs = [
+            form.text("cost1", "Link 1, at its share x", "x^2"),
+            form.text("cost2", "Link 2, at its share x", "3*x^2"),
+        ]
         self._graph, self._web, self._days = (
             ColumnDataSource({"x": [], "y": []}) for _ in range(3)
         )
-        self._image = ColumnDataSource({"image": [], "x": [], "y": [], "dw": [], "dh": []})
-        self._mark = Span(dimension="height", line_color=RED)
         self._rest = Span(dimension="width", line_color=GREEN, line_dash="dashed")
-        self._diagram = self._diagram_plot()
         self.layout = column(
-            side_by_side(220, choice, self._spec, self._a, self._b),
-            self._orbit_work.status,
+            note(_EXPLANATION),
+            side_by_side(
+                150,
+                self._choice,
+                form.text("formula", "or type r(x)", _NAMED[0]),
+                form.choice("costs", "Costs", [_PROPORTIONAL, _OWN]),
+                *self._costs,
+            ),
+            side_by_side(
+                150,
+                form.slider("a", "a: strength of reaction", "30", (1, 70, 0.1), live=True),
+                self._b,
+                form.slider("memory_loss", "Memory loss", "0", (0, 1, 0.01), live=True),
+                form.slider("start", "Share on day 0", "0.3", (0.001, 0.999, 0.001), live=True),
+            ),
+            self._fate.status,
+            self._work.status,
             side_by_side(320, self._cobweb_plot(), self._orbit_plot()),
-            self._diagram,
-            self._diagram_work.status,
+            self._diagram.layout,
             sizing_mode="stretch_width",
         )
-        choice.on_change("value", lambda _, __, spec: self._spec.update(value=spec))
-        self._spec.on_change("value", lambda _, __, ___: self._new_regularizer())
-        for slider in (self._a, self._b):
-            slider.on_change("value", lambda _, __, ___: self._draw_orbit())
-        self._b.on_change("value_throttled", lambda _, __, ___: self._draw_diagram())
-        self._diagram.on_event(RangesUpdate, self._zoomed)
-        self._diagram.on_event(Tap, lambda event: self._a.update(value=max(event.x, self._a.start)))
-        self._window = (1.0, 70.0, 0.0, 1.0)
-        self._new_regularizer()
+
+    def refresh(self) -> None:
+        """Draw what the settings say."""
+        form = self._form
+        self._choice.value = form["formula"] if form["formula"] in _NAMED else _TYPED
+        self._b.visible = form["costs"] == _PROPORTIONAL
+        for field in self._costs:
+            field.visible = not self._b.visible
+        self._fate.cancel()
+        self._work.request(partial(_computed, form.values()), self._show)
 
     def _cobweb_plot(self) -> Any:
-        labels = {"x_axis_label": "share today", "y_axis_label": "share tomorrow"}
+        labels = {"x_axis_label": "share today (click to start)", "y_axis_label": "share tomorrow"}
         cobweb = plot("cobweb", 300, x_range=(0, 1), y_range=(0, 1), **labels)
         cobweb.line([0, 1], [0, 1], color=GREY)
         cobweb.line(source=self._web, color=BLUE, alpha=0.6)
         cobweb.line(source=self._graph, color="black", line_width=2)
+        cobweb.on_event(Tap, self._start_at)
         return cobweb
 
     def _orbit_plot(self) -> Any:
@@ -74,92 +108,60 @@ class TwoLinkView:
         orbit.add_layout(self._rest)
         return orbit
 
-    def _diagram_plot(self) -> Any:
-        diagram = plot(
-            "diagram",
-            _ROWS + 70,
-            tools="box_zoom,wheel_zoom,pan,reset",
-            active_drag="box_zoom",
-            toolbar_location="above",
-            x_range=Range1d(1, 70),
-            y_range=Range1d(0, 1),
-            x_axis_label="a (drag to zoom, click to choose)",
-            y_axis_label="share",
-        )
-        diagram.image(source=self._image, palette=["white", *Blues256[150::-1]])
-        diagram.add_layout(self._mark)
-        return diagram
+    def _chosen(self, name: str) -> None:
+        formula = self._form["formula"]
+        if name != (formula if formula in _NAMED else _TYPED):
+            self._form.set(formula=_EXAMPLE if name == _TYPED else name)
+            self._changed("formula")
 
-    def _new_regularizer(self) -> None:
-        spec, b = self._spec.value, self._b.value
+    def _start_at(self, event: Any) -> None:
+        if 0.001 <= event.x <= 0.999:
+            self._form.set(start=to_resolution(event.x, 0.001))
+            self.refresh()
 
-        def show(threshold: float) -> str:
-            low, high = 0.5 * threshold, _REACH * threshold
-            self._diagram.x_range.update(start=low, end=high, reset_start=low, reset_end=high)
-            self._diagram.y_range.update(start=0, end=1)
-            self._look_at(low, high, 0.0, 1.0)
-            self._draw_orbit()
-            return "Working…"
+    def _changed(self, name: str) -> None:
+        if name in EDGES:
+            self._bring_a_into_view()
+        elif name not in ("a", "start"):
+            # Another map has other thresholds, which the old zoom could hide.
+            self._form.set(**dict.fromkeys(EDGES, ""))
+        self.refresh()
 
-        self._orbit_work.request(lambda: rl.twolink.TwoLinkMap(spec, 1.0, b).threshold, show)
+    def _bring_a_into_view(self) -> None:
+        try:
+            low, a, high = (number(name, self._form[name]) for name in ("a_from", "a", "a_to"))
+        except rl.InputError:
+            return  # an edge is automatic, or the error is about to be shown
+        if 0 <= low < high and not low <= a <= high:
+            self._form.set(a=to_resolution((low + high) / 2, (high - low) / 100))
 
-    def _zoomed(self, event: Any) -> None:
-        if event.x1 > 0 and event.y0 < 1 and event.y1 > 0:
-            self._look_at(
-                max(event.x0, 1e-6 * event.x1), event.x1, max(event.y0, 0), min(event.y1, 1)
-            )
+    def _show(self, shown: _Shown) -> str:
+        orbit, (low, high, _, _) = shown.orbit, shown.window
+        self._graph.data = shown.graph
+        self._web.data = dict(zip("xy", orbit.cobweb, strict=True))
+        self._days.data = {"x": np.arange(_SHOWN_DAYS + 1), "y": orbit.shares}
+        self._rest.location = orbit.map.rest_point
+        self._form.span("a", low or high / 1000, high)
+        self._diagram.show(orbit.map, shown.window)
+        self._fate.request(partial(fate_in_words, orbit.map, shown.start), str)
+        return shown.caption
 
-    def _look_at(self, low: float, high: float, bottom: float, top: float) -> None:
-        """Show that window, and let the slider run across it."""
-        self._window = low, high, bottom, top
-        a = self._a.value if low <= self._a.value <= high else (low + high) / 2
-        self._a.update(start=low, end=high, step=(high - low) / _COLUMNS, value=a)
-        self._draw_diagram()
-
-    def _draw_orbit(self) -> None:
-        self._mark.location, self._rest.location = self._a.value, self._b.value
-        work = partial(_orbit, self._spec.value, self._a.value, self._b.value)
-
-        def show(result: tuple[dict, dict, dict, str]) -> str:
-            self._graph.data, self._web.data, self._days.data, caption = result
-            return caption
-
-        self._orbit_work.request(work, show)
-
-    def _draw_diagram(self) -> None:
-        low, high, bottom, top = window = self._window
-
-        def show(image: np.ndarray) -> str:
-            place = {"x": [low], "y": [bottom], "dw": [high - low], "dh": [top - bottom]}
-            self._image.data = {"image": [image], **place}
-            return f"{_COLUMNS} values of a from {low:.6g} to {high:.6g}."
-
-        self._diagram_work.request(partial(_density, self._spec.value, self._b.value, window), show)
+    def _clear(self) -> None:
+        empty(self._graph, self._web, self._days)
+        self._rest.location = None
+        self._diagram.clear()
 
 
-def _orbit(spec: str, a: float, b: float) -> tuple[dict, dict, dict, str]:
-    f = rl.twolink.TwoLinkMap(spec, a, b)
-    tail = np.geomspace(1e-12, 0.01, 200)
-    x, start = np.unique(np.r_[np.linspace(0, 1, 600), tail, 1 - tail]), b / 2
-    run = rl.twolink.orbit(f, start, _SHOWN_DAYS)
-    exponent = rl.twolink.lyapunov_exponent(f, start, steps=20_000, transient=2000)
-    caption = (
-        f"At a = {a:.6g} the equilibrium {'attracts' if a < f.threshold else 'repels'} (threshold "
-        f"{f.threshold:.5g}). Lyapunov exponent of this orbit: {exponent.value:.3f}."
+def _computed(settings: dict[str, str]) -> _Shown:
+    costs: dict[str, Any] = (
+        {"b": number("b", settings["b"])}
+        if settings["costs"] == _PROPORTIONAL
+        else {name: settings[name] for name in ("cost1", "cost2")}
     )
-    days = {"x": np.arange(_SHOWN_DAYS + 1), "y": run.shares}
-    return {"x": x, "y": f(x)}, dict(zip("xy", run.cobweb, strict=True)), days, caption
-
-
-def _density(spec: str, b: float, window: tuple[float, float, float, float]) -> np.ndarray:
-    """How often the orbits visit each pixel of the window, on a scale from 0 to 1."""
-    low, high, bottom, top = window
-    a = low + (np.arange(_COLUMNS) + 0.5) * (high - low) / _COLUMNS
-    # A thin strip catches few points, so it needs longer orbits to fill in.
-    keep = int(min(_KEPT_STEPS / (top - bottom), _MOST_KEPT_STEPS))
-    share = rl.twolink.bifurcation_diagram(spec, b, a, keep=keep).share.values
-    inside = (share >= bottom) & (share <= top)
-    row = np.minimum((share[inside] - bottom) / (top - bottom) * _ROWS, _ROWS - 1).astype(int)
-    pixel = row * _COLUMNS + np.nonzero(inside)[1]
-    visits = np.bincount(pixel, minlength=_ROWS * _COLUMNS).reshape(_ROWS, _COLUMNS)
-    return np.sqrt(np.minimum(visits / 20, 1), dtype=np.float32)
+    a, start = number("a", settings["a"]), number("The start", settings["start"])
+    memory_loss = number("The memory loss", settings["memory_loss"])
+    f = TwoLinkMap(settings["formula"], a, memory_loss=memory_loss, **costs)
+    tail = np.geomspace(1e-12, 0.01, 200)
+    x = np.unique(np.r_[np.linspace(0, 1, 600), tail, 1 - tail])
+    orbit = rl.twolink.orbit(f, start, _SHOWN_DAYS)
+    return _Shown(orbit, start, {"x": x, "y": f(x)}, window_for(f, settings), rest_in_words(f))
