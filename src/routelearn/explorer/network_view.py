@@ -21,7 +21,7 @@ from routelearn.explorer.network_runs import (
     Result,
     Runs,
 )
-from routelearn.explorer.parts import Background, empty, note, plot, side_by_side, words
+from routelearn.explorer.parts import Background, empty, note, plot, side_by_side, steady, words
 from routelearn.plots.style import BLUE, GREY
 
 _MILLISECONDS_PER_DAY = 250
@@ -58,7 +58,7 @@ class NetworkView:
         self._smoothing = form.slider("smoothing", "Smoothing", "0.5", (0.01, 1, 0.01), live=False)
         self._caption = words("link-name")
         self._history = ColumnDataSource({"x": [], "y": []})
-        self._shown_days = Range1d(0, DAYS)
+        self._shown_days, self._shown_flows = Range1d(0, DAYS), Range1d(0, 1)
         self._today = Span(dimension="height", line_color=GREY)
         self._closure = BoxAnnotation(
             left=FIRST_CLOSED_DAY - 0.5, right=LAST_CLOSED_DAY + 0.5, fill_color=GREY, visible=False
@@ -85,7 +85,7 @@ class NetworkView:
                 form.slider("habit", "Habit", "0", (0, 0.95, 0.05), live=False),
                 self._smoothing,
             ),
-            self._work.status,
+            steady(4, self._work.status),
             side_by_side(150, self._play, self._day),
             side_by_side(
                 340, column(legend, self._map.plot), column(self._caption, self._history_plot())
@@ -101,7 +101,9 @@ class NetworkView:
 
     def _history_plot(self) -> Any:
         labels = {"x_axis_label": "day", "y_axis_label": "flow (trips)"}
-        history = plot("history", 430, x_range=self._shown_days, **labels)
+        history = plot(
+            "history", 430, x_range=self._shown_days, y_range=self._shown_flows, **labels
+        )
         history.scatter(source=self._history, color=BLUE, size=4)
         history.add_layout(self._today)
         history.add_layout(self._closure)
@@ -174,7 +176,11 @@ class NetworkView:
             empty(self._history)
             return
         self._map.mark(link)
-        self._history.data = {"x": np.arange(DAYS), "y": self._result.run.flows[:, link]}
+        flow = self._result.run.flows[:, link]
+        self._history.data = {"x": np.arange(DAYS), "y": flow}
+        # The range that moves, but never so narrow that traffic at rest seems to swing.
+        margin = max(0.05 * np.ptp(flow), 0.01 * flow.max(), 1e-4 * self._usual.max())
+        self._shown_flows.update(start=flow.min() - margin, end=flow.max() + margin)
         which = ", the most unstable" * (link == first and weights is not None)
         self._caption.text = f"The history of {self._network.describe_link(link)}{which}."
 

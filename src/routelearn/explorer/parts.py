@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from bokeh.document import Document
-from bokeh.models import ColumnDataSource, Div, Row
+from bokeh.models import Column, ColumnDataSource, Div, Row
 from bokeh.plotting import figure
 
 import routelearn as rl
@@ -102,6 +102,15 @@ def words(name: str, text: str = "", colour: str = _INK, **options: Any) -> Div:
 def note(text: str) -> Div:
     """An explanation, in a quieter colour."""
     return words("note", text, "#59616b")
+
+
+def steady(lines: int, *items: Any) -> Column:
+    """Room for so many `lines` of text, so that plots below hold still while it is replaced."""
+    rules = (
+        f":host {{ min-height: {1.75 * lines}em; }}"
+        f"@media (max-width: 700px) {{ :host {{ min-height: {2.6 * lines}em; }} }}"
+    )
+    return Column(children=list(items), sizing_mode="stretch_width", stylesheets=[rules])
 
 
 def empty(*sources: ColumnDataSource) -> None:

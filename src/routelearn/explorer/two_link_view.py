@@ -13,7 +13,7 @@ import routelearn as rl
 from routelearn.explorer.diagram import EDGES, Diagram, Window, window_for
 from routelearn.explorer.fate import fate_in_words, rest_in_words
 from routelearn.explorer.form import Form, number, to_resolution
-from routelearn.explorer.parts import Background, empty, note, plot, side_by_side
+from routelearn.explorer.parts import Background, empty, note, plot, side_by_side, steady
 from routelearn.plots.style import BLUE, GREEN, GREY
 from routelearn.twolink import Orbit, TwoLinkMap
 
@@ -75,8 +75,7 @@ class TwoLinkView:
                 form.slider("memory_loss", "Memory loss", "0", (0, 1, 0.01), live=True),
                 form.slider("start", "Share on day 0", "0.3", (0.001, 0.999, 0.001), live=True),
             ),
-            self._fate.status,
-            self._work.status,
+            steady(6, self._work.status, self._fate.status),
             side_by_side(320, self._cobweb_plot(), self._orbit_plot()),
             self._diagram.layout,
             sizing_mode="stretch_width",
