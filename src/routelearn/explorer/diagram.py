@@ -33,15 +33,18 @@ class Window(NamedTuple):
     bottom: float
     top: float
 
+    def holds(self, a: float) -> bool:
+        """Whether `a` is inside, or as near as a slider's rounding leaves it at either end."""
+        slack = (self.high - self.low) / _COLUMNS
+        return self.low - slack <= a <= self.high + slack
+
 
 def window_for(f: TwoLinkMap, settings: dict[str, str]) -> Window:
     """The edges that are typed or zoomed to. The others take in every threshold, and f's own a."""
     edges = [edge for span in f.unstable_ranges for edge in span if np.isfinite(edge)]
     edges = edges or [8 / (f.costs.size or 1)]  # the threshold of two equal links of that size
     low, high = edges[0] / 2, max(_REACH * edges[0], 1.5 * edges[-1])
-    # In doublings, so that the window holds still while a slider moves inside it.
-    low /= 2 ** max(np.ceil(np.log2(0.99 * low / f.a)), 0)
-    high *= 2 ** max(np.ceil(np.log2(0.99 * f.a / high)), 0)
+    low, high = low if f.a >= low else f.a / 2, high if f.a <= high else 2 * f.a
     window = Window(
         *(
             number(f"“{title}”", settings[name]) if settings[name] else float(default)
@@ -57,7 +60,10 @@ def window_for(f: TwoLinkMap, settings: dict[str, str]) -> Window:
 
 
 class Diagram:
-    """The plot and its zoom, which is kept in `form`. `changed` is called when it alters that."""
+    """The plot and its zoom, which is kept in `form`.
+
+    `changed` gets the name of a setting that it has altered, or "zoom" to have the zoom reset.
+    """
 
     def __init__(self, document: Document, form: Form, changed: Callable[[str], object]) -> None:
         self._form, self._changed = form, changed
@@ -144,8 +150,7 @@ class Diagram:
             self._changed("a")
 
     def _reset(self, _event: Any) -> None:
-        self._form.set(**dict.fromkeys(EDGES, ""))
-        self._changed("a")
+        self._changed("zoom")
 
 
 def _picture(f: TwoLinkMap, window: Window) -> np.ndarray:

@@ -82,7 +82,7 @@ class Form:
         listed: list[Any] = list(options)
         field = Select(title=title, options=listed, css_classes=[name])
         given = kept(self._document, name, field, "value")
-        return self._add(name, field, given if given in listed else listed[0])
+        return self._add(name, field, given if given and given in listed else listed[0])
 
     def slider(
         self, name: str, title: str, default: str, span: tuple[float, float, float], live: bool

@@ -150,9 +150,12 @@ class NetworkView:
         # Colours saturate at half the largest swing, but a run at rest stays grey.
         self._swing = max(np.abs(telling - self._usual).max() / 2, 0.01 * self._usual.max())
         self._shown_days.end, self._closure.visible = last_shown, bool(run.disruption)
+        self._day.end = last_shown - 1
         if self._play_next:
             self._day.value, self._play_next = FIRST_CLOSED_DAY - 4, False
             self._set_playing(True)
+        elif self._day.value >= last_shown:
+            self._day.value = LAST_CLOSED_DAY
         self._show_link()
         self._show_day()
         return result.caption()
@@ -193,7 +196,7 @@ class NetworkView:
 
     def _set_playing(self, playing: bool) -> None:
         def next_day() -> None:
-            self._day.value = (self._day.value + 1) % DAYS
+            self._day.value = (self._day.value + 1) % (self._day.end + 1)
 
         if self._timer is not None:
             self._document.remove_periodic_callback(self._timer)

@@ -46,6 +46,8 @@ class TwoLinkView:
         self._work = Background(document, "orbit-status", self._clear)
         self._fate = Background(document, "fate", lambda: None)
         self._diagram = Diagram(document, form, self._changed)
+        # The window stays while only a and the start move, lest a's slider change under the hand.
+        self._held: Window | None = None
         self._choice = Select(
             title="Regularizer", options=[*_NAMED, _TYPED], css_classes=["regularizer"]
         )
@@ -89,7 +91,7 @@ class TwoLinkView:
         for field in self._costs:
             field.visible = not self._b.visible
         self._fate.cancel()
-        self._work.request(partial(_computed, form.values()), self._show)
+        self._work.request(partial(_computed, form.values(), self._held), self._show)
 
     def _cobweb_plot(self) -> Any:
         labels = {"x_axis_label": "share today (click to start)", "y_axis_label": "share tomorrow"}
@@ -119,6 +121,8 @@ class TwoLinkView:
             self.refresh()
 
     def _changed(self, name: str) -> None:
+        if name not in ("a", "start"):
+            self._held = None
         if name in EDGES:
             self._bring_a_into_view()
         elif name not in ("a", "start"):
@@ -136,7 +140,7 @@ class TwoLinkView:
 
     def _show(self, shown: _Shown) -> str:
         orbit, (low, high, _, _) = shown.orbit, shown.window
-        self._graph.data = shown.graph
+        self._held, self._graph.data = shown.window, shown.graph
         self._web.data = dict(zip("xy", orbit.cobweb, strict=True))
         self._days.data = {"x": np.arange(_SHOWN_DAYS + 1), "y": orbit.shares}
         self._rest.location = orbit.map.rest_point
@@ -151,7 +155,7 @@ class TwoLinkView:
         self._diagram.clear()
 
 
-def _computed(settings: dict[str, str]) -> _Shown:
+def _computed(settings: dict[str, str], held: Window | None) -> _Shown:
     costs: dict[str, Any] = (
         {"b": number("b", settings["b"])}
         if settings["costs"] == _PROPORTIONAL
@@ -163,4 +167,5 @@ def _computed(settings: dict[str, str]) -> _Shown:
     tail = np.geomspace(1e-12, 0.01, 200)
     x = np.unique(np.r_[np.linspace(0, 1, 600), tail, 1 - tail])
     orbit = rl.twolink.orbit(f, start, _SHOWN_DAYS)
-    return _Shown(orbit, start, {"x": x, "y": f(x)}, window_for(f, settings), rest_in_words(f))
+    window = held if held and held.holds(a) else window_for(f, settings)
+    return _Shown(orbit, start, {"x": x, "y": f(x)}, window, rest_in_words(f))
