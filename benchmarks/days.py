@@ -60,4 +60,7 @@ def _sweep(game: rl.RoutingGame) -> Row:
 
 
 def _row(work: str, ours: float, plain: float) -> Row:
-    return work, f"{plain / ours:.1f} × a plain NumPy loop ({1e6 * ours:.2f} µs, {1e6 * plain:.1f} µs)"
+    return (
+        work,
+        f"{plain / ours:.1f} × a plain NumPy loop ({1e6 * ours:.2f} µs, {1e6 * plain:.1f} µs)",
+    )
