@@ -37,6 +37,7 @@ nav:
   - two-links.md
   - proofs.md
   - formats.md
+  - explorer.md
   - commands.md
   - glossary.md
   - api.md

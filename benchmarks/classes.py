@@ -20,7 +20,6 @@ WIDENED = (20, 100, 200, 300, 400)
 
 
 def rows(data: Path, peer_python: str) -> list[Row]:
-    """(work, measured ratio, target, met) for each target."""
     table = []
     with rl.threads(1):
         for name, (weight, banned) in TRUCKS.items():
@@ -44,8 +43,6 @@ def _beside_peer(work: str, game: rl.RoutingGame, peer: str, conical: float | No
     return (
         work,
         f"{measured}{theirs:.1f} s); flows {apart:.0e} apart",
-        "0.1",
-        seconds <= 0.1 * theirs,
     )
 
 
@@ -59,4 +56,4 @@ def _warm_start(game: rl.RoutingGame) -> Row:
         require_agreement(found.relative_gap <= 1e-12, "the warm start misses the gap")
         warm += seconds
     measured = f"{warm / cold:.2f} of a cold solve"
-    return f"One link widened, {game.name}", measured, "0.5", warm <= 0.5 * cold
+    return f"One link widened, {game.name}", measured

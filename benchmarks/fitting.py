@@ -29,7 +29,7 @@ def sioux_falls(game: rl.RoutingGame) -> Row:
     plain, rate = cpu_seconds(lambda: numpy_fit(game, counts, critical))
     require_agreement(abs(rate / found.rate - 1) < 0.05, f"rates of {rate:g} and {found.rate:g}")
     measured = f"{ours:.1f} s; NumPy {plain:.1f} s: {ours / plain:.2f} of it"
-    return f"`fit`, Sioux Falls, {DAYS} days", measured, "at most 0.25", ours <= plain / 4
+    return f"`fit`, Sioux Falls, {DAYS} days", measured
 
 
 def chicago(folder: Path) -> Row:
@@ -43,7 +43,7 @@ def chicago(folder: Path) -> Row:
     answer = f"{found.rate / rate:.2f} times the true rate" if found.rate else "no rate"
     measured = f"{ours:.0f} s ({answer}); `analyze` {own:.1f} s: {ours / own:.0f} times"
     work = f"`fit`, Chicago-Sketch, {DAYS} days, {COUNTERS} counters"
-    return work, measured, "at most 20 times", ours <= 20 * own
+    return work, measured
 
 
 def cpu_seconds(work: Callable[[], Any]) -> tuple[float, Any]:

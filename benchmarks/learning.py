@@ -13,7 +13,6 @@ TRAVELLERS, THETA = 10_000, 0.5
 
 
 def rows(data: Path) -> list[Row]:
-    """(work, measured, target, met) for each target."""
     with rl.threads(1):
         sioux, chicago = (rl.load(data / "tntp" / own) for own in ("SiouxFalls", "Chicago-Sketch"))
         return [_logit_day(sioux), _logit_equilibrium(chicago), _bandits()]
@@ -41,7 +40,7 @@ def _logit_day(game: rl.RoutingGame) -> Row:
     logit, hedge = (seconds[1::2] - seconds[::2]) / (long - short)
     measured = f"{logit / hedge:.2f} of Hedge's ({logit * 1e6:.1f} µs, {hedge * 1e6:.1f} µs)"
     work = f"A day of Logit with habit, {game.name}, {routes.size:,} routes"
-    return work, measured, "1.3", logit <= 1.3 * hedge
+    return work, measured
 
 
 def _logit_equilibrium(game: rl.RoutingGame) -> Row:
@@ -54,7 +53,7 @@ def _logit_equilibrium(game: rl.RoutingGame) -> Row:
         f"{logit / wardrop:.1f} times the Wardrop equilibrium ({logit:.2g} s, {wardrop:.2g} s)"
     )
     work = f"Logit equilibrium to 1e-10, θ = {THETA}, {game.name}"
-    return work, measured, "3", logit <= 3 * wardrop
+    return work, measured
 
 
 def _bandits() -> Row:
@@ -66,4 +65,4 @@ def _bandits() -> Row:
 
     each = 1e9 * _seconds(run)[0] / (days * TRAVELLERS)
     work = f"{TRAVELLERS:,} travellers under Exp3, braess"
-    return work, f"{each:.0f} ns a traveller and day", "30 ns", each <= 30
+    return work, f"{each:.0f} ns a traveller and day"

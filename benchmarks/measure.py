@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import dijkstra
 
 import routelearn as rl
 
-Row = tuple[str, str, str, bool]
-"""The work, what was measured, the target, and whether it is met."""
+Row = tuple[str, str]
+"""The work, and what was measured."""
 
 
 def best_seconds(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:

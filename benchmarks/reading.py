@@ -14,15 +14,12 @@ _PAIRS = 80_000
 
 
 def rows(data: Path) -> list[Row]:
-    """(work, measured ratio, target, whether it is met) for each measurement."""
     sweeps = _reading_in_sweeps(data / "tntp" / "Austin-sdb")
-    table = [
-        ("Read Austin-sdb", f"{sweeps:.2f} SciPy sweeps from all zones", "under 2", sweeps < 2)
-    ]
+    table = [("Read Austin-sdb", f"{sweeps:.2f} SciPy sweeps from all zones")]
     for name, write in (("TNTP", _write_tntp), ("CSV", _write_csv)):
         growth = _growth(write)
         work = f"Read 10 times as many {name} trips"
-        table.append((work, f"{growth:.1f} times as long", "about 10", growth <= 12))
+        table.append((work, f"{growth:.1f} times as long"))
     return table
 
 

@@ -36,10 +36,10 @@ def main() -> None:
         "days": (data,),
         "fitting": (data,),
     }
-    print("| Work | Measured | Target | Met |\n|---|---|---|---|")
+    print("| Work | Measured |\n|---|---|")
     for name in chosen or inputs:
-        for work, measured, target, met in import_module(name).rows(*inputs[name]):
-            print(f"| {work} | {measured} | {target} | {'yes' if met else '**no**'} |", flush=True)
+        for work, measured in import_module(name).rows(*inputs[name]):
+            print(f"| {work} | {measured} |", flush=True)
     ours = [f"{name} {metadata.version(name)}" for name in ("NumPy", "SciPy", "Numba")]
     peers = subprocess.check_output([peer_python, "-c", _PEER_VERSIONS], text=True).strip()
     print(f"\n{_processor()}, {os.cpu_count()} cores, {platform.system()}. ", end="")

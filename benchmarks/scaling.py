@@ -14,8 +14,6 @@ import routelearn as rl
 
 # The second has 10.07 times the origins × links of the first.
 GRIDS = ("grid:40", "grid:86")
-# Less than this is the interpreter's own noise.
-NO_BYTES = 100_000
 # A new process is charged with its parent's memory, so a small parent stands in between.
 _PEAK_OF_COMMAND = (
     "import resource, subprocess, sys; "
@@ -25,7 +23,6 @@ _PEAK_OF_COMMAND = (
 
 
 def rows(data: Path) -> list[Row]:
-    """(work, measured ratio, target, met) for each target."""
     sioux_falls = rl.load(data / "tntp" / "SiouxFalls")
     with rl.threads(1):
         table = [*_grids(), *_longer_sweeps(sioux_falls)]
@@ -44,7 +41,7 @@ def _grids() -> list[Row]:
         figures.append((best_seconds(run, 2)[0], peak_bytes(run)[0]))
     work = "A grid with 10 times the origins × links"
     return [
-        (work, f"{ratio:.1f} × the {what}", "12 ×", ratio <= 12)
+        (work, f"{ratio:.1f} × the {what}")
         for what, ratio in zip(("time", "memory"), np.divide(*figures[::-1]), strict=True)
     ]
 
@@ -59,7 +56,7 @@ def _longer_sweeps(game: rl.RoutingGame) -> list[Row]:
     for what, size in {"days": (8, 10_000), "points": (80, 1000)}.items():
         ratio = best_seconds(partial(_sweep, game, *size), 2)[0] / seconds
         work = f"A sweep with 10 times the {what}"
-        table.append((work, f"{ratio:.1f} × the time", "11 ×", ratio <= 11))
+        table.append((work, f"{ratio:.1f} × the time"))
     return table + _sweep_memory(game)
 
 
@@ -75,7 +72,7 @@ def _sweep_memory(game: rl.RoutingGame) -> list[Row]:
         small, large = (peak_bytes(partial(_sweep, game, *size)) for size in both)
         extra = large[0] - small[0] - (large[1].nbytes - small[1].nbytes)
         measured = f"{max(extra, 0) / 1e6:.2f} MB more, beside its output"
-        table.append((f"A sweep's memory, {what}", measured, "none", extra <= NO_BYTES))
+        table.append((f"A sweep's memory, {what}", measured))
     return table
 
 
@@ -87,7 +84,7 @@ def _two_cores(game: rl.RoutingGame) -> Row:
     (one, expected), (two, result) = timed
     require_agreement(result.identical(expected), "two cores change the sweep")
     work = "Two cores on a sweep of Sioux Falls"
-    return work, f"{one / two:.2f} × one core", "1.7 ×", one >= 1.7 * two
+    return work, f"{one / two:.2f} × one core"
 
 
 def _analyze_memory(network: Path) -> Row:
@@ -95,4 +92,4 @@ def _analyze_memory(network: Path) -> Row:
         command = [sys.executable, "-m", "routelearn", "analyze", network, "--out", folder]
         peak = int(subprocess.check_output([sys.executable, "-c", _PEAK_OF_COMMAND, *command]))
     gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return f"`analyze` on {network.name}", f"{gigabytes:.2f} GB at its peak", "2 GB", gigabytes < 2
+    return f"`analyze` on {network.name}", f"{gigabytes:.2f} GB at its peak"

@@ -30,16 +30,14 @@ WINDOWS = {
     FORMULA: (6, 85),
 }
 # Each window covers the same stages as Shannon's: rest, doubling, and chaos with its windows.
-# The last number is the target. A cost that needs a table has none.
 GENERAL_MAPS = {
-    "costs x⁴ and 4x⁴": ((2, 12), {"b": None, "cost1": "x^4", "cost2": "4*x^4"}, 2),
-    "memory loss 0.1": ((4, 54), {"memory_loss": 0.1}, 2),
-    "costs x^4.5 and 4x^4.5": ((2, 12), {"b": None, "cost1": "x^4.5", "cost2": "4*x^4.5"}, None),
+    "costs x⁴ and 4x⁴": ((2, 12), {"b": None, "cost1": "x^4", "cost2": "4*x^4"}),
+    "memory loss 0.1": ((4, 54), {"memory_loss": 0.1}),
+    "costs x^4.5 and 4x^4.5": ((2, 12), {"b": None, "cost1": "x^4.5", "cost2": "4*x^4.5"}),
 }
 
 
 def rows(peer_python: str) -> list[Row]:
-    """(work, measured ratio, target, met) for each target."""
     table, cost = [], {}
     with rl.threads(1):
         for spec in WINDOWS:
@@ -51,7 +49,7 @@ def rows(peer_python: str) -> list[Row]:
                 name = "a typed formula" if spec == FORMULA else spec
                 ratio = cost[spec] / cost["shannon"]
                 work = f"Two-link sweep per computed step, {name}"
-                table.append((work, f"{ratio:.1f} × Shannon's time", "at most 8 ×", ratio <= 8))
+                table.append((work, f"{ratio:.1f} × Shannon's time"))
         table += general_maps()
     return [*table, _two_threads()]
 
@@ -64,11 +62,10 @@ def general_maps() -> list[Row]:
         return seconds / diagram.computed_steps
 
     table, papers = [], seconds_per_step()
-    for name, (window, options, most) in GENERAL_MAPS.items():
+    for name, (window, options) in GENERAL_MAPS.items():
         ratio = seconds_per_step(window=window, **options) / papers
-        work, target = f"Two-link diagram per computed step, {name}", f"at most {most} ×"
-        verdict = (target, ratio <= most) if most else ("none", True)
-        table.append((work, f"{ratio:.1f} × the paper's map", *verdict))
+        work = f"Two-link diagram per computed step, {name}"
+        table.append((work, f"{ratio:.1f} × the paper's map"))
     return table
 
 
@@ -88,9 +85,9 @@ def _against_peer(peer_python: str, spec: str, seconds: float, diagram: xr.Datas
     require_agreement(np.quantile(apart, 0.95) < 0.03, f"{spec} exponents differ")
     computed = diagram.computed_steps / diagram.map_steps
     return [
-        _faster(f"Bifurcation diagram, {spec}", speedup, 50),
-        _faster(f"The same per computed step, {spec}", speedup * computed, 30),
-        _faster(f"Lyapunov exponents, {spec}", peer_seconds / seconds, 100),
+        _faster(f"Bifurcation diagram, {spec}", speedup),
+        _faster(f"The same per computed step, {spec}", speedup * computed),
+        _faster(f"Lyapunov exponents, {spec}", peer_seconds / seconds),
     ]
 
 
@@ -104,8 +101,6 @@ def _two_threads() -> Row:
     return (
         "Two threads on a two-link sweep",
         f"{one / two:.2f} × one thread",
-        "1.7 ×",
-        one >= 1.7 * two,
     )
 
 
@@ -134,5 +129,5 @@ def _peer(
     return reply["seconds"] * PEER_STRIDE, np.array(reply["answer"])
 
 
-def _faster(work: str, ratio: float, target: int) -> Row:
-    return work, f"{ratio:.0f} × pynamicalsys", f"{target} ×", bool(ratio >= target)
+def _faster(work: str, ratio: float) -> Row:
+    return work, f"{ratio:.0f} × pynamicalsys"

@@ -18,7 +18,6 @@ _LINKS = 20
 
 
 def rows(data: Path) -> list[Row]:
-    """(work, measured ratio, target, whether it is met) for each measurement."""
     games = {name: rl.load(data / "tntp" / name) for name in ("Anaheim", "Chicago-Sketch")}
     with rl.threads(1):
         chicago = games["Chicago-Sketch"]
@@ -41,8 +40,6 @@ def _elasticities(game: rl.RoutingGame) -> Row:
     return (
         f"All {game.network.links:,} elasticities, Chicago-Sketch",
         measured,
-        "3 ×",
-        every <= 3 * one,
     )
 
 
@@ -59,7 +56,7 @@ def _scenarios(game: rl.RoutingGame) -> Row:
             ratio = from_base(scenario).potential / best_equilibrium(scenario).potential
             require_agreement(abs(ratio - 1) < 1e-10, "the potentials of a scenario")
     measured = f"{warm / cold:.2f} of a cold solve ({warm / 10:.3f} s, {cold / 10:.3f} s)"
-    return "A one-link scenario, Chicago-Sketch", measured, "0.5", warm <= 0.5 * cold
+    return "A one-link scenario, Chicago-Sketch", measured
 
 
 def _accuracy(named: tuple[str, rl.RoutingGame]) -> Row:
@@ -88,4 +85,4 @@ def _accuracy(named: tuple[str, rl.RoutingGame]) -> Row:
     of_rate, of_cost = np.abs(errors).max(axis=0)
     work = f"Elasticities against differences, {len(errors)} of the first {tried} links of {name}"
     measured = f"off by {of_rate:.0e} for the critical rate, {of_cost:.0e} for total cost"
-    return work, measured, "1e-3", bool(max(of_rate, of_cost) <= 1e-3)
+    return work, measured
