@@ -13,12 +13,13 @@ from routelearn.dynamics.rest import RestPoints
 from routelearn.equilibrium.choice_sets import EFFICIENT
 from routelearn.errors import InputError, TargetMissed, require_positive
 from routelearn.game.game import RoutingGame
+from routelearn.game.labels import link_label
 from routelearn.linear.linearisation import Linearisation
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.roots import upward_crossing
 from routelearn.runtime.interrupts import interruptible
 
-_MOST_LINKS = 10
+_MOST_LINKS, _NAMED_LINKS = 10, 4
 _MOST_DIGITS = 6
 # Flows are off by about the root of the gap, and the critical rate by up to this many times more.
 _ERROR_PER_FLOW_ERROR = 5.0
@@ -61,6 +62,8 @@ class Stability:
     rate, stable, critical_demand_scale
         For the `rate` that was given: whether the rest point attracts there (None if that cannot
         be decided), and the nearest factor on all trips, from 1e-4 to 1e4, at which that changes.
+    named_links
+        The heaviest few links and their parts, in words.
     """
 
     critical_rate: float | None
@@ -74,22 +77,18 @@ class Stability:
     rate: float | None = None
     stable: bool | None = None
     critical_demand_scale: float | None = None
+    named_links: list[str] = field(default_factory=list, repr=False)
 
     def sentences(self, cost_unit: str) -> list[str]:
         """The findings in plain words, for a game with that `cost_unit`."""
         if self.critical_rate is None:
             lines = [f"There is no critical rate. {self.reason}"]
         else:
-            links = [
-                f"{x.from_node} → {x.to_node} ({x.weight:.0%})"
-                for x in self.links[:4]
-                if x.weight >= 0.005
-            ]
             lines = [
                 f"The critical learning rate is {self.rounded(self.critical_rate)} per "
                 f"{cost_unit}. Below it, traffic that starts near rest returns there; "
                 f"{self._above()}. Starts far away may end elsewhere.",
-                f"The oscillation starts on {', '.join(links) or 'many links at once'}.",
+                f"The oscillation starts on {', '.join(self.named_links) or 'many links at once'}.",
             ]
         if self.digits < _MOST_DIGITS and self.critical_rate:
             lines.append(
@@ -189,6 +188,11 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
     found = replace(
         found,
         links=links,
+        named_links=[
+            f"{link_label(network, network.link_index[own.link_id])} ({own.weight:.0%})"
+            for own in links[:_NAMED_LINKS]
+            if own.weight >= 0.005
+        ],
         weights=weights,
         route_set=model.choice_sets.description,
         relative_gap=gap,

@@ -29,6 +29,10 @@ _HALVINGS = 32.0
 _LARGEST_MULTIPLE = 1e4
 # Growth per day below this is within the drift of a network's slowest modes.
 _SLOWEST_GROWTH = 1e-3
+# A later vector that has been out of sight for so many days comes back only by rounding.
+_LOST_DAYS = 500
+# A dimension with a larger standard error says nothing about the attractor.
+_DIMENSION_ERROR = 0.1
 
 
 class Exponent(NamedTuple):
@@ -93,18 +97,24 @@ class Lyapunov(Observer):
         with np.errstate(divide="ignore", invalid="ignore"):
             size = np.where(seen, 0.5 * np.log(square), -np.inf)
             visibility = np.where(seen, size - np.log(extent), -np.inf)
-        usable = np.flatnonzero(visibility > visibility.max() + _LOG_RESOLUTION)[-1] + 1
+        visible = np.flatnonzero(visibility > visibility.max() + _LOG_RESOLUTION)
+        lost = visible[:-1][np.diff(visible) > _LOST_DAYS]
+        usable = (lost[0] if vector and lost.size else visible[-1]) + 1
         return _growth(size[:usable] + math.log(2) * halvings[:usable], period)
 
     def parts(self) -> Mapping[str, np.ndarray]:
         return {"sizes": self.sizes, "halvings": self._halvings} | self._days.tangent_parts()
 
 
-def kaplan_yorke(spectrum: Floats) -> float | None:
-    """The attractor's dimension by its leading exponents; None if they do not reach far enough."""
+def kaplan_yorke(spectrum: Floats, errors: Floats) -> float | None:
+    """The attractor's dimension by its leading exponents; None if too few or too uncertain."""
     sums = np.cumsum(spectrum)
     for whole in np.flatnonzero(sums < 0)[:1]:
-        return float(whole + sums[whole - 1] / -spectrum[whole]) if whole else 0.0
+        if not whole:
+            return 0.0
+        part = sums[whole - 1] / -spectrum[whole]
+        error = math.hypot(*errors[:whole], part * errors[whole]) / -spectrum[whole]
+        return float(whole + part) if error <= _DIMENSION_ERROR else None
     return None
 
 

@@ -57,6 +57,11 @@ class Outcome(StrEnum):
     def __repr__(self) -> str:
         return repr(self.value)
 
+    @property
+    def settles(self) -> bool:
+        """Whether the traffic is at rest, or on its way there."""
+        return self in (Outcome.CONVERGED, Outcome.STATIONARY, Outcome.SETTLING)
+
 
 class Trace(NamedTuple):
     """The second half of a run, or its end.

@@ -26,6 +26,7 @@ from routelearn.simulation.disruption import Disruption
 from routelearn.simulation.lyapunov import Exponent, kaplan_yorke
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.regret import Regret
+from routelearn.simulation.shares import member_names
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -109,6 +110,9 @@ class Run:
     disruption
         What its events came to, if it had any: see `Disruption`. The outcome, the exponents and
         the figures over the second half are then those of the last period, and there is no regret.
+    link_shares
+        With ``shares=True``: by (kept day, population, kept link), the share of the population's
+        trips that uses the link. With classes, each class's populations follow in turn.
     """
 
     model: Model
@@ -137,6 +141,7 @@ class Run:
     potential_histogram: Floats | None
     last_state: Arrays
     disruption: Disruption | None = None
+    link_shares: Floats | None = None
 
     def __repr__(self) -> str:
         return f"<Run on {self.game.name} at rate {self.rate:.4g}: {self.verdict()}>"
@@ -162,9 +167,14 @@ class Run:
         return np.array([own.value if own else np.nan for own in self.exponents])
 
     @property
+    def lyapunov_spectrum_error(self) -> Floats:
+        """The standard error of each exponent of the `lyapunov_spectrum`."""
+        return np.array([own.error if own else np.nan for own in self.exponents])
+
+    @property
     def kaplan_yorke_dimension(self) -> float | None:
-        """The attractor's dimension, if the `lyapunov_spectrum` reaches far enough to tell."""
-        return kaplan_yorke(self.lyapunov_spectrum)
+        """The attractor's dimension, if the `lyapunov_spectrum` is long and exact enough."""
+        return kaplan_yorke(self.lyapunov_spectrum, self.lyapunov_spectrum_error)
 
     @property
     def unstable(self) -> bool:
@@ -287,6 +297,14 @@ class Run:
         if len(self.exponents) > 1:
             spectrum = self.lyapunov_spectrum, labelled("Lyapunov exponents", "1/day")
             variables["lyapunov_spectrum"] = "exponent", *spectrum
+            errors = self.lyapunov_spectrum_error, labelled("standard errors", "1/day")
+            variables["lyapunov_spectrum_error"] = "exponent", *errors
+            dimension = _nan(self.kaplan_yorke_dimension), labelled("Kaplan-Yorke dimension")
+            variables["kaplan_yorke_dimension"] = (), *dimension
+        if self.link_shares is not None:
+            coordinates["population"] = id_array(member_names(self.model))
+            shares = self.link_shares, labelled("share of the population's trips")
+            variables["link_share"] = ("day", "population", "link"), *shares
         if self.disruption:
             variables |= self.disruption.variables(unit)
         variables |= as_variables(self.last_state, f"{STATE}.")

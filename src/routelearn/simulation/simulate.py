@@ -6,18 +6,21 @@ from typing import Literal, Unpack
 
 import numpy as np
 
+from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.rest import RestPoints
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, frozen
+from routelearn.routes.listed.listing import FEW_ROUTES, simple_routes
 from routelearn.runtime.program import Stage
 from routelearn.runtime.progress import progress
 from routelearn.runtime.state import CheckpointStore
 from routelearn.simulation.events import WatchedEvents
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import MOST_DAYS, Plan, StepFailed, require_days, run_together
+from routelearn.simulation.shares import ShareHistory
 
 _KEPT_DAYS, _KEPT_FLOWS = 200, 2_000_000
 _SMALL_NETWORK = 100_000
@@ -36,6 +39,7 @@ def simulate(
     links: Sequence[Hashable] | None = None,
     regret_by_pair: bool | None = None,
     spectrum: int = 1,
+    shares: bool = False,
     checkpoint: CheckpointStore | None = None,
     on_day: Callable[[int, Floats], object] | None = None,
     observers: Sequence[Observer] = (),
@@ -60,6 +64,8 @@ def simulate(
         kept with listed routes, and up to 100,000 origins × links.
     spectrum
         The number of leading Lyapunov exponents to estimate.
+    shares
+        Whether to keep each population's shares too, for those days and links: `Run.link_shares`.
     checkpoint
         A `Checkpoint`, to store the state as the run goes and to resume from.
     on_day
@@ -81,6 +87,8 @@ def simulate(
     <Run on two-links at rate 10: periodic, with period 2>
     """
     model = Model.with_events(game, rule, **options)
+    if require_count("The number of exponents", spectrum, 1, _MOST_EXPONENTS) > 1:
+        model = _listed_if_few(model)
     game, days = model.game, require_days(days)
     for change in (own for own in model.changes if own.span[0] >= days):
         raise InputError(
@@ -92,9 +100,11 @@ def simulate(
     chosen = np.arange(game.network.links) if links is None else game.network.find_links(links)
     if keep is None:
         keep = min(_KEPT_DAYS, max(_KEPT_FLOWS // max(len(chosen), 1), 2))
+    kept = days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days)
+    history = ShareHistory(model, days, kept, chosen) if shares else None
     plan = Plan(
         days,
-        days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days),
+        kept,
         chosen,
         start="equilibrium" if model.changes else "free-flow",
         watcher=WatchedEvents if model.changes else None,
@@ -106,13 +116,24 @@ def simulate(
         by_pair=not model.changes
         and (is_small(game) if regret_by_pair is None else regret_by_pair),
         mean_only=regret_by_pair is False,
-        spectrum=require_count("The number of exponents", spectrum, 1, _MOST_EXPONENTS),
+        spectrum=int(spectrum),
         observers={f"observer{index}": own for index, own in enumerate(observers)}
-        | ({"on_day": _Callback(on_day)} if on_day else {}),
+        | ({"on_day": _Callback(on_day)} if on_day else {})
+        | ({"shares": history} if history else {}),
     )
-    return run_alone(
+    run = run_alone(
         RestPoints(model), require_positive("The learning rate", rate), plan, checkpoint
     )
+    return replace(run, link_shares=history.shares) if history else run
+
+
+def _listed_if_few(model: Model) -> Model:
+    """Scores per link can shift without moving a trip, which soon drowns a shrinking direction."""
+    free = model.routes == "auto" and model.choice_sets.route_free
+    if free and not isinstance(model.start, Continuation):
+        few = all(simple_routes(layer, FEW_ROUTES) for layer in model.game.layers)
+        return model.replace(routes="all") if few else model
+    return model
 
 
 def is_small(game: RoutingGame) -> bool:
