@@ -34,6 +34,7 @@ nav:
   - tolls.md
   - fitting.md
   - sweeps.md
+  - figures.md
   - two-links.md
   - proofs.md
   - formats.md

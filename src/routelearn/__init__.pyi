@@ -58,6 +58,8 @@ from .io.tolls import read_tolls as read_tolls
 from .linear.critical_values import critical_values as critical_values
 from .linear.fluctuations import Fluctuations as Fluctuations
 from .linear.fluctuations import fluctuations as fluctuations
+from .linear.logit_region import LogitRegion as LogitRegion
+from .linear.logit_region import logit_region as logit_region
 from .linear.restricted import RestrictedEquilibrium as RestrictedEquilibrium
 from .linear.restricted import restricted_equilibria as restricted_equilibria
 from .linear.sensitivity import LinkElasticity as LinkElasticity
@@ -89,12 +91,15 @@ from .studies.analyze import Analysis as Analysis
 from .studies.analyze import analyze as analyze
 from .studies.attractors import Attractor as Attractor
 from .studies.attractors import attractors as attractors
+from .studies.logit_threshold import LogitThreshold as LogitThreshold
 from .studies.scenarios import Comparison as Comparison
 from .studies.scenarios import LinkDifference as LinkDifference
 from .studies.scenarios import PairDifference as PairDifference
 from .studies.scenarios import Side as Side
 from .studies.scenarios import compare as compare
 from .studies.sweep import sweep as sweep
+from .studies.swing import LinkSwing as LinkSwing
+from .studies.swing import Swing as Swing
 from .tolls.compare import SchemeResult as SchemeResult
 from .tolls.compare import TollComparison as TollComparison
 from .tolls.compare import compare_tolls as compare_tolls

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.outputs import EquilibriumOutputs
 from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
+from routelearn.cli.simulate import check_figure
 from routelearn.errors import InputError
 
 _OF_BEST_LINKS = "link_id from_node to_node critical_rate_elasticity total_cost_elasticity"
@@ -57,11 +58,20 @@ def analyze(
     fields = game_fields(game) | {
         "equilibrium": equilibrium_fields(found),
         "stability": stability_fields(analysis.stability),
-        "runs": [run_fields(run) for run in analysis.runs],
+        "runs": [run_fields(run) | {"swing": _swing(analysis.swing(run))} for run in analysis.runs],
+        "logit": _logit(analysis.logit),
         "best_links": [picked(own, _OF_BEST_LINKS) for own in analysis.best_links],
         "report": report,
     }
     show(fields, f"{game.summary()}\n\n{analysis.verdict()}\n\nReport: {report}", as_json)
+
+
+def _swing(swing: "rl.Swing | None") -> dict[str, Any] | None:
+    return swing and swing._asdict() | {"links": [own._asdict() for own in swing.links]}
+
+
+def _logit(found: "rl.LogitThreshold | None") -> dict[str, Any] | None:
+    return found and picked(found.rule, "smoothing habit") | picked(found, "critical_scale reason")
 
 
 def equilibrium(
@@ -109,13 +119,28 @@ def stability(
     learning: RuleOptions,
     tolling: TollOptions,
     rate: KnownRate = None,
+    figure: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="For --rule logit at --rate: draw the smoothing and habit at which it settles.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the critical learning rate, and the links that oscillate first."""
     with source.reading():
         game = source.load()
         scheme = tolling.scheme(game)
-    found = rl.stability(game, rate=rate, tolls=scheme, **learning.arguments())
+    arguments = learning.arguments(tolls=scheme)
+    rule = arguments.pop("rule")
+    if figure:
+        check_figure(figure)
+        if rate is None or not isinstance(rule, rl.Logit):
+            raise InputError("--figure needs --rule logit, its --rate, and no --population.")
+        region = rl.logit_region(game, rate, **arguments)
+        rl.plots.save_figure(rl.plots.region_figure(region, rule), figure)
+    found = rl.stability(game, rule, rate=rate, **arguments)
     lines = [game.summary(), "", *found.sentences(game.cost_unit)]
     if found.route_set:
         lines.append(f"Route set: {found.route_set}.")

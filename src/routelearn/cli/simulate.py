@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -50,9 +50,15 @@ def simulate(
     spectrum: Annotated[
         int, typer.Option(metavar="K", help="Estimate the K leading Lyapunov exponents.")
     ] = 1,
+    shares: Annotated[
+        bool, typer.Option("--shares", help="Keep each population's shares in --out too.")
+    ] = False,
     out: Out = None,
     resume: Resume = False,
     figure: FigurePath = None,
+    draw: Annotated[
+        Literal["run", "phase", "simplex", "shares"], typer.Option(help="What --figure shows.")
+    ] = "run",
     as_json: AsJson = False,
 ) -> None:
     """Let the travellers learn, and say what it comes to."""
@@ -66,8 +72,14 @@ def simulate(
         raise InputError("--details compares with one equilibrium, and events have several.")
     details = details or (is_small(game) and not events["changes"])
     arguments = learning.arguments(tolls=scheme, regret_by_pair=details or None, spectrum=spectrum)
-    arguments |= events
+    arguments |= events | {"shares": shares or draw in ("simplex", "shares")}
     check_figure(figure)
+    if draw != "run" and not figure:
+        raise InputError("--draw says what --figure shows; give that too.")
+    if draw == "simplex":
+        from routelearn.plots.portraits import three_routes
+
+        three_routes(rl.Model.with_events(game, **learning.arguments()))
     with ExitStack() as outputs:
         checkpoint = outputs.enter_context(checkpoint_for(out, resume))
         write = outputs.enter_context(write_daily_flows(game, flows)) if flows else None
@@ -88,14 +100,14 @@ def simulate(
             for day, flow in enumerate(run.flows):
                 write(day, flow)
     if figure:
-        rl.plots.save_figure(rl.plots.run_figure(run), figure)
+        rl.plots.save_figure(getattr(rl.plots, f"{draw}_figure")(run), figure)
     fields = game_fields(game) | run_fields(run) | _comparisons(run, details)
     schedule = rl.Schedule.of(learning.schedule)
     fields["no_regret_schedule"] = None if schedule.constant else schedule.no_regret
     if run.disruption:
         fields |= _disruption_fields(run.disruption)
     if spectrum > 1:
-        fields |= picked(run, "lyapunov_spectrum kaplan_yorke_dimension")
+        fields |= picked(run, "lyapunov_spectrum lyapunov_spectrum_error kaplan_yorke_dimension")
     show(fields, f"{game.summary()}\n\n{_text(run, fields)}", as_json)
 
 
@@ -163,9 +175,10 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
             f"{fields['density_near_equilibrium']:.1%}, weighted by rate.",
         ]
     if "lyapunov_spectrum" in fields:
-        exponents, dimension = run.lyapunov_spectrum, run.kaplan_yorke_dimension
+        dimension = run.kaplan_yorke_dimension
+        exponents = (f"{x.value:.4f} ± {x.error:.4f}" if x else "none" for x in run.exponents)
         lines.append(
-            f"Lyapunov exponents per day: {', '.join(f'{own:.4f}' for own in exponents)}."
+            f"Lyapunov exponents per day: {', '.join(exponents)}."
             + ("" if dimension is None else f" Kaplan-Yorke dimension: {dimension:.3g}.")
         )
     if run.peak_toll:

@@ -102,13 +102,13 @@ class Sensitivity:
         order = np.argsort(self.total_cost_time_elasticity, kind="stable")
         return [self._link(link) for link in order[self.braess[order]]]
 
-    def sentences(self, most: int = 3) -> list[str]:
-        """The `most` best links to widen, in plain words."""
+    def sentences(self, most: int = 3, rate: str = "Hedge's critical rate") -> list[str]:
+        """The `most` best links to widen, in plain words that call the critical rate `rate`."""
         steadying = [own for own in self.links(most) if own.critical_rate_elasticity > 0]
         lines = []
         if steadying:
             links = _named(steadying, "critical_rate_elasticity")
-            lines.append(f"1% more capacity raises Hedge's critical rate most on {links}.")
+            lines.append(f"1% more capacity raises {rate} most on {links}.")
         if cheapening := self.cheapening_links(most):
             links = _named(cheapening, "total_cost_elasticity")
             lines.append(f"1% more capacity lowers total cost most on {links}.")

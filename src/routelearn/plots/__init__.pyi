@@ -2,6 +2,10 @@ from .control import tolls_figure as tolls_figure
 from .fit import fit_figure as fit_figure
 from .layout import link_paths as link_paths
 from .network import map_figure as map_figure
+from .portraits import phase_figure as phase_figure
+from .portraits import shares_figure as shares_figure
+from .portraits import simplex_figure as simplex_figure
+from .region import region_figure as region_figure
 from .runs import run_figure as run_figure
 from .style import save_figure as save_figure
 from .sweeps import sweep_figure as sweep_figure

@@ -3,24 +3,44 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from routelearn.plots.style import BLUE, GREEN, ORANGE, RED, literal, new_figure
+from routelearn.plots.style import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    RED,
+    GivenAxes,
+    legend_below,
+    literal,
+    panels,
+)
 from routelearn.tolls.compare import TollComparison
 
 
-def tolls_figure(comparison: TollComparison) -> Figure:
-    """Each scheme's excess travel cost, critical rate and revenue."""
+def tolls_figure(comparison: TollComparison, ax: GivenAxes = None) -> Figure:
+    """Each scheme's excess travel cost, critical rate and revenue.
+
+    Parameters
+    ----------
+    comparison
+        From `compare_tolls`.
+    ax
+        One Matplotlib Axes for the cost, or three for all. By default a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     unit, schemes = literal(comparison.game.cost_unit), comparison.schemes.values()
-    figure = new_figure(10, 3.4)
-    panels = {
+    figure, row = panels(ax, (10, 3.6), columns=3, sharey=True)
+    figures = {
         "travel cost above the optimum (%)": [
             100 * max(s.price_of_anarchy - 1, 0) for s in schemes
         ],
         f"critical rate (per {unit})": [s.critical_rate or np.nan for s in schemes],
         f"revenue ({unit}s a day)": [s.revenue for s in schemes],
     }
-    row = figure.subplots(1, 3, sharey=True)
     for axes, (label, values), colour in zip(
-        row, panels.items(), (ORANGE, BLUE, GREEN), strict=True
+        row, figures.items(), (ORANGE, BLUE, GREEN), strict=False
     ):
         bars = axes.barh(list(comparison.schemes), np.nan_to_num(values), color=colour)
         axes.bar_label(
@@ -28,9 +48,10 @@ def tolls_figure(comparison: TollComparison) -> Figure:
         )
         axes.set_xlabel(label)
         axes.margins(x=0.4)
-    if comparison.rate:
+        axes.yaxis.set_inverted(True)
+    if comparison.rate and len(row) > 1:
         row[1].axvline(comparison.rate, color=RED, linestyle="--", label="the rate tuned for")
-        row[1].legend(frameon=False, fontsize="small", loc="upper right")
-    row[0].invert_yaxis()
-    figure.suptitle(literal(comparison.game.name))
+        legend_below(row[1])
+    if ax is None:
+        figure.suptitle(literal(comparison.game.name))
     return figure

@@ -1,6 +1,7 @@
 """The map of a network, with the links that oscillate first."""
 
 from collections.abc import Iterable
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,35 +14,51 @@ from routelearn.game.network import Network
 from routelearn.linear.stability import Stability
 from routelearn.numerics.arrays import Floats
 from routelearn.plots.layout import link_paths, node_places
-from routelearn.plots.style import GREY, RED, literal, new_figure
+from routelearn.plots.style import GREY, RED, GivenAxes, literal, panels
 
 _MARKED_ABOVE = 0.01
-_NAMED_LINKS, ALL_NODES_NAMED = 4, 40
+ALL_NODES_NAMED = 40
+# A link shorter than this part of the map is a speck, and gets a ring around it.
+_SPECK = 0.03
 
 
-def map_figure(game: RoutingGame, flow: Floats, stability: Stability | None = None) -> Figure:
-    """Links as wide as their `flow`, and in red those with 1% or more of the first oscillation."""
-    network, figure = game.network, new_figure(7, 6)
-    axes, places = figure.subplots(), node_places(network)
+def map_figure(
+    game: RoutingGame, flow: Floats, stability: Stability | None = None, ax: GivenAxes = None
+) -> Figure:
+    """Links as wide as their flow, and in red those with 1% or more of the first oscillation.
+
+    Parameters
+    ----------
+    game, flow
+        From `load`, and a flow for each link.
+    stability
+        From `stability`. The links that its sentences name are labelled above the map.
+    ax
+        A Matplotlib Axes to draw on. By default a new figure.
+
+    Returns
+    -------
+    Figure
+    """
+    figure, (axes,) = panels(ax, (7, 6.2))
+    network = game.network
+    places = node_places(network)
     paths = link_paths(network, places)
     thickest = np.clip(60 / np.sqrt(network.links), 1.6, 5)
     widths = thickest * (0.08 + flow / (flow.max() or 1.0))
     axes.add_collection(LineCollection(list(paths), linewidths=widths, colors=GREY, alpha=0.8))
-    named = set(range(network.nodes)) if network.nodes <= ALL_NODES_NAMED else set()
     if stability is not None and stability.weights is not None:
         weights = stability.weights
         marked = np.flatnonzero(weights >= min(_MARKED_ABOVE, weights.max()))
         strength = np.sqrt(weights[marked] / weights.max())
         lines = LineCollection(list(paths[marked]), linewidths=1.5 + 4 * strength, colors=RED)
         axes.add_collection(lines).set_alpha(0.35 + 0.65 * strength)
-        heaviest = network.find_links(link.link_id for link in stability.links[:_NAMED_LINKS])
-        if network.links > 1000:
-            # On a large map a short link is a speck, and its nodes' names would cover it.
-            x, y = paths[heaviest].mean(axis=1).T
-            axes.scatter(x, y, s=500, facecolors="none", edgecolors=RED, linewidths=1.2)
-        else:
-            named |= {*network.graph.tail[heaviest], *network.graph.head[heaviest]}
-    name_nodes(axes, network, places, named)
+        named = stability.named_links
+        heaviest = network.find_links(link.link_id for link in stability.links[: len(named)])
+        extent = (np.nanmax(places, axis=0) - np.nanmin(places, axis=0)).max()
+        _call_out(axes, paths[heaviest], named, _SPECK * extent)
+    if network.nodes <= ALL_NODES_NAMED:
+        name_nodes(axes, network, places, range(network.nodes))
     axes.autoscale()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
@@ -56,3 +73,27 @@ def name_nodes(axes: Axes, network: Network, places: Floats, named: Iterable[int
             name = literal(str(network.node_ids[node])[:24])
             x, y = places[node]
             axes.text(x, y, name, ha="center", va="center", path_effects=halo)
+
+
+def _call_out(axes: Axes, paths: Floats, labels: list[str], speck: float) -> None:
+    """Put the `labels` in a row above the map, where they hide nothing, with a line to each."""
+    middles = paths[:, 1:3].mean(axis=1)
+    order = [n for n in np.argsort(middles[:, 0], kind="stable") if np.isfinite(middles[n]).all()]
+    for slot, index in enumerate(order):
+        ringed = bool(np.hypot(*(paths[index, -1] - paths[index, 0])) < speck)
+        if ringed:
+            x, y = middles[index]
+            axes.scatter(x, y, s=400, facecolors="none", edgecolors=RED, linewidths=0.8)
+        line = {"arrowstyle": "-", "color": "black", "linewidth": 0.5, "relpos": (0.5, 0)}
+        name, _, part = labels[index].rpartition(" ")
+        axes.annotate(
+            literal(f"{fill(name, 13, max_lines=5, placeholder='…')}\n{part}"),
+            middles[index],
+            ((slot + 0.5) / len(order), 1.02),
+            textcoords="axes fraction",
+            arrowprops=line | {"shrinkB": 10 if ringed else 3},
+            color=RED,
+            fontsize=13,
+            ha="center",
+            va="bottom",
+        )

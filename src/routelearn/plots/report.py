@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,23 @@ from routelearn.plots.whatif import comparison_figure
 from routelearn.runtime.atomic import written_whole
 from routelearn.studies.analyze import Analysis
 from routelearn.studies.scenarios import Comparison
+from routelearn.studies.verdict import percent, sections
 
 _MOST_ROWS = 1000
+_COMMAND = re.compile("`((?:routelearn|--tolls) [^`]*)`")
+_STARTS = {
+    "equilibrium": "next to the rest point",
+    "settled": "next to the rest point that learning reaches from the empty network",
+    "free-flow": "from the empty network",
+    "uniform": "with all routes equally used",
+    "random": "from random shares",
+}
+_TOLLS = {
+    "fixed": "your fixed tolls",
+    "optimal": "fixed tolls that make the least total cost an equilibrium",
+    "marginal": "each day's tolls for the delay that a trip causes others",
+    "stabilizing": "a stabilising toll, which offsets quick changes of cost",
+}
 
 
 def write_report(analysis: Analysis, path: str | Path) -> None:
@@ -30,6 +46,11 @@ def write_report(analysis: Analysis, path: str | Path) -> None:
         path,
         analysis=analysis,
         game=game,
+        sections=sections(analysis),
+        setting=_setting(analysis),
+        command=_COMMAND,
+        percent=percent,
+        plain=plain,
         critical=analysis.stability.critical_rate,
         placed=is_placed(game.network),
         map=_embedded(map_figure(game, analysis.equilibrium.flow, analysis.stability)),
@@ -50,11 +71,12 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
         The page, which needs no other file.
     """
     sides, unit = (comparison.base, comparison.scenario), comparison.base.game.cost_unit
+    # Each row begins with its digits, which are those of the verdict.
     totals: dict[str, list[Any]] = {
-        f"Total travel cost (trip-{unit}s)": [own.total_cost for own in sides],
-        "Trips": [own.game.demand.total for own in sides],
-        f"Mean trip ({unit}s)": [own.total_cost / own.game.demand.total for own in sides],
-        f"Critical rate (per {unit})": [own.critical_rate for own in sides],
+        f"Total travel cost (trip-{unit}s)": [7, *(own.total_cost for own in sides)],
+        "Trips": [7, *(own.game.demand.total for own in sides)],
+        f"Mean trip ({unit}s)": [4, *(own.total_cost / own.game.demand.total for own in sides)],
+        f"Critical rate (per {unit})": [4, *(own.critical_rate for own in sides)],
     }
     _write_page(
         "comparison.html",
@@ -81,6 +103,20 @@ def _write_page(template: str, path: str | Path, **values: Any) -> None:
     page = templates.get_template(template).render(**values)
     with written_whole(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
+
+
+def _setting(analysis: Analysis) -> str:
+    """Where the runs begin, on which routes, and under what, without the options' names."""
+    model, run = analysis.model, analysis.runs[0]
+    starts = (_STARTS.get(own["start"], "from your start") for own in run.settings["populations"])
+    routes = run.route_set.replace("route-free", "all routes of the network")
+    lines = [f"The runs begin {' or '.join(dict.fromkeys(starts))}. Route set: {routes}."]
+    if not model.schedule.constant:
+        lines.append(f"The rate changes over the days (the schedule {model.schedule}).")
+    if model.tolls.name != "none":
+        tolls = (_TOLLS.get(name, "tolls of your own") for name in model.tolls.name.split("+"))
+        lines.append(f"Travellers pay {', and '.join(tolls)}.")
+    return " ".join(lines)
 
 
 def _embedded(figure: Figure) -> str:

@@ -62,8 +62,8 @@ def panels(
 
 def legend_below(ax: Axes, **options: Any) -> None:
     """Put a legend under the label of the x axis, where it covers no data."""
-    look = {"ncols": 4, "frameon": False, "fontsize": 9, "columnspacing": 1.2} | options
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4, **look)
+    look = {"ncols": 4, "frameon": False, "fontsize": 9, "columnspacing": 1.2, "borderaxespad": 4}
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), **look | options)
 
 
 def literal(text: object) -> str:

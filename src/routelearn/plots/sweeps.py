@@ -7,7 +7,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from routelearn.errors import InputError
-from routelearn.plots.style import BLUE, GREEN, GREY, ORANGE, RED, literal, new_figure
+from routelearn.numerics.digits import plain
+from routelearn.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    GivenAxes,
+    legend_below,
+    literal,
+    panels,
+)
 
 _PHASES = {
     "converged": GREEN,
@@ -25,19 +36,32 @@ _PHASES = {
 }
 
 
-def sweep_figure(sweep: xr.Dataset) -> Figure:
-    """The bifurcation diagram of a sweep along one axis, or the phase map of one along both."""
+def sweep_figure(sweep: xr.Dataset, ax: GivenAxes = None) -> Figure:
+    """The bifurcation diagram of a sweep along one axis, or the phase map of one along both.
+
+    Parameters
+    ----------
+    sweep
+        From `sweep`.
+    ax
+        One Matplotlib Axes, or two for a diagram and its exponents. By default a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     varying = [str(name) for name in sweep.outcome.dims if sweep.sizes[name] > 1] or ["rate"]
     if len(varying) > 2:
         raise InputError("A figure shows one or two parameters. Choose them with sweep.isel(...).")
     cut = sweep.isel({name: 0 for name in sweep.outcome.dims if name not in varying})
-    return _phase_map(cut, *varying) if len(varying) == 2 else _bifurcation_diagram(cut, *varying)
+    return (_phase_map if len(varying) == 2 else _bifurcation_diagram)(cut, ax, *varying)
 
 
-def _bifurcation_diagram(line: xr.Dataset, parameter: str) -> Figure:
+def _bifurcation_diagram(line: xr.Dataset, ax: GivenAxes, parameter: str) -> Figure:
     along = line[parameter].values
-    link, figure = line.isel(link=0), new_figure(8, 5.2)
-    flows, exponents = figure.subplots(2, sharex=True, height_ratios=(3, 1.2))
+    link = line.isel(link=0)
+    figure, stack = panels(ax, (8, 5.4), 2, sharex=True, height_ratios=(3, 1.2))
+    flows = stack[0]
     size = np.clip(40 / np.sqrt(len(along)), 1, 5)
     flows.plot(
         along,
@@ -49,35 +73,34 @@ def _bifurcation_diagram(line: xr.Dataset, parameter: str) -> Figure:
         alpha=0.6,
         rasterized=True,
     )
-    name = literal(f"{link.from_node.item()} → {link.to_node.item()}")[:48]
-    flows.set(ylabel=f"flow on {name} (trips)", title=literal(line.attrs["network"]))
-    exponents.axhline(0, color=GREY, linewidth=0.8)
+    name = literal(f"{link.from_node.item()} → {link.to_node.item()}"[:36])
+    ylabel = f"trips on link {literal(str(link.link.item())[:24])}\n({name})"
+    flows.set(ylabel=ylabel, title=literal(line.attrs["network"]))
     error = np.nan_to_num(line.lyapunov_error.values, posinf=0.0)
     chaotic = line.outcome.values == "chaotic"
-    for chosen, colour in ((~chaotic, GREY), (chaotic, RED)):
-        values = along[chosen], line.lyapunov.values[chosen], error[chosen]
-        exponents.errorbar(*values, fmt=".", color=colour, markersize=size + 1, elinewidth=0.6)
-    exponents.set(xlabel=_axis_label(line, parameter), ylabel="Lyapunov exponent\n(per day)")
+    for exponents in stack[1:]:
+        exponents.axhline(0, color=GREY, linewidth=0.8)
+        for chosen, colour in ((~chaotic, GREY), (chaotic, RED)):
+            values = along[chosen], line.lyapunov.values[chosen], error[chosen]
+            exponents.errorbar(*values, fmt=".", color=colour, markersize=size + 1, elinewidth=0.6)
+        exponents.set_ylabel("Lyapunov exponent\n(per day)")
+    stack[-1].set_xlabel(_axis_label(line, parameter))
     excess = np.log(line.rate.values / line.critical_rate.values)
     for index in np.flatnonzero(excess[:-1] * excess[1:] <= 0)[:1]:
         part = excess[index] / (excess[index] - excess[index + 1])
         threshold = along[index] + part * (along[index + 1] - along[index])
         if parameter == "rate":
             threshold = line.critical_rate.values[index]
-        for axes in (flows, exponents):
-            label = f"predicted threshold, {threshold:.3g}"
+        for axes in stack:
+            label = f"predicted threshold, {plain(threshold, 4)}"
             axes.axvline(threshold, color=RED, linestyle="--", linewidth=1, label=label)
-        flows.legend(loc="upper left", framealpha=0.9, edgecolor="none")
+        legend_below(stack[-1])
     return figure
 
 
-def _phase_map(sweep: xr.Dataset, upward: str, across: str) -> Figure:
-    figure, names = new_figure(8, 5.2), list(_PHASES)
-    axes, period, phase = (
-        figure.subplots(),
-        sweep.period.values,
-        sweep.outcome.values.astype(object),
-    )
+def _phase_map(sweep: xr.Dataset, ax: GivenAxes, upward: str, across: str) -> Figure:
+    figure, (axes,) = panels(ax, (7.4, 5.8))
+    names, period, phase = list(_PHASES), sweep.period.values, sweep.outcome.values.astype(object)
     phase[period > 0] = "longer period"
     phase[period == 2], phase[period == 4] = "period 2", "period 4"
     code, colours = np.vectorize(names.index)(phase), ListedColormap(list(_PHASES.values()))
@@ -89,7 +112,7 @@ def _phase_map(sweep: xr.Dataset, upward: str, across: str) -> Figure:
     if across == "rate":
         critical = sweep.critical_rate.values[:, 0]
         line = axes.plot(critical, scales, "--", color="black", label="predicted threshold")
-    figure.legend(handles=[*handles, *line], loc="outside right upper", frameon=False)
+    legend_below(axes, handles=[*handles, *line])
     axes.set(xlabel=_axis_label(sweep, across), ylabel=_axis_label(sweep, upward))
     axes.set_title(literal(sweep.attrs["network"]))
     return figure

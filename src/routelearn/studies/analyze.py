@@ -1,5 +1,7 @@
 """The main job: the equilibrium, the critical rate, and what happens on either side of it."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
@@ -7,18 +9,23 @@ import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.equilibrium.solve import Equilibrium
-from routelearn.errors import InputError
+from routelearn.errors import InputError, TargetMissed
 from routelearn.game.game import RoutingGame
+from routelearn.linear.linearisation import Linearisation
+from routelearn.linear.scan import NOTHING
 from routelearn.linear.sensitivity import LinkElasticity, Sensitivity, elasticities
 from routelearn.linear.stability import Stability, described, linearised
+from routelearn.numerics.digits import plain
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
-from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import Plan, require_days, run_together
 from routelearn.simulation.simulate import advice, is_small
 from routelearn.studies.batches import unstable_links, width_for
+from routelearn.studies.logit_threshold import LogitThreshold, logit_threshold
 from routelearn.studies.sweep import sweep_over
+from routelearn.studies.swing import Swing, swing_of
+from routelearn.studies.verdict import sections
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,6 +52,11 @@ class Analysis:
         From 0.5 to 3 times the critical rate, if there is one.
     widening
         A rough `sensitivity`, good for naming the best links to widen. Under tolls there is none.
+    logit
+        The threshold of `Logit` travellers, for comparison: see `LogitThreshold`.
+    damping
+        The rate that was given if it is unstable, or else twice the critical rate; and the part of
+        the daily swing in costs that a stabilising toll must offset there.
     """
 
     model: Model
@@ -55,6 +67,8 @@ class Analysis:
     refused: list[str]
     sweep: "xr.Dataset | None"
     widening: Sensitivity | None = None
+    logit: LogitThreshold | None = None
+    damping: tuple[float, float] | None = None
 
     def __repr__(self) -> str:
         return self.verdict()
@@ -72,31 +86,16 @@ class Analysis:
 
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""
-        unit, equilibrium = self.game.cost_unit, self.equilibrium
-        mean = equilibrium.cost_in(self.game) / self.game.demand.total
-        lines = [f"At equilibrium the mean trip costs {mean:.4g} {unit}s."]
-        lines += self.stability.sentences(unit)
-        lines += [self._sentence(run) for run in self.runs]
-        return "\n".join(
-            lines + self.refused + (self.widening.sentences() if self.widening else [])
-        )
+        return "\n\n".join("\n".join(lines) for lines in sections(self).values())
 
     def extra_cost(self, run: Run) -> float:
         """How much more `run` costs in total travel than its rest point, as a fraction."""
         at_rest = self.costs_at_rest[self.runs.index(run)]
         return run.late_total_cost / at_rest - 1 if at_rest else 0.0
 
-    def _sentence(self, run: Run) -> str:
-        critical = self.stability.critical_rate
-        where = f" ({run.rate / critical:.3g} × critical)" if critical else ""
-        sentence = f"At rate {run.rate:.4g}{where}: {run.verdict()}"
-        if run.outcome in (Outcome.CONVERGED, Outcome.STATIONARY, Outcome.SETTLING):
-            return f"{sentence}."
-        extra = self.extra_cost(run)
-        percent = f"{abs(extra):.{0 if abs(extra) >= 1 else 2 if abs(extra) >= 1e-3 else 4}%}"
-        side = "more" if extra >= 0 else "less"
-        rest = "rest" if self.model.forgets else "equilibrium"
-        return f"{sentence}; travel costs {percent} {side} than at {rest}."
+    def swing(self, run: Run) -> Swing | None:
+        """How large the oscillation of `run` is, if it does not settle."""
+        return swing_of(run, self.extra_cost(run))
 
 
 @interruptible()
@@ -151,7 +150,7 @@ def analyze(
             elif own in (rates[0], rate):
                 raise InputError(f"{run} {advice(linear.rests, own, plan)}")
             else:
-                refused.append(f"At rate {own:.4g} there is no run. {run}")
+                refused.append(f"At rate {plain(own, 4)} there is no run. {run}")
     report_progress("Runs", 1, 1)
     sweep = None
     if critical:
@@ -163,4 +162,21 @@ def analyze(
     at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
     widening = elasticities(linear.hedge, rough=True) if model.tolls.name == "none" else None
     found = linear.rests.equilibrium
-    return Analysis(model, found, stability, runs, at_rest, refused, sweep, widening)
+    logit, damping = logit_threshold(model), _damping(linear, stability)
+    return Analysis(
+        model, found, stability, runs, at_rest, refused, sweep, widening, logit, damping
+    )
+
+
+def _damping(linear: Linearisation, stability: Stability) -> tuple[float, float] | None:
+    model, critical = linear.model, stability.critical_rate
+    if not critical or "stabilizing" in model.tolls.name:
+        return None
+    # Only for a declared response is the gain of a flip in proportion to the costs that are felt.
+    if not all(member.declared.response for member in model.members):
+        return None
+    rate = stability.rate if stability.rate and stability.stable is False else 2 * critical
+    with suppress(TargetMissed):
+        if 0 < (excess := linear.growth(rate).excess) < -NOTHING:
+            return rate, 1 - math.exp(-excess)
+    return None

@@ -1,0 +1,197 @@
+"""An analysis in words that a planner can read."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from routelearn.dynamics.model import Model
+from routelearn.errors import InputError
+from routelearn.game.labels import link_label
+from routelearn.numerics.digits import plain
+from routelearn.simulation.run import Run
+from routelearn.studies.reaction import moved_by
+from routelearn.studies.swing import Swing
+
+if TYPE_CHECKING:
+    from routelearn.studies.analyze import Analysis
+
+_PER_MINUTE = {"second": 60.0, "minute": 1.0, "hour": 1 / 60}
+# Once a minute's delay moves more than this, it no longer tells one rate from another.
+_NEARLY_ALL = 0.9
+
+_RULES = {
+    "Hedge": "shift each day towards the routes that have been cheapest so far",
+    "Logit": "choose by a logit model on smoothed costs",
+    "FoReL": "favour the routes that have been cheapest so far, but keep some spread",
+    "MWU": "cut their use of each route in proportion to its cost",
+    "REP": "shift towards the routes that were cheaper than their average",
+    "Replicator": "imitate those on cheaper routes, in continuous time",
+    "Exp3": "each learn from the cost of the one route that they drove",
+    "Greedy": "take the route that has been cheapest so far",
+}
+_SETTINGS = {
+    "habit": "{:.0%} keep yesterday's route out of habit",
+    "smoothing": "the latest day has a weight of {:.0%}",
+    "memory_loss": "they forget {:.3g} of the past each day",
+    "optimism": "the latest day has an extra weight of {:g}",
+}
+
+
+def sections(analysis: "Analysis") -> dict[str, list[str]]:
+    """The verdict's lines, under their headings."""
+    found = {
+        "The threshold": _threshold(analysis),
+        "How large the trouble is": [
+            *(line for run in analysis.runs for line in _trouble(analysis, run)),
+            *analysis.refused,
+        ],
+        "What helps": _toll(analysis) + _widening(analysis),
+    }
+    return {heading: lines for heading, lines in found.items() if lines}
+
+
+def percent(fraction: float, sign: str = "") -> str:
+    """A `fraction` to two digits, as the verdict and the report's tables both show it."""
+    value = round(100 * fraction, 4)
+    return f"{plain(value, 2, sign if value else '')}%"
+
+
+def travellers(model: Model) -> list[str]:
+    """Who learns how, with each rule's name after its meaning."""
+    lines = []
+    for population in model.populations:
+        rule, name = population.rule, type(population.rule).__name__
+        who = (
+            "Travellers" if population.share == 1 else f"{percent(population.share)} of travellers"
+        )
+        who += f" of the class {population.user_class}" if population.user_class else ""
+        if not population.relative_rate:
+            lines.append(f"{who} never change their routes.")
+            continue
+        parts = [f"{who} {_RULES.get(name, 'follow a rule of your own')} (the rule {name})"]
+        own = vars(rule) if name in _RULES else {}
+        parts += [words.format(own[key]) for key, words in _SETTINGS.items() if own.get(key)]
+        if population.relative_rate != 1:
+            parts.append(f"they learn at {population.relative_rate:g} times the rate")
+        lines.append(f"{'; '.join(parts)}.")
+    return lines
+
+
+def _threshold(analysis: "Analysis") -> list[str]:
+    game, stability = analysis.game, analysis.stability
+    mean = analysis.equilibrium.cost_in(game) / game.demand.total
+    first, *others = stability.sentences(game.cost_unit)
+    lines = [f"At equilibrium the mean trip costs {mean:.4g} {game.cost_unit}s."]
+    lines += [*travellers(analysis.model), first]
+    if critical := stability.critical_rate:
+        if _PER_MINUTE.get(game.cost_unit, 1) != 1:
+            lines.append(f"That is {_rate(analysis, critical, stability.digits)}.")
+        lines += _meaning(analysis, "At the critical rate", critical, mean)
+    lines += others + _margin(analysis)
+    if stability.rate:
+        lines += _meaning(analysis, "At your rate", stability.rate, mean)
+    return lines + _logit(analysis)
+
+
+def _rate(analysis: "Analysis", rate: float, digits: int = 4) -> str:
+    unit = analysis.game.cost_unit
+    shown = "minute" if unit in _PER_MINUTE else unit
+    return f"{float(f'{rate * _PER_MINUTE.get(unit, 1):.{digits}g}'):g} per {shown}"
+
+
+def _meaning(analysis: "Analysis", where: str, rate: float, trip: float) -> list[str]:
+    unit = analysis.game.cost_unit
+    delay, name = _PER_MINUTE.get(unit, 1.0), "minute" if unit in _PER_MINUTE else unit
+    # A user's rule may fit their network alone, and a random one has no one answer.
+    members = analysis.model.members
+    if not all(own.declared.response and not own.population.rule.random for own in members):
+        return []
+    # A rule may have no step for such a delay, and then there is nothing to say.
+    with suppress(InputError):
+        moved = moved_by(analysis.model, rate, delay, trip)
+        line = (
+            f"{where}, a delay of one {name} on one of two equally used routes moves "
+            f"{_drivers(moved)} of its drivers the next day"
+        )
+        if moved > _NEARLY_ALL and unit in _PER_MINUTE:
+            line += f", and one second {_drivers(moved_by(analysis.model, rate, delay / 60, trip))}"
+        return [f"{line}."]
+    return []
+
+
+def _drivers(part: float) -> str:
+    return "over 99%" if part > 0.99 else percent(part)
+
+
+def _margin(analysis: "Analysis") -> list[str]:
+    rate, ranges = analysis.stability.rate, analysis.stability.unstable_ranges
+    if rate is None or analysis.stability.stable is None:
+        return []
+    for low, high in ranges:
+        if rate < low:
+            return [f"Your rate could rise by {percent(low / rate - 1)} before traffic oscillates."]
+        if high is None or rate < high:
+            return [f"Your rate would have to fall by {percent(1 - low / rate)} to be stable."]
+    return []
+
+
+def _logit(analysis: "Analysis") -> list[str]:
+    if (found := analysis.logit) is None:
+        return []
+    rule, scale = found.rule, found.critical_scale
+    who = (
+        f"travellers who choose by a logit model, of whom {rule.habit:.0%} keep yesterday's route "
+        f"(habit) and who give the latest day a weight of {rule.smoothing:.0%} (smoothing)"
+    )
+    if scale is None:
+        return [f"No threshold is given for {who}. {found.reason}"]
+    digits = min(analysis.stability.digits, 3)
+    return [f"For {who}, the critical logit scale is {_rate(analysis, scale, digits)}."]
+
+
+def _trouble(analysis: "Analysis", run: Run) -> list[str]:
+    critical = analysis.stability.critical_rate
+    where = f" ({run.rate / critical:.3g} × critical)" if critical else ""
+    sentence = f"At rate {plain(run.rate, 4)}{where}: {run.verdict()}"
+    if (swing := analysis.swing(run)) is None:
+        return [f"{sentence}."]
+    side = "more" if swing.extra_cost >= 0 else "less"
+    rest = "rest" if analysis.model.forgets else "equilibrium"
+    size = percent(abs(swing.extra_cost))
+    if size == percent(0):
+        sentence += f"; travel costs the same as at {rest}, to a millionth."
+        return [sentence, _extent(run, swing)]
+    sentence += f"; travel costs {size} {side} than at {rest}"
+    return [sentence + ", which is negligible" * swing.negligible + ".", _extent(run, swing)]
+
+
+def _extent(run: Run, swing: Swing) -> str:
+    network = run.game.network
+    links = ", ".join(
+        f"±{plain(own.trips, 2)} trips (±{percent(own.fraction)}) on "
+        + link_label(network, network.link_index[own.link_id])
+        for own in swing.links
+    )
+    return (
+        f"  The swing is {'local' if swing.local else 'spread over the network'}, on "
+        f"{swing.moving_links:,} of {swing.used_links:,} links in use: {links}."
+    )
+
+
+def _toll(analysis: "Analysis") -> list[str]:
+    if analysis.damping is None:
+        return []
+    rate, part = analysis.damping
+    return [
+        "A stabilising toll charges a link on days when it is cheaper than usual, refunds when it "
+        f"is dearer, and is 0 at rest. At rate {plain(rate, 4)} it must offset over "
+        f"{percent(part)} of the daily swing in costs; "
+        f"`--tolls stabilizing --rate {float(f'{rate:.4g}'):g}` tries it."
+    ]
+
+
+def _widening(analysis: "Analysis") -> list[str]:
+    if analysis.widening is None:
+        return []
+    own = [repr(population.rule) for population in analysis.model.populations] == ["Hedge()"]
+    whose = "the critical rate" + (not own) * f" of travellers who {_RULES['Hedge']}"
+    return analysis.widening.sentences(rate=whose)

@@ -1,0 +1,94 @@
+import re
+
+import numpy as np
+import pytest
+
+import routelearn as rl
+from routelearn.studies.reaction import moved_by
+
+
+def two_roads(unit="minute", minutes=1.0, lanes=0):
+    """Two roads whose critical rate is 0.2 per minute, and so many `lanes` with no choice."""
+    links = [(1, 2, rl.polynomial(10 / minutes, 0.02 / minutes))] * 2
+    links += [(node, node + 1, 1) for node in range(2, 2 + lanes)]
+    return rl.RoutingGame.from_links(links, {(1, 2 + lanes): 1000}, cost_unit=unit)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        rl.Hedge(),
+        rl.Logit(0.4, habit=0.3),
+        rl.FoReL("log-barrier", optimism=1),
+        [rl.Population(0.3, rl.Hedge(), 2), rl.Population(0.7, rl.Hedge(habit=0.5))],
+    ],
+    ids=["hedge", "logit", "forel", "mix"],
+)
+def test_the_drivers_that_a_delay_moves_are_those_of_a_simulated_day(rule):
+    game = rl.RoutingGame.from_links([(1, 2, 11), (1, 2, 10)], {(1, 2): 200})
+    before, after = rl.simulate(game, rule, rate=0.7, days=2, start="uniform").flows[:, 0]
+    assert moved_by(rl.Model(game, rule), 0.7, 1, 10) == pytest.approx(1 - after / before)
+
+
+@pytest.mark.parametrize(("unit", "minutes"), [("minute", 1), ("hour", 60), ("second", 1 / 60)])
+def test_the_rate_is_explained_per_minute_in_any_unit_of_time(unit, minutes):
+    verdict = rl.analyze(two_roads(unit, minutes), days=20).verdict()
+    assert "0.2 per minute" in verdict
+    assert "a delay of one minute on one of two equally used routes moves 10% of its" in verdict
+    # Equal roads rest at equal shares: 0.2 × (2 - β)(1 + h) / (2β (1 - h)).
+    assert "the critical logit scale is 0.9 per minute" in verdict
+
+
+def test_the_logit_threshold_is_that_of_their_own_equilibrium(bridges):
+    assert rl.analyze(bridges(), days=20).logit.critical_scale == pytest.approx(0.500651, abs=1e-6)
+    assert rl.analyze(bridges(), rl.Logit(), days=20).logit is None
+
+
+@pytest.mark.parametrize(("rate", "margin"), [(0.16, "rise by 25%"), (0.25, "fall by 20%")])
+def test_the_margin(rate, margin):
+    assert margin in rl.analyze(two_roads(), rate=rate, days=20).verdict()
+
+
+@pytest.mark.parametrize(("lanes", "local"), [(0, False), (30, True)])
+def test_the_swing_is_that_of_the_daily_flows(lanes, local):
+    found = rl.analyze(two_roads(lanes=lanes))
+    calm, run, _ = found.runs
+    swing, trips = found.swing(run), np.ptp(run.flows[-2:, 0]) / 2
+    assert found.swing(calm) is None
+    assert (swing.local, swing.moving_links, swing.used_links) == (local, 2, 2 + lanes)
+    assert swing.links[0][3:] == pytest.approx((trips, trips / 500), rel=1e-3)
+    assert swing.extra_cost == pytest.approx(0.04 * trips**2 / (20_000 + 1000 * lanes), rel=1e-3)
+    assert f"±{trips:.0f} trips (±{trips / 500:.0%}) on 1 → 2 [link 1]" in found.verdict()
+
+
+def test_a_swing_that_costs_next_to_nothing_is_called_negligible():
+    long = rl.RoutingGame.from_links([(1, 2, rl.polynomial(1e5, 0.02))] * 2, {(1, 2): 1000})
+    assert rl.analyze(long).verdict().count("which is negligible") == 2
+    assert "negligible" not in rl.analyze(two_roads()).verdict()
+
+
+def test_the_toll_that_the_verdict_advises_works(cli_json):
+    found = rl.analyze(rl.load("braess"), rate=0.8, days=20)
+    assert found.damping == pytest.approx((0.8, 1 - 0.2 / 0.8))
+    (options,) = re.findall("`(.+?)`", found.verdict())
+    result = cli_json("analyze", "braess", *options.split())
+    assert (result["runs"][-1]["outcome"], result["runs"][-1]["swing"]) == ("converged", None)
+
+
+def test_the_report_rounds_as_the_verdict_does_and_has_no_bare_jargon(bridges, tmp_path):
+    found = rl.analyze(bridges())
+    rl.write_report(found, tmp_path / "report.html")
+    page = re.sub('src="[^"]*"', "", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    figures = re.findall(r"costs (\S+%) more", found.verdict())
+    figures += re.findall(r"\((\d+%)\)", found.verdict())
+    assert len(figures) > 3
+    assert [own for own in figures if not re.search(rf"<td>\+?{own}", page)] == []
+    assert re.findall(r"Hedge\(\)|route-free|Schedule:", page) == []
+
+
+def test_a_large_network_is_told_the_command_for_its_logit_threshold(monkeypatch, cli_json):
+    monkeypatch.setattr("routelearn.studies.logit_threshold.is_small", lambda game: False)
+    command = re.findall("`routelearn (.+?)`", rl.analyze(rl.load("braess"), days=20).verdict())[0]
+    expected = rl.stability(rl.load("braess"), rl.Logit(0.5, habit=0.5)).critical_rate
+    found = cli_json(*command.replace("NETWORK", "braess").split())
+    assert found["critical_rate"] == pytest.approx(expected)
