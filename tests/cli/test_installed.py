@@ -5,6 +5,9 @@ import os
 import signal
 import subprocess
 import sysconfig
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -114,13 +117,17 @@ def test_the_options_of_two_links(installed, ask):
     installed(*f"twolink plane {few} --b-range 0.5 0.7 --lyapunov --out b.png".split())
     assert "png" in installed("twolink", "figures", "out", "--format", "gif", status=2).stderr
     assert Path("a.png").read_bytes()[:4] == Path("b.png").read_bytes()[:4] == b"\x89PNG"
-    ask("twolink prove -a 10 -b 0.61 --claim periodic --period 2 --out proof.json")
+    ask("twolink prove -a 10 -b 0.61 --claim periodic-orbit --period 2 --out proof.json")
     assert rl.twolink.verify(rl.load_certificate("proof.json"))
 
 
-def test_a_mirror_is_checked(installed, data, tmp_path):
-    mirror = (data / "tntp").as_uri()
-    installed("fetch", "SiouxFalls", "--mirror", mirror, ROUTELEARN_CACHE=str(tmp_path))
+def test_fetch_takes_a_mirror(installed, data, tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=data / "tntp")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        command = "fetch", "SiouxFalls", "--mirror", f"http://127.0.0.1:{server.server_port}"
+        installed(*command, ROUTELEARN_CACHE=str(tmp_path), no_proxy="127.0.0.1")
+        server.shutdown()
     assert list(tmp_path.rglob("SiouxFalls_net.tntp"))
 
 

@@ -17,9 +17,9 @@ def test_every_network_with_trips_gets_a_verdict(data, real):
         assert found.stability.critical_rate or found.stability.reason, name
 
 
-@pytest.mark.parametrize("gap", [[], ["--gap", 1e-6]])
-def test_an_overloaded_city_gets_a_verdict(cli_json, tmp_path, gap):
-    found = cli_json("analyze", "city", "--demand-scale", 20, *gap, "--out", tmp_path)
-    below, above = (run["outcome"] for run in found["runs"][:2])
-    assert below in ("converged", "settling")
-    assert above not in ("converged", "settling", "stationary")
+def test_an_overloaded_city_gets_a_verdict(cli_json, tmp_path):
+    command = "analyze", "city", "--demand-scale", 20, "--out", tmp_path
+    found, rough = cli_json(*command), cli_json(*command, "--gap", 1e-6, "--days", 20)["stability"]
+    assert [run["outcome"] for run in found["runs"][:2]] == ["converged", "periodic"]
+    assert rough["digits"] == 2
+    assert rough["critical_rate"] == pytest.approx(found["stability"]["critical_rate"], rel=5e-3)
