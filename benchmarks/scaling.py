@@ -80,7 +80,7 @@ def _two_cores(game: rl.RoutingGame) -> Row:
     timed = []
     for count in (1, 2):
         with rl.threads(count):
-            timed.append(best_seconds(partial(_sweep, game, 200, 2000), 1))
+            timed.append(best_seconds(partial(_sweep, game, 200, 2000)))
     (one, expected), (two, result) = timed
     require_agreement(result.identical(expected), "two cores change the sweep")
     work = "Two cores on a sweep of Sioux Falls"

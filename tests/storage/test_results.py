@@ -113,6 +113,21 @@ def test_a_sweep_of_version_1_resumes(tmp_path):
     assert np.isnan(resumed.regret.values).tolist() == [[True, True, False, False]]
 
 
+def test_files_of_format_version_2_open_resume_and_go_on(tmp_path):
+    game, options = rl.load("braess"), {"rate": 0.25, "days": 40}
+    shutil.copy(SAMPLES / "run-2.checkpoint", tmp_path / "run.nc.checkpoint")
+    stored, days = rl.open_dataset(SAMPLES / "run-2.nc"), []
+    with rl.Checkpoint(tmp_path / "run.nc", resume=True) as kept:
+        run = rl.simulate(game, checkpoint=kept, on_day=lambda n, _: days.append(n), **options)
+    assert days[0] == 26
+    assert run.flows == pytest.approx(stored.flow.values, rel=1e-9)
+    onward, whole = (
+        rl.simulate(game, start=stored, **options),
+        rl.simulate(game, rate=0.25, days=80),
+    )
+    assert onward.flow == pytest.approx(whole.flow, rel=1e-9)
+
+
 def test_a_later_format_is_refused(tmp_path):
     xr.Dataset(attrs={"format_version": 99}).to_netcdf(tmp_path / "new.nc", engine="h5netcdf")
     with pytest.raises(rl.InputError, match="version 99"):
