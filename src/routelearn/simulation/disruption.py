@@ -163,11 +163,12 @@ class Disruption:
         lines = [own.sentence() for own in shown]
         if len(shown) < len(self.periods):
             lines.insert(6, f"… and {len(self.periods) - len(shown):,} periods more …")
+        balance = "saving" if self.extra_cost < 0 else "extra cost"
         lines.append(
             f"Total cost peaks on day {self.peak_day} at {plain(self.peak_total_cost)} {unit}, "
-            f"against {plain(rest)} at rest. The extra cost in all is {plain(self.extra_cost)}."
+            f"against {plain(rest)} at rest. The {balance} in all is {plain(abs(self.extra_cost))}."
         )
-        if self.overshoot is not None:
+        if self.overshoot is not None and round(self.overshoot, 3) > 0:
             lines.append(
                 f"After the last change ends, total cost is up to {self.overshoot:.1%} above rest "
                 f"(day {self.overshoot_day})."
