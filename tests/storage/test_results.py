@@ -140,6 +140,7 @@ def test_a_later_format_is_refused(tmp_path):
     ("rule", "options"),
     [
         (None, {"tolls": rl.StabilizingTolls(cap=1)}),
+        (None, {"shares": True, "spectrum": 2, "routes": "shortest:2"}),
         (None, {"start": "random", "regret_by_pair": False, "keep": "all"}),
         (rl.FoReL("tsallis:0.5", optimism=1), {"routes": "growing"}),
         ([rl.Population(0.5), rl.Population(0.5, rl.Hedge(memory_loss=0.1))], {"noise": 0.1}),
