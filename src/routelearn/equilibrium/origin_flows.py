@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.equilibrium.trees import OrderedTrees
 from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
+from routelearn.routes.shortest import ShortestTrees
 from routelearn.runtime.steps import step
 
 # Shares that add up to this much have lost nothing but rounding.
@@ -42,7 +42,7 @@ class OriginFlows:
     """The trees of one class, and its flow `by_origin` and link. `left` is yet to be loaded."""
 
     def __init__(self, layer: RoutingGame, by_origin: Floats, order: Ints | None) -> None:
-        self.layer, self.by_origin, self.trees = layer, by_origin, OrderedTrees(layer, order)
+        self.layer, self.by_origin, self.trees = layer, by_origin, ShortestTrees(layer, order)
         self.origins, self.left = range(len(by_origin)), layer.demand.volume.copy()
         nodes = layer.network.nodes
         self._walk = _Walk(*np.zeros((4, nodes + 1), np.int32))

@@ -1,21 +1,18 @@
 """Skims: the cost of the cheapest route between every two zones."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.equilibrium.solve import best_equilibrium
-from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.game.limits import require_within_limit
+from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.routes.shortest import shortest_costs
+from routelearn.routes.shortest import in_blocks, trees_from
 from routelearn.runtime.interrupts import interruptible
-
-# The trees of so many origins × nodes are held at once.
-_NODES_AT_ONCE = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +66,18 @@ def skims(game: RoutingGame, flow: ArrayLike | None = None) -> Skims:
     zones = np.unique(np.concatenate([*ends, closed])).astype(np.int32)
     require_within_limit("skim cells", len(zones) ** 2, "Merge zones.")
     flow = best_equilibrium(game).flow if flow is None else flow
-    blocks = np.array_split(zones, 1 + len(zones) * game.network.nodes // _NODES_AT_ONCE)
     matrices = {
-        name: np.vstack([_rows(layer, layer.costs(flow), origins, zones) for origins in blocks])
+        name: _matrix(layer.network.graph, layer.costs(flow), zones)
         for name, layer in zip(game.class_names, game.layers, strict=True)
     }
     return Skims([game.network.node_ids[zone] for zone in zones], matrices)
 
 
-def _rows(game: RoutingGame, cost: Floats, origins: Ints, zones: Ints) -> Floats:
-    count, start = len(origins), np.arange(len(origins) + 1) * len(zones)
-    pairs = Pairs(origins, start, np.tile(zones, count), np.zeros(start[-1]))
-    everywhere = replace(game, demand=replace(game.demand, pairs=pairs))
-    return shortest_costs(everywhere, cost).reshape(count, -1)
+def _matrix(graph: Graph, cost: Floats, zones: Ints) -> Floats:
+    matrix = np.empty((len(zones), len(zones)))
+
+    def fill(block: slice) -> None:
+        matrix[block] = trees_from(graph, cost, zones[block]).distance[:, zones]
+
+    in_blocks(fill, len(zones), len(cost))
+    return matrix

@@ -10,6 +10,7 @@ from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, frozen
+from routelearn.routes.shortest import known_orders
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.memo import remembered
 
@@ -142,7 +143,9 @@ def _has_same_layout(game: RoutingGame, other: RoutingGame) -> bool:
 
 @remembered
 def _solved(game: RoutingGame, target: float) -> tuple[Equilibrium, Start]:
-    return _solve(game, target, None)
+    found, start = _solve(game, target, None)
+    known_orders.update(zip(game.layers, (order for _, order in start), strict=True))
+    return found, start
 
 
 @interruptible()

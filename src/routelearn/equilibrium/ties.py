@@ -17,7 +17,7 @@ from routelearn.numerics.krylov import dot
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
-from routelearn.routes.shortest import ShortestTrees
+from routelearn.routes.shortest import known_orders, trees_from
 
 # Routes are tied if they differ by less than this part of the congestion.
 _TIED = 1e-6
@@ -55,8 +55,7 @@ def detours(routes: ListedRoutes, flow: Floats, tolerance: float) -> Floats:
     if not dear.any():
         return np.zeros(routes.size)
     graph, pairs = game.network.graph, game.demand.pairs
-    distance = np.empty((len(pairs.origins), game.network.nodes))
-    ShortestTrees(game).update(cost, distance)
+    distance = trees_from(graph, cost, pairs.origins, known_orders.get(game)).distance
     origin = np.repeat(np.searchsorted(pairs.start, routes.pair, "right") - 1, np.diff(start))
     lost = distance[origin, graph.tail[links]] + cost[links] - distance[origin, graph.head[links]]
     return np.where(dear, np.maximum(np.add.reduceat(1.0 * (lost > tolerance), start[:-1]), 1), 0.0)

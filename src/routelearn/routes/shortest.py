@@ -1,144 +1,215 @@
-"""Shortest-path trees from every origin, repaired rather than regrown when the costs change."""
+"""Shortest paths from every origin, for costs that change little from one search to the next.
+
+Each origin scans its nodes in the order of their last distances. A node that is improved after
+its turn goes on a heap, so only that surprise costs what Dijkstra's search does. At an
+equilibrium tied routes keep changing places, which is no surprise to the order.
+
+The order decides between tied trees, but never changes a distance. So where only distances are
+wanted, the search begins from the order that the game's equilibrium has left, if there is one.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Bools, Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.heap import heap_drop_first, heap_push
+from routelearn.numerics.sorting import Sorting, sort_by_key
+from routelearn.numerics.vectors import minimum
 from routelearn.runtime.steps import Step, step
 from routelearn.runtime.threads import split_over_threads
 
 # Below this many origins × links, starting a thread costs more than it saves.
 THREADED_WORK = 50_000
+# Sorting costs about as much as this many surprises per node.
+_SURPRISES_WORTH_A_SORT = 0.04
+_ORIGINS_AT_ONCE = 64
+
+known_orders: WeakKeyDictionary[RoutingGame, Ints] = WeakKeyDictionary()
+"""By origin, a game's passable nodes in about the order of their distances at equilibrium."""
 
 
-class Search(NamedTuple):
-    """The arrays of one search: each node's distance, and the heap."""
+class Trees(NamedTuple):
+    """By (origin, node): its distance, and the link into it or -1."""
 
     distance: Floats
-    keys: Floats
-    nodes: Ints
+    via: Ints
+
+
+class _Stars(NamedTuple):
+    """The links out of node n are in the slots ``start[n]:start[n + 1]``."""
+
+    start: Ints
+    link: Ints
+    head: Ints
+    cost: Floats
+    through: Bools
 
     @classmethod
-    def on(cls, graph: Graph) -> "Search":
-        room = 2 * len(graph.out_link) + len(graph.through) + 2
-        return cls(np.empty(len(graph.through)), np.empty(room), np.empty(room, np.int32))
+    def of(cls, graph: Graph, cost: Floats) -> "_Stars":
+        link = graph.out_link
+        return cls(graph.out_start, link, graph.head[link], cost[link], graph.through)
+
+
+class _Found(NamedTuple):
+    """By origin. An array with a single row is scratch for them all."""
+
+    via: Ints
+    distance: Floats
+    order: Ints
+    is_sorted: Bools
+    cheapest: Floats
+
+
+class _Scratch(NamedTuple):
+    scanned: Bools
+    keys: Floats
+    nodes: Ints
+    sorting: Sorting
 
 
 class ShortestTrees:
     """One tree per origin: ``via[origin, node]`` is the link into the node, or -1.
 
-    `via` may be changed, but only in place.
+    `order` is that of an earlier search on the same nodes, and `cheapest` each pair's cost.
+    Without `routes`, the trees themselves are not kept.
     """
 
-    def __init__(self, game: RoutingGame) -> None:
-        self._game, self._graph, self._pairs = game, game.network.graph, game.demand.pairs
-        self.via = np.full((len(self._pairs.origins), game.network.nodes), -1, np.int32)
-        self._cost, self._cheapest = np.empty(game.network.links), np.empty(len(game.demand))
+    def __init__(self, game: RoutingGame, order: Ints | None = None, routes: bool = True) -> None:
+        graph, self._pairs = game.network.graph, game.demand.pairs
+        origins = len(self._pairs.origins)
+        order = known_orders.get(game) if order is None and not routes else order
+        self._stars, self._routes = _Stars.of(graph, np.zeros(len(graph.head))), routes
+        self.via = np.empty((origins * routes, game.network.nodes), np.int32)
+        passable = np.flatnonzero(graph.through).astype(np.int32)
+        self.order = np.tile(passable, (origins, 1)) if order is None else order.copy()
+        self.cheapest = np.empty(len(self._pairs.volume))
+        self._sorted = np.full(origins, order is not None)
         self._steps: dict[tuple[int, int], Step] = {}
 
-    def update(self, cost: Floats, distances: Floats | None = None) -> Floats:
-        """Make the trees shortest under `cost`, and return each pair's cheapest cost.
+    def update(self, cost: Floats, origins: range | None = None) -> Floats:
+        """Make the trees of these `origins`, or of all, shortest. Returns `cheapest`."""
+        origins = range(len(self.order)) if origins is None else origins
+        np.take(cost, self._stars.link, out=self._stars.cost)
 
-        If an array of `distances` by (origin, node) is given, it is filled.
-        """
-        self._cost[:] = cost
+        def search(first: int, stop: int) -> None:
+            if (span := (origins.start + first, origins.start + stop)) not in self._steps:
+                distance = np.empty((1, self.via.shape[1]))
+                via = self.via if self._routes else np.empty(distance.shape, np.int32)
+                found = _Found(via, distance, self.order, self._sorted, self.cheapest)
+                self._steps[span] = _searching(self._stars, self._pairs, found, *span)
+            self._steps[span]()
 
-        def repair(first: int, stop: int) -> None:
-            if distances is not None:
-                self._bound(first, stop, distances)()
-                return
-            if (first, stop) not in self._steps:
-                self._steps[first, stop] = self._bound(first, stop, np.empty((0, 0)))
-            self._steps[first, stop]()
-
-        over_origins(self._game, repair)
-        return self._cheapest.copy()
-
-    def _bound(self, first: int, stop: int, distances: Floats) -> Step:
-        arrays = self._cost, self.via, self._cheapest, distances, Search.on(self._graph)
-        return _repair_trees(self._graph, self._pairs, *arrays, first, stop)
+        _over_origins(search, len(origins), len(cost))
+        return self.cheapest
 
 
-def over_origins(game: RoutingGame, work: Callable[[int, int], object]) -> None:
+def shortest_costs(game: RoutingGame, cost: Floats) -> Floats:
+    """The cost of each pair's cheapest route, when the links cost `cost`."""
+    return ShortestTrees(game, routes=False).update(cost)
+
+
+def trees_from(graph: Graph, cost: Floats, origins: Ints, order: Ints | None = None) -> Trees:
+    """One search. Each row of `order` has some of the passable nodes, the nearest first."""
+    count, nodes = len(origins), len(graph.through)
+    rows = np.empty((count, 0), np.int32)
+    if order is not None:
+        others = np.setdiff1d(np.flatnonzero(graph.through), order[0]).astype(np.int32)
+        rows = np.hstack([order, np.tile(others, (count, 1))])
+    via, distance = np.empty((count, nodes), np.int32), np.empty((count, nodes))
+    found = _Found(via, distance, rows, np.full(count, order is not None), np.empty(0))
+    pairs = Pairs(origins, np.zeros(count + 1, np.int64), origins[:0], np.empty(0))
+    _searching(_Stars.of(graph, cost), pairs, found, 0, count)()
+    return Trees(distance, via)
+
+
+def in_blocks(work: Callable[[slice], object], origins: int, links: int) -> None:
+    """Call `work` on blocks of the origins that are small enough for `trees_from`."""
+
+    def blocks(first: int, stop: int) -> None:
+        for start in range(first, stop, _ORIGINS_AT_ONCE):
+            work(slice(start, min(start + _ORIGINS_AT_ONCE, stop)))
+
+    _over_origins(blocks, origins, links)
+
+
+def _over_origins(work: Callable[[int, int], object], origins: int, links: int) -> None:
     """Call ``work(first, stop)`` on ranges that cover the origins, on threads if that pays."""
-    origins = len(game.demand.pairs.origins)
-    if game.work < THREADED_WORK:
+    if origins * links < THREADED_WORK:
         work(0, origins)
     else:
         split_over_threads(work, origins)
 
 
-def shortest_costs(game: RoutingGame, cost: Floats) -> Floats:
-    """The cost of each pair's cheapest route, when the links cost `cost`."""
-    return ShortestTrees(game).update(cost)
+def _searching(stars: _Stars, pairs: Pairs, found: _Found, first: int, stop: int) -> Step:
+    nodes = len(stars.through)
+    room = 4 * len(stars.link) + nodes + 2
+    heap = np.empty(room), np.empty(room, np.int32)
+    scratch = _Scratch(np.empty(nodes, bool), *heap, Sorting.of(nodes))
+    return _search(stars, pairs, found, scratch, first, stop)
 
 
 @step
-def _repair_trees(
-    graph: Graph,
-    pairs: Pairs,
-    cost: Floats,
-    via: Ints,
-    cheapest: Floats,
-    distances: Floats,
-    search: Search,
-    first: int,
-    stop: int,
+def _search(
+    stars: _Stars, pairs: Pairs, found: _Found, scratch: _Scratch, first: int, stop: int
 ) -> None:
+    scanned, keys, nodes, sorting = scratch
+    turns = found.order.shape[1]
     for origin in range(first, stop):
-        repair_tree(graph, cost, pairs.origins[origin], via[origin], search)
+        via = found.via[min(origin, len(found.via) - 1)]
+        distance = found.distance[min(origin, len(found.distance) - 1)]
+        order, afresh = found.order[origin], not found.is_sorted[origin]
+        for node in range(len(via)):
+            distance[node], via[node], scanned[node] = np.inf, -1, afresh & stars.through[node]
+        source = pairs.origins[origin]
+        distance[source], keys[0], nodes[0] = 0.0, 0.0, source
+        size, turn, surprises = whole(1), turns * afresh, 0
+        while size or turn < turns:
+            # After many surprises the heap waits for the end, which bounds the work.
+            if size and (
+                turn == turns or (surprises < len(stars.link) and keys[0] <= distance[order[turn]])
+            ):
+                key, node = keys[0], nodes[0]
+                size = heap_drop_first(keys, nodes, size)
+                if key > distance[node]:
+                    continue
+            else:
+                node = order[turn]
+                scanned[node] = True
+                turn += 1
+            here = distance[node]
+            for slot in range(stars.start[node], stars.start[node + 1]):
+                head, reach = stars.head[slot], here + stars.cost[slot]
+                better = reach < distance[head]
+                # No branch here: which way it went could not be predicted.
+                via[head] += (stars.link[slot] - via[head]) & -np.int64(better)
+                distance[head] = minimum(reach, distance[head])
+                if better & scanned[head]:
+                    size = heap_push(keys, nodes, size, reach, head)
+                    surprises += 1
         for pair in range(pairs.start[origin], pairs.start[origin + 1]):
-            cheapest[pair] = search.distance[pairs.destination[pair]]
-        for node in range(distances.shape[1]):
-            distances[origin, node] = search.distance[node]
+            found.cheapest[pair] = distance[pairs.destination[pair]]
+        if surprises > _SURPRISES_WORTH_A_SORT * turns:
+            _sort_roughly(order, distance, sorting)
+        found.is_sorted[origin] = True
 
 
 @inlined
-def repair_tree(graph: Graph, cost: Floats, source: int, via: Ints, search: Search) -> None:
-    """Turn any tree `via` (or none: all -1) into a shortest one, and fill the distances.
-
-    Dijkstra's search starts only from the nodes that the old tree no longer serves best.
-    """
-    distance, keys, nodes = search
-    for node in range(len(via)):
-        distance[node] = np.inf
-    distance[source] = 0.0
-    for start in range(len(via)):
-        node, count = start, 0
-        while distance[node] == np.inf and via[node] >= 0:
-            nodes[count] = node
-            count += 1
-            node = graph.tail[via[node]]
-        reach = distance[node]
-        for index in range(count - 1, -1, -1):
-            reach += cost[via[nodes[index]]]
-            distance[nodes[index]] = reach
-    size = 0
-    for slot in range(len(graph.out_link)):
-        link = graph.out_link[slot]
-        tail, head = graph.tail[link], graph.head[link]
-        reach = distance[tail] + cost[link]
-        if reach < distance[head] and (graph.through[tail] or tail == source):
-            distance[head], via[head] = reach, link
-            if graph.through[head]:
-                size = heap_push(keys, nodes, size, reach, head)
-    while size:
-        settled, node = keys[0], nodes[0]
-        size = heap_drop_first(keys, nodes, size)
-        if settled > distance[node]:
-            continue
-        for slot in range(graph.out_start[node], graph.out_start[node + 1]):
-            link = graph.out_link[slot]
-            head = graph.head[link]
-            reach = settled + cost[link]
-            if reach < distance[head]:
-                distance[head], via[head] = reach, link
-                if graph.through[head]:
-                    size = heap_push(keys, nodes, size, reach, head)
+def _sort_roughly(order: Ints, distance: Floats, sorting: Sorting) -> None:
+    """Sort by distance into as many buckets as there are nodes."""
+    count, nearest, farthest = len(order), np.inf, 0.0
+    for turn in range(count):
+        own = distance[order[turn]]
+        if own < np.inf:
+            nearest, farthest = minimum(nearest, own), max(farthest, own)
+    if farthest > nearest:
+        per_cost = count / (farthest - nearest)
+        for node in range(len(distance)):
+            sorting.key[node] = int(minimum((distance[node] - nearest) * per_cost, count - 1.0))
+        sort_by_key(order, count, count, sorting)

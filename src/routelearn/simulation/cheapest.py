@@ -1,4 +1,4 @@
-"""Shortest paths for the observers of a run, each search beginning from the last one's trees."""
+"""Shortest paths for the observers of a run, each search beginning from the last one's order."""
 
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
@@ -6,18 +6,12 @@ from routelearn.routes.shortest import ShortestTrees
 
 
 class Cheapest:
-    """Call it with a game and link costs, for the cost of each pair's cheapest route.
-
-    Costs of one `kind` resemble each other, so each kind has its own trees.
-    """
+    """Call it with a game and link costs, for the cost of each pair's cheapest route."""
 
     def __init__(self) -> None:
-        self._trees: dict[tuple[RoutingGame, str], ShortestTrees] = {}
+        self._trees: dict[RoutingGame, ShortestTrees] = {}
 
-    def __call__(self, game: RoutingGame, link_cost: Floats, kind: str = "day") -> Floats:
-        if (game, kind) not in self._trees:
-            earlier = self._trees.get((game, "day"))
-            self._trees[game, kind] = ShortestTrees(game)
-            if earlier:
-                self._trees[game, kind].via[:] = earlier.via
-        return self._trees[game, kind].update(link_cost)
+    def __call__(self, game: RoutingGame, link_cost: Floats) -> Floats:
+        if game not in self._trees:
+            self._trees[game] = ShortestTrees(game, routes=False)
+        return self._trees[game].update(link_cost).copy()

@@ -174,9 +174,7 @@ class GroupRegret(Stateful):
 
     def _best(self, link_cost: Floats) -> Floats:
         routes, whole = self._group.routes, self._group.takes_any_route
-        best = (
-            self._cheapest(routes.game, link_cost, "sums") if whole else routes.cheapest(link_cost)
-        )
+        best = self._cheapest(routes.game, link_cost) if whole else routes.cheapest(link_cost)
         demand = routes.game.demand
         return best if self._by_pair else np.array([dot(best, demand.volume) / demand.total])
 

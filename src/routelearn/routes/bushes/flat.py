@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Ints
 from routelearn.runtime.steps import Runs, step
 
 # The loading of about so many entries of one run stays in the fastest cache.
@@ -24,7 +24,8 @@ class Layout(NamedTuple):
     entries: Ints
     """`TAIL`, `HEAD`, `ARC`, and a `SLOT` that is higher by its status times the count of arcs."""
     entry_start: Ints
-    volume: Floats
+    volume: Runs
+    """Its last axis is 1 if all the runs that a row serves have the same."""
     node_start: Ints
     sink: Ints
     """Each pair's destination, in its row's numbering, if bridges are kept."""
@@ -37,20 +38,21 @@ class Layout(NamedTuple):
     @property
     def longest_row(self) -> tuple[int, int]:
         """The most entries that a row has, and the most nodes."""
-        return int(np.diff(self.entry_start).max()), int(np.diff(self.node_start).max())
+        entries, nodes = np.diff(self.entry_start), np.diff(self.node_start)
+        return int(entries.max(initial=0)), int(nodes.max(initial=0))
 
 
-def interleaved(layout: Layout, lanes: Ints) -> Layout:
+def interleaved(layout: Layout) -> Layout:
     """`layout` with its short rows joined into longer ones, in which their nodes take turns.
 
     Each step along a short row has to wait for the one before. Those of several rows can overlap.
     """
     entries, entry_start, _, node_start, sink, pair_start, serves, _ = layout
     block = entry_start[:-1] * serves.shape[1] // _CACHED_ENTRIES
-    begins = np.ones(len(lanes) + 1, bool)
-    begins[1:-1] = (block[1:] != block[:-1]) | (lanes[1:] != lanes[:-1])
+    begins = np.ones(len(serves) + 1, bool)
+    begins[1:-1] = (block[1:] != block[:-1]) | (serves[1:] != serves[:-1]).any(axis=1)
     bounds = np.flatnonzero(begins)
-    if 2 * (len(bounds) - 1) > len(lanes):
+    if 2 * (len(bounds) - 1) > len(serves):
         return layout
     joined = layout._replace(
         entries=np.empty_like(entries),

@@ -16,7 +16,7 @@ from routelearn.numerics.random import hashed
 from routelearn.numerics.simd import LN2
 from routelearn.numerics.vectors import lanes_where, minimum, where
 from routelearn.routes.bushes.arcs import Arcs
-from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout, interleaved
+from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout
 from routelearn.routes.bushes.order import ABSENT, ADMITTED, DETOUR, TIED
 from routelearn.runtime.program import zeros
 from routelearn.runtime.steps import Runs, step
@@ -85,7 +85,7 @@ def lay_out(
     layout = Layout(
         np.empty((count * size, 4), np.uint32),
         np.zeros(count + 1, np.int64),
-        np.empty(count * nodes),
+        np.empty((count * nodes, 1)),
         np.zeros(count + 1, np.int64),
         sink,
         arcs.pairs.start[rows.origin[:, None] + np.arange(2)],
@@ -104,7 +104,7 @@ def lay_out(
         layout.volume[: layout.node_start[-1]],
     )
     layout = layout._replace(entries=entries.copy(), volume=volume.copy())
-    return interleaved(layout, rows.lanes), conflicts, depth
+    return layout, conflicts, depth
 
 
 @step

@@ -9,17 +9,17 @@ import numpy as np
 
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import bits_from_float, float_from_bits
+from routelearn.numerics.sorting import Sorting, sort_by_key, sort_by_value
 from routelearn.routes.bushes.arcs import arcs_of
-from routelearn.routes.shortest import Search, over_origins, repair_tree
+from routelearn.routes.shortest import Trees, in_blocks, known_orders, trees_from
 from routelearn.runtime.steps import step
 
 TIED, DETOUR, ADMITTED, ABSENT = range(4)
 """An origin's arc lies on a cheapest route at rest; is dearer there; was, but has been let in after
 an event; or is dearer, and not yet in its bush."""
 
-_ORIGINS_AT_ONCE = 64
 # Only a cycle of nearly free arcs needs more rounds than it has arcs in a row, and never ends.
 _MOST_LIFTS = 64
 
@@ -43,46 +43,44 @@ def order_by_distance(
     order = np.empty((len(origins), len(graph.through)), np.int32)
     status = np.empty((len(origins), len(cost) * ties), np.uint8)
 
-    def place(first: int, stop: int) -> None:
-        scratch = Search.on(graph), np.empty(order.shape[1], np.int32)
-        for start in range(first, stop, _ORIGINS_AT_ONCE):
-            own = slice(start, min(start + _ORIGINS_AT_ONCE, stop))
-            keys = np.empty(order[own].shape)
-            _distances(graph, cost, origins[own], tolerance, keys, status[own], *scratch)()
-            rows = np.lexsort((keys, np.where(keys < np.inf, arcs.rank, len(arcs.rank))))
-            order[own] = np.where(np.take_along_axis(keys, rows, 1) < np.inf, rows, -1)
+    known = known_orders.get(game)
 
-    over_origins(game, place)
+    def place(own: slice) -> None:
+        found = trees_from(graph, cost, origins[own], None if known is None else known[own])
+        scratch = np.empty(order.shape[1]), np.empty(len(cost) + 1, np.int32)
+        inputs = graph, arcs.rank, cost, origins[own], tolerance, found
+        _place(*inputs, Ordering(order[own], status[own]), *scratch, Sorting.of(order.shape[1]))()
+
+    in_blocks(place, len(origins), len(cost))
     return Ordering(order, status)
 
 
 @step
-def _distances(
+def _place(
     graph: Graph,
+    rank: Ints,
     cost: Floats,
     origins: Ints,
     tolerance: float,
-    keys: Floats,
-    status: Ints,
-    search: Search,
-    via: Ints,
+    found: Trees,
+    ordering: Ordering,
+    key: Floats,
+    flat: Ints,
+    sorting: Sorting,
 ) -> None:
-    """Fill `keys` with the distances, each raised by the last bit or so above its tied tails."""
-    distance, flat = search.distance, search.nodes
+    """Sort by `rank`, and then by the distances, each raised by a last bit above its tied tails."""
     for origin in range(len(origins)):
-        key, count = keys[origin], 0
-        for node in range(len(via)):
-            via[node] = -1
-        repair_tree(graph, cost, origins[origin], via, search)
-        for node in range(len(via)):
-            key[node] = distance[node]
+        distance, via = found.distance[origin], found.via[origin]
+        order, count = ordering.order[origin], whole(0)
+        for node in range(len(key)):
+            key[node], order[node] = distance[node], -1
         for arc in range(len(cost)):
             start, end = distance[graph.tail[arc]], distance[graph.head[arc]]
-            tied = start + cost[arc] - end <= tolerance and graph.head[arc] != origins[origin]
-            if status.shape[1]:
-                status[origin, arc] = TIED if tied else ABSENT
+            tied = (start + cost[arc] - end <= tolerance) & (graph.head[arc] != origins[origin])
+            if ordering.status.shape[1]:
+                ordering.status[origin, arc] = TIED if tied else ABSENT
             flat[count] = arc
-            count += tied and cost[arc] <= 4 * tolerance + 1e-12 * end
+            count += tied & (cost[arc] <= 4 * tolerance + 1e-12 * end)
         rounds, lifted = 0, True
         while lifted:
             rounds, lifted = rounds + 1, False
@@ -90,3 +88,12 @@ def _distances(
                 tail, head = graph.tail[flat[index]], graph.head[flat[index]]
                 if key[head] <= key[tail] and (rounds < _MOST_LIFTS or via[head] == flat[index]):
                     key[head], lifted = float_from_bits(bits_from_float(key[tail]) + 1), True
+        count = whole(0)
+        for node in range(len(key)):
+            if key[node] < np.inf:
+                order[count] = node
+                count += 1
+        sort_by_value(order, count, key, sorting)
+        for node in range(len(key)):
+            sorting.key[node] = rank[node]
+        sort_by_key(order, count, len(key), sorting)

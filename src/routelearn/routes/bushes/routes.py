@@ -11,10 +11,11 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.simd import LN2
 from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.arcs import arcs_of
-from routelearn.routes.bushes.flat import Layout
+from routelearn.routes.bushes.flat import Layout, interleaved
 from routelearn.routes.bushes.layout import Outlook, Rows, lay_out
 from routelearn.routes.bushes.loader import DialLoader
 from routelearn.routes.bushes.order import Ordering
+from routelearn.routes.bushes.sharing import in_parts, merged
 from routelearn.routes.shortest import THREADED_WORK
 from routelearn.runtime.program import zeros
 from routelearn.runtime.state import Arrays, Stateful, required
@@ -25,6 +26,7 @@ EVERY_ROUTE = 1e300
 
 # Each part adds into its own flows, which have to be worth clearing and summing.
 _ORIGINS_PER_PART, _MOST_PARTS = 40, 64
+_SHARED_WORK = 16_000_000
 
 
 class Bushes(RouteSet, Stateful):
@@ -85,6 +87,12 @@ class Bushes(RouteSet, Stateful):
         """Whether bridges are kept, so that there are figures per pair."""
         return len(self._sink) > 0
 
+    @property
+    def _shared(self) -> int:
+        """The number of parts if pieces are shared, which pays for bushes that begin as ties."""
+        parts = 2 ** int(np.log2(np.clip(self.game.work // _SHARED_WORK, 1, _MOST_PARTS)))
+        return parts if self.status.size and not self.by_pair else 0
+
     def costs(self, link_cost: Floats) -> Floats:
         return link_cost
 
@@ -113,12 +121,15 @@ class Bushes(RouteSet, Stateful):
             spans = list(pairwise(np.searchsorted(self.rows.origin, self._cuts)))
             for part in waiting[first:stop]:
                 rows = Rows(*(array[slice(*spans[part])] for array in self.rows))
-                results[part] = lay_out(self.arcs, rows, self.status, outlook, passes, self._sink)
+                layout, *more = lay_out(self.arcs, rows, self.status, outlook, passes, self._sink)
+                results[part] = merged([layout]) if self._shared else interleaved(layout), *more
 
         while waiting:
             split_over_threads(lay, len(waiting))
             waiting = self._divide(np.concatenate([own[1] for own in results])) if passes else []
         self.layouts, self.depth = [own[0] for own in results], max(own[2] for own in results)
+        if self._shared:
+            self.layouts = in_parts(merged(self.layouts), self.arcs.graph.tail, self._shared)
         self.version += 1
         return self
 

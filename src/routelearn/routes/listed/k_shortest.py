@@ -13,7 +13,7 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.compiled import kernel
 from routelearn.numerics.heap import heap_drop_first, heap_push
 from routelearn.routes.listed.table import RouteTable
-from routelearn.routes.shortest import Search, repair_tree
+from routelearn.routes.shortest import trees_from
 from routelearn.runtime.progress import report_progress
 
 
@@ -24,7 +24,8 @@ def k_shortest_routes(game: RoutingGame, cost: Floats, k: int) -> RouteTable:
     parts = []
     for origin, source in enumerate(pairs.origins):
         destinations = pairs.destination[pairs.start[origin] : pairs.start[origin + 1]]
-        parts.append(_from_origin(graph, cost, source, destinations, k, Search.on(graph)))
+        (distance,) = trees_from(graph, cost, pairs.origins[origin : origin + 1]).distance
+        parts.append(_from_origin(graph, cost, source, destinations, k, distance))
         report_progress("Listing routes", origin + 1, len(pairs.origins))
     links, lengths, counts = map(np.concatenate, zip(*parts, strict=True))
     return RouteTable(links, np.r_[0, np.cumsum(lengths)], np.r_[0, np.cumsum(counts)])
@@ -32,12 +33,10 @@ def k_shortest_routes(game: RoutingGame, cost: Floats, k: int) -> RouteTable:
 
 @kernel
 def _from_origin(
-    graph: Graph, cost: Floats, source: int, destinations: Ints, k: int, tree: Search
+    graph: Graph, cost: Floats, source: int, destinations: Ints, k: int, distance: Floats
 ) -> tuple[Ints, Ints, Ints]:
     """All links, each route's length and each destination's number of routes."""
     nodes = graph.through.size
-    distance = tree.distance
-    repair_tree(graph, cost, source, np.full(nodes, -1, np.int32), tree)
     search = np.full(nodes, np.inf), np.empty(nodes, np.int32), np.empty(graph.tail.size + 2)
     links, lengths = [np.int32(0)][:0], [0][:0]
     counts = np.zeros(destinations.size, np.int64)
