@@ -19,8 +19,7 @@ from routelearn.game.game import RoutingGame
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.routes.bushes.arcs import arcs_of
-from routelearn.routes.bushes.layout import HANDICAP
-from routelearn.routes.bushes.order import ABSENT, DETOUR, Ordering, order_by_distance
+from routelearn.routes.bushes.order import ABSENT, DETOUR, HANDICAP, Ordering, order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.listing import FEWER_ROUTES, tree_routes
 from routelearn.routes.listed.routes import ListedRoutes
@@ -41,8 +40,7 @@ def rerouted_bushes(days: "Days", group: Group, model: Model) -> Bushes:
     if _forgets(group):
         ordering = model.choice_sets.efficient_order(group.layer)
     elif _same_arcs(old, game):
-        first = np.searchsorted(old.rows.origin, np.arange(len(old.arcs.pairs.origins)))
-        ordering = Ordering(old.rows.order[first], old.status)
+        ordering = Ordering(old.rows.order, old.status)
     elif old.status.size:
         ordering = _with_handicaps(days, group, game)
     else:

@@ -17,8 +17,7 @@ from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import RouteSet
-from routelearn.routes.bushes.layout import HANDICAP
-from routelearn.routes.bushes.order import Ordering, order_by_distance
+from routelearn.routes.bushes.order import HANDICAP, Ordering, order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.runtime.memo import remembered

@@ -27,6 +27,9 @@ _CALM = 0.3
 _ROUTES_PER_LENGTH = 3.0
 # Up to this many origins × links a review is cheap, so the fast early changes are followed closely.
 _CHEAP = 20_000
+# The next allowance is this many times the last stray. Bushes that began as ties hold so few arcs
+# that a wide margin costs nothing, while a review of them costs as much as a hundred days.
+_GROWTH, _GROWTH_IF_DEAR = 2.5, 10.0
 # A new order must suit the scores at once. Passes end as soon as nothing changes.
 _PASSES_AFTER_EVENT = 50
 
@@ -79,7 +82,9 @@ class BushUpkeep(Upkeep):
     def review(self, day: int) -> bool:
         self._course[1] = (self._group.memory[0] - self._course[0]) / max(day - self.clock[0], 1)
         self._strike_off()
-        allowance = np.maximum(2.5 * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
+        bushes = self._group.routes
+        growth = _GROWTH_IF_DEAR if bushes.status.size and bushes.game.work > _CHEAP else _GROWTH
+        allowance = np.maximum(growth * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
         self._lay_out(day, allowance, passes=6 if len(allowance) > 1 else 2)
         return False
 

@@ -79,5 +79,5 @@ def _matrix(graph: Graph, cost: Floats, zones: Ints) -> Floats:
     def fill(block: slice) -> None:
         matrix[block] = trees_from(graph, cost, zones[block]).distance[:, zones]
 
-    in_blocks(fill, len(zones), len(cost))
+    in_blocks(fill, len(zones))
     return matrix

@@ -23,7 +23,7 @@ from routelearn.numerics.heap import heap_drop_first, heap_push
 from routelearn.numerics.sorting import Sorting, sort_by_key
 from routelearn.numerics.vectors import minimum
 from routelearn.runtime.steps import Step, step
-from routelearn.runtime.threads import split_over_threads
+from routelearn.runtime.threads import on_threads, split_over_threads
 
 # Below this many origins × links, starting a thread costs more than it saves.
 THREADED_WORK = 50_000
@@ -106,7 +106,10 @@ class ShortestTrees:
                 self._steps[span] = _searching(self._stars, self._pairs, found, *span)
             self._steps[span]()
 
-        _over_origins(search, len(origins), len(cost))
+        if len(origins) * len(cost) < THREADED_WORK:
+            search(0, len(origins))
+        else:
+            split_over_threads(search, len(origins))
         return self.cheapest
 
 
@@ -129,22 +132,12 @@ def trees_from(graph: Graph, cost: Floats, origins: Ints, order: Ints | None = N
     return Trees(distance, via)
 
 
-def in_blocks(work: Callable[[slice], object], origins: int, links: int) -> None:
+def in_blocks(work: Callable[[slice], object], origins: int) -> None:
     """Call `work` on blocks of the origins that are small enough for `trees_from`."""
-
-    def blocks(first: int, stop: int) -> None:
-        for start in range(first, stop, _ORIGINS_AT_ONCE):
-            work(slice(start, min(start + _ORIGINS_AT_ONCE, stop)))
-
-    _over_origins(blocks, origins, links)
-
-
-def _over_origins(work: Callable[[int, int], object], origins: int, links: int) -> None:
-    """Call ``work(first, stop)`` on ranges that cover the origins, on threads if that pays."""
-    if origins * links < THREADED_WORK:
-        work(0, origins)
-    else:
-        split_over_threads(work, origins)
+    blocks = [
+        slice(first, first + _ORIGINS_AT_ONCE) for first in range(0, origins, _ORIGINS_AT_ONCE)
+    ]
+    on_threads(work, blocks)
 
 
 def _searching(stars: _Stars, pairs: Pairs, found: _Found, first: int, stop: int) -> Step:

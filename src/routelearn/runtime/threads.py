@@ -5,12 +5,13 @@ several callers at once, as the explorer and Dask workers do.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
 
 import loky
 
@@ -18,6 +19,8 @@ from routelearn.errors import require_count
 
 MAX_THREADS = 1024
 
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -64,6 +67,19 @@ def split_over_threads(work: Callable[[int, int], object], pieces: int) -> None:
         wait(futures)  # The threads write to arrays that the caller may be about to free.
     for future in futures:
         future.result()
+
+
+def on_threads(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """``work(item)`` for all `items`. Each thread takes the next as soon as it is free."""
+    results: dict[int, _Result] = {}
+    waiting = iter(range(len(items)))
+
+    def take(_first: int, _stop: int) -> None:
+        for index in waiting:
+            results[index] = work(items[index])
+
+    split_over_threads(take, len(items))
+    return [results[index] for index in range(len(items))]
 
 
 @cache

@@ -1,5 +1,6 @@
 """Run the days under their observers, and say what each run came to."""
 
+import gc
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -43,6 +44,10 @@ _BLOCK_SECONDS = 0.1
 # An oscillation is not final while routes that are cheaper on average could save this part of
 # what the swing itself costs.
 _UNFINISHED = 0.25
+# A link's flow that changes by this part in a day is far beyond the nudge of a start at rest.
+_CLEAR_SWING = 0.01
+# From this many origins × links on, a run holds hundreds of megabytes.
+_HUGE = 5_000_000
 _OSCILLATIONS = (Outcome.PERIODIC, Outcome.QUASI_PERIODIC, Outcome.CHAOTIC)
 
 
@@ -108,6 +113,8 @@ def run_together(
 ) -> list[Run | StepFailed]:
     """Up to `width` runs side by side, at these `rates` and from starts with these `seeds`."""
     runs, model = len(rates), rests.model
+    if model.game.work > _HUGE:
+        gc.collect()  # The parts of an earlier run refer to each other.
     spare = width - runs
     tangents = plan.spectrum * all(own.rule.differentiable for own in model.populations)
     seeds = seeds and [*seeds, *[seeds[-1]] * spare]
@@ -185,6 +192,11 @@ class WatchedDays(Stateful):
             outcome = judge(trace, gap, stopped, period, spectrum[0])
             if outcome in _OSCILLATIONS and self._is_unfinished(run):
                 outcome = Outcome.UNDECIDED
+            # A burst in the midst of chaos dies down too, but not to a rest point that repels.
+            swings = days.rest_flow is not None and trace.link_swing > _CLEAR_SWING
+            if outcome == Outcome.SETTLING and swings:
+                repels = self._around_rest(run) != Outcome.FLUCTUATING
+                outcome = Outcome.UNDECIDED if repels else outcome
         period = period if outcome == Outcome.PERIODIC else None
         totals, (flow, rated, late, square, _) = record.totals[:, run], record.sums
         late_mean = late[:, run] / totals[rows.LINK_DAYS]

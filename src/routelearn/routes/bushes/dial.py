@@ -15,7 +15,7 @@ from routelearn.numerics.simd import LN2, halved
 from routelearn.numerics.vectors import maximum, minimum, muladd, power_of_two
 from routelearn.routes.bushes.arcs import NO_LINK
 from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout
-from routelearn.routes.bushes.layout import ENTRY, HANDICAP
+from routelearn.routes.bushes.order import ENTRY, HANDICAP
 from routelearn.runtime.steps import Runs, step
 
 

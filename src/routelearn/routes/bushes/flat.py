@@ -1,5 +1,6 @@
 """Bushes as flat arrays, in the order in which the daily loading is quickest."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,22 @@ class Layout(NamedTuple):
         return int(entries.max(initial=0)), int(nodes.max(initial=0))
 
 
+def joined(layouts: Sequence[Layout]) -> Layout:
+    """The rows of all `layouts`, in arrays of their own."""
+
+    def stacked(name: str) -> np.ndarray:
+        return np.concatenate([getattr(own, name) for own in layouts])
+
+    def starts(name: str) -> Ints:
+        return np.concatenate([[0], *(np.diff(getattr(own, name)) for own in layouts)]).cumsum()
+
+    return layouts[0]._replace(
+        **{name: stacked(name) for name in ("entries", "volume", "pair_start", "serves")},
+        **{name: starts(name) for name in ("entry_start", "node_start")},
+        fixed_flow=sum(own.fixed_flow for own in layouts),
+    )
+
+
 def interleaved(layout: Layout) -> Layout:
     """`layout` with its short rows joined into longer ones, in which their nodes take turns.
 
@@ -54,7 +71,7 @@ def interleaved(layout: Layout) -> Layout:
     bounds = np.flatnonzero(begins)
     if 2 * (len(bounds) - 1) > len(serves):
         return layout
-    joined = layout._replace(
+    longer = layout._replace(
         entries=np.empty_like(entries),
         entry_start=entry_start[bounds],
         node_start=node_start[bounds],
@@ -62,8 +79,8 @@ def interleaved(layout: Layout) -> Layout:
         serves=serves[bounds[:-1]],
     )
     arrays = entries, entry_start, node_start, pair_start, sink, bounds, entry_start.copy()
-    _take_turns(*arrays, joined.entries)()
-    return joined
+    _take_turns(*arrays, longer.entries)()
+    return longer
 
 
 @step

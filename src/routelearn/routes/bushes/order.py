@@ -20,6 +20,11 @@ TIED, DETOUR, ADMITTED, ABSENT = range(4)
 """An origin's arc lies on a cheapest route at rest; is dearer there; was, but has been let in after
 an event; or is dearer, and not yet in its bush."""
 
+HANDICAP = 36
+"""In halvings of its weight, how far each arc that is not `TIED` begins behind: 1.5e-11."""
+ENTRY = 7
+"""What is left of that for an arc that is `ADMITTED`: a weight of about 1%."""
+
 # Only a cycle of nearly free arcs needs more rounds than it has arcs in a row, and never ends.
 _MOST_LIFTS = 64
 
@@ -51,7 +56,7 @@ def order_by_distance(
         inputs = graph, arcs.rank, cost, origins[own], tolerance, found
         _place(*inputs, Ordering(order[own], status[own]), *scratch, Sorting.of(order.shape[1]))()
 
-    in_blocks(place, len(origins), len(cost))
+    in_blocks(place, len(origins))
     return Ordering(order, status)
 
 

@@ -1,25 +1,26 @@
 """All routes without listing them: one acyclic subgraph per origin, and a score per link."""
 
 from collections.abc import Mapping
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
 from routelearn.choice.simplex import SimplexForm
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Floats
 from routelearn.numerics.simd import LN2
 from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.arcs import arcs_of
-from routelearn.routes.bushes.flat import Layout, interleaved
-from routelearn.routes.bushes.layout import Outlook, Rows, lay_out
+from routelearn.routes.bushes.flat import Layout, interleaved, joined
+from routelearn.routes.bushes.layout import Rows, lay_out
 from routelearn.routes.bushes.loader import DialLoader
 from routelearn.routes.bushes.order import Ordering
+from routelearn.routes.bushes.review import Outlook
 from routelearn.routes.bushes.sharing import in_parts, merged
 from routelearn.routes.shortest import THREADED_WORK
 from routelearn.runtime.program import zeros
 from routelearn.runtime.state import Arrays, Stateful, required
-from routelearn.runtime.threads import split_over_threads
+from routelearn.runtime.threads import on_threads
 
 EVERY_ROUTE = 1e300
 """A margin that leaves out nothing."""
@@ -73,6 +74,8 @@ class Bushes(RouteSet, Stateful):
         most = min(origins // (_ORIGINS_PER_PART * min(width, 2)), game.work // THREADED_WORK)
         count = 2 ** int(np.log2(np.clip(most, 1, _MOST_PARTS)))
         self._cuts = np.arange(count + 1) * origins // count
+        self._further: list[list[Rows]] = [[] for _ in range(count)]
+        """By part, the rows of runs that have left their origin's first. They are never stored."""
 
     @property
     def description(self) -> str:
@@ -114,20 +117,8 @@ class Bushes(RouteSet, Stateful):
         scores, drift, *rest = self.outlook
         outlook = Outlook(self.arcs.of_links(scores), self.arcs.of_links(drift), *rest)
         self.layouts = []  # The old bushes and the new need not fit in memory together.
-        results: list = [None] * (len(self._cuts) - 1)
-        waiting = list(range(len(results)))
-
-        def lay(first: int, stop: int) -> None:
-            spans = list(pairwise(np.searchsorted(self.rows.origin, self._cuts)))
-            for part in waiting[first:stop]:
-                rows = Rows(*(array[slice(*spans[part])] for array in self.rows))
-                layout, *more = lay_out(self.arcs, rows, self.status, outlook, passes, self._sink)
-                results[part] = merged([layout]) if self._shared else interleaved(layout), *more
-
-        while waiting:
-            split_over_threads(lay, len(waiting))
-            waiting = self._divide(np.concatenate([own[1] for own in results])) if passes else []
-        self.layouts, self.depth = [own[0] for own in results], max(own[2] for own in results)
+        parts = on_threads(partial(self._part, outlook, passes), range(len(self._further)))
+        self.layouts, self.depth = [own for own, _ in parts], max(own for _, own in parts)
         if self._shared:
             self.layouts = in_parts(merged(self.layouts), self.arcs.graph.tail, self._shared)
         self.version += 1
@@ -143,15 +134,22 @@ class Bushes(RouteSet, Stateful):
         super().restore(arrays)
         self.lay_out()
 
-    def _divide(self, failed: Ints) -> list[int]:
-        """Give the runs that a row has `failed` a row of their own. Returns the parts changed."""
-        origin, lanes, order = self.rows
-        failed = np.where(failed == lanes, lanes & -lanes, failed)
-        divided = (failed != 0) & (failed != lanes)
-        if not divided.any():
-            return []
-        source = np.repeat(np.arange(len(lanes)), 1 + divided)
-        second = np.r_[False, np.diff(source) == 0]
-        lanes = np.where(second, failed[source], (lanes & ~(failed * divided))[source])
-        self.rows = Rows(origin[source], lanes, order[source])
-        return np.unique(np.searchsorted(self._cuts, origin[divided], "right") - 1).tolist()
+    def _part(self, outlook: Outlook, passes: int, part: int) -> tuple[Layout, int]:
+        """That part's layout, and its longest route. Runs that a row fails get one of their own."""
+        span, further = slice(*self._cuts[part : part + 2]), self._further[part]
+        waiting = [(own, np.arange(len(own.origin))) for own in further]
+        waiting.append((Rows(*(own[span] for own in self.rows)), np.arange(span.stop - span.start)))
+        pieces, depth = [], 0
+        while waiting:
+            rows, chosen = waiting.pop()
+            arguments = self.status, outlook, passes, self._sink
+            piece, failed, longest = lay_out(self.arcs, rows, chosen, *arguments)
+            pieces.append(piece)
+            depth, chosen, failed = max(depth, longest), chosen[failed > 0], failed[failed > 0]
+            if len(chosen):
+                leaving = np.where(failed == rows.lanes[chosen], failed & -failed, failed)
+                rows.lanes[chosen] -= leaving
+                further.append(Rows(rows.origin[chosen], leaving, rows.order[chosen]))
+                waiting += [(further[-1], np.arange(len(chosen))), (rows, chosen)]
+        layout = joined(pieces)
+        return merged([layout]) if self._shared else interleaved(layout), depth

@@ -1,0 +1,189 @@
+"""Bring a bush up to date: let in the arcs that are gaining, and turn those that are needed.
+
+Each pass is a flat loop over arcs whose branches are rarely taken, since a wrong guess costs the
+processor more than an arc does.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routelearn.game.network import Graph
+from routelearn.numerics.arrays import Ints, whole
+from routelearn.numerics.compiled import inlined
+from routelearn.numerics.simd import LN2
+from routelearn.numerics.sorting import Sorting, sort_by_key
+from routelearn.numerics.vectors import Lanes, lanes_where, minimum, where
+from routelearn.routes.bushes.order import ABSENT, ADMITTED, DETOUR, ENTRY, HANDICAP, TIED
+from routelearn.runtime.program import zeros
+from routelearn.runtime.steps import Runs
+
+# An absent arc enters once it is to come this near, which is a weight of 2e-9.
+_IN_SIGHT = 20.0
+# Mean costs that differ by less than this part are tied but for rounding.
+_GAINING = 1e-9
+# To be admitted, an arc must save this part of the cost of the way to its head.
+_SAVING = 1e-4
+# A nearer arc would take over at once if it were admitted, and soon gets in by itself.
+_FAR = (HANDICAP - ENTRY + 3) * LN2
+_UNREACHED = 2**30
+
+
+class Outlook(NamedTuple):
+    """What the bushes are laid out for."""
+
+    scores: Runs
+    drift: Runs
+    """The change of the scores that is expected before the next layout."""
+    margin: Runs
+    """Routes that stay further behind than this are left out."""
+    held: Runs
+    """An arc keeps its direction until it is this far behind, lest turning it move flow."""
+    admitting: Ints
+    """Holds 1 if arcs that have become cheaper than those in use are to be `ADMITTED`."""
+
+
+class Review(NamedTuple):
+    """By node: the best route's score, its drift, and the position. Then a list of arcs."""
+
+    distance: Runs
+    trend: Runs
+    position: Ints
+    arcs: Ints
+    sorting: Sorting
+
+    @classmethod
+    def on(cls, graph: Graph, width: int) -> "Review":
+        nodes = len(graph.through)
+        lists = np.empty(nodes, np.int32), np.empty(len(graph.head) + 1, np.int32)
+        return cls(zeros(nodes, width), zeros(nodes, width), *lists, Sorting.of(nodes))
+
+
+@inlined
+def reviewed(
+    graph: Graph, order: Ints, status: Ints, lanes: int, outlook: Outlook, passes: int, own: Review
+) -> tuple[int, int]:
+    """Change `order` and `status` up to `passes` times, for the runs in these `lanes`.
+
+    Returns how many arcs to keep, which begin ``own.arcs``, and the runs that need another order.
+    """
+    reached = len(order)
+    while order[reached - 1] < 0:
+        reached -= 1
+    for node in range(len(order)):
+        own.position[node] = _UNREACHED
+    for index in range(reached):
+        own.position[order[index]] = index
+    while True:
+        measured = changed = False
+        while True:
+            count = _list_members(graph, order, reached, status, own.arcs)
+            if measured:
+                break
+            _measure(graph, order[0], status, count, outlook, own)
+            measured, changed = True, passes > 0 and _let_in(graph, status, lanes, outlook, own)
+            if not changed:
+                break
+        kept, failed, turning = _sift(graph, status, count, lanes, outlook, own)
+        if turning and passes:
+            sort_by_key(order, reached, 2 * reached, own.sorting)
+            for index in range(reached):
+                changed |= own.position[order[index]] != index
+                own.position[order[index]] = index
+        if not changed:
+            return kept, failed
+        passes -= 1
+
+
+@inlined
+def _list_members(graph: Graph, order: Ints, reached: int, status: Ints, arcs: Ints) -> int:
+    """List the arcs that are not absent, in the order of their heads."""
+    count = whole(0)
+    for index in range(1, reached):
+        for arc in range(graph.in_start[order[index]], graph.in_start[order[index] + 1]):
+            arcs[count] = arc
+            count += _kind(status, arc) != ABSENT
+    return count
+
+
+@inlined
+def _measure(
+    graph: Graph, source: int, status: Ints, count: int, outlook: Outlook, own: Review
+) -> None:
+    distance, trend = own.distance, own.trend
+    for node in range(len(distance)):
+        distance[node], trend[node] = np.inf, 0.0
+    distance[source] = 0.0
+    for index in range(count):
+        arc = own.arcs[index]
+        tail, head = graph.tail[arc], graph.head[arc]
+        reach = distance[tail] + (outlook.scores[arc] + _handicap(_kind(status, arc)))
+        trend[head] = where(reach < distance[head], trend[tail] + outlook.drift[arc], trend[head])
+        distance[head] = minimum(reach, distance[head])
+
+
+@inlined
+def _let_in(graph: Graph, status: Ints, lanes: int, outlook: Outlook, own: Review) -> bool:
+    """Raise the status of the arcs that are gaining on the best routes. Returns whether any."""
+    changed = False
+    for arc in range(len(status)):
+        kind, head = status[arc], graph.head[arc]
+        _, behind, closing = _standing(graph, arc, kind, outlook, own)
+        coming = (behind + closing < _IN_SIGHT) & (closing < -_GAINING * own.trend[head])
+        enters = (lanes_where(coming) & lanes != 0) & (kind == ABSENT)
+        admitted = False
+        if outlook.admitting[0]:
+            saves = (closing < -_SAVING * own.trend[head]) & (behind > _FAR) & (behind < np.inf)
+            admitted = (lanes_where(saves) & lanes == lanes) & (kind != TIED) & (kind != ADMITTED)
+        if (enters | admitted) and 0 < own.position[head] < _UNREACHED:
+            status[arc], changed = ADMITTED if admitted else DETOUR, True
+    return changed
+
+
+@inlined
+def _sift(
+    graph: Graph, status: Ints, count: int, lanes: int, outlook: Outlook, own: Review
+) -> tuple[int, int, bool]:
+    """Keep the listed arcs that go forward and can matter, and give keys for a better order.
+
+    Returns their number, the runs that the order fails, and whether any arc should be turned.
+    """
+    position, key, margin = own.position, own.sorting.key, outlook.margin
+    for node in range(len(position)):
+        key[node] = 2 * position[node]
+    kept, failed, turning = whole(0), whole(0), False
+    for index in range(count):
+        arc = own.arcs[index]
+        tail, head = graph.tail[arc], graph.head[arc]
+        score, behind, closing = _standing(graph, arc, _kind(status, arc), outlook, own)
+        soon, forward = behind + minimum(closing, 0.0), position[tail] < position[head]
+        # Of an arc and its reverse, only one can be less than half its own score behind.
+        needed = soon <= minimum(margin, 0.5 * score)
+        own.arcs[kept] = arc
+        kept += forward & (lanes_where(soon <= margin) & lanes != 0)
+        follows = forward & (lanes_where(needed | (behind <= outlook.held)) & lanes != 0)
+        key[head] = max(key[head], key[tail] * follows)
+        if lanes_where(needed) & lanes * (not forward) and position[tail] < _UNREACHED:
+            failed |= lanes_where(needed & (soon < _IN_SIGHT)) & lanes
+            key[head], turning = max(key[head], 2 * position[tail] + 1), True
+    return kept, failed, turning
+
+
+@inlined
+def _standing(
+    graph: Graph, arc: int, kind: int, outlook: Outlook, own: Review
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The arc's score, how far its best route is behind, and how that is expected to change."""
+    tail, head, score = graph.tail[arc], graph.head[arc], outlook.scores[arc] + _handicap(kind)
+    behind = own.distance[tail] + score - own.distance[head]
+    return score, behind, own.trend[tail] + outlook.drift[arc] - own.trend[head]
+
+
+@inlined
+def _kind(status: Ints, arc: int) -> int:
+    return status[arc] if len(status) else TIED
+
+
+@inlined
+def _handicap(kind: int) -> float:
+    return (HANDICAP * (kind != TIED) - (HANDICAP - ENTRY) * (kind == ADMITTED)) * LN2
