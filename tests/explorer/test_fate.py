@@ -27,3 +27,11 @@ def test_the_words_fit_the_orbit(a, start):
 
 def test_a_start_on_a_repelling_rest_point_is_not_said_to_settle():
     assert "stays exactly" in fate_in_words(TwoLinkMap("shannon", 20, 0.5), 0.5)
+
+
+@pytest.mark.parametrize(("a", "b", "period"), [(60, 0.5, 2), (300, 0.75, 4), (3000, 0.61, 100)])
+def test_an_orbit_that_creeps_is_told_where_to(a, b, period):
+    """At a large a the score all but rotates by b, so the period is b's denominator."""
+    assert f"creeps towards a cycle of period {period}," in fate_in_words(
+        TwoLinkMap("shannon", a, b), 0.3
+    )

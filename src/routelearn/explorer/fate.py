@@ -4,6 +4,7 @@ import numpy as np
 
 import routelearn as rl
 from routelearn.twolink import Attractor, TwoLinkMap
+from routelearn.twolink.attractor import limit_cycle
 
 # Fewer starts than `attractors` takes by default, so that the words keep up with a slider.
 _STARTS = 256
@@ -40,6 +41,10 @@ def fate_in_words(f: TwoLinkMap, start: float) -> str:
         ending = _behaviour(reached)
     elif np.all(scores == f.rest_score):
         ending = "stays exactly on the rest point, which any nudge would end"
+    elif cycle := limit_cycle(f, scores[-1]):
+        reached = _reached(f, cycle.scores, found)
+        limit = f"a cycle of period {cycle.period}" if cycle.period > 1 else "the rest point"
+        ending = f"creeps towards {limit}, and is not yet there after {_DAYS:,} days"
     else:
         ending = f"is undecided: after {_DAYS:,} days it is on no attractor that was found"
     lines = [f"The orbit from {start:.6g} {ending}."]

@@ -131,6 +131,12 @@ def attractors(f: TwoLinkMap, starts: int = 4096) -> list[Attractor]:
     return sorted(results, key=lambda one: -one.basin)
 
 
+def limit_cycle(f: TwoLinkMap, score: float) -> Cycle | None:
+    """The attracting cycle that the orbit of `score` creeps to, if it almost repeats already."""
+    cycles = _distinct_cycles(f, *_periodic_limits(f, Ensemble.of(f.compiled, score)))
+    return cycles[0][0] if cycles else None
+
+
 def _periodic_limits(f: TwoLinkMap, orbits: Ensemble) -> tuple[Floats, np.ndarray]:
     """For each orbit a periodic point that it converges to, or NaN, and a period of that point."""
     periods = orbits.first_returns(_LONGEST_PERIOD, 1e-5, f.score_scale)
@@ -186,10 +192,7 @@ def _aperiodic(
 ) -> tuple[Attractor, Floats] | None:
     """The attractor of the score `y` with a sample of it, unless `y` was only on its way."""
     run = trace(f.compiled, y, _EXPONENT_STEPS)
-    end = Ensemble.of(f.compiled, run[-1])
-    if _distinct_cycles(f, *_periodic_limits(f, end)):
-        return None
-    if any(_visits(f, end.scores, points)[0] for _, points in known):
+    if limit_cycle(f, run[-1]) or any(_visits(f, run[-1:], points)[0] for _, points in known):
         return None
     sample = Orbit(f, run[-_SAMPLE:])
     exponent, error = exponent_along(f, sample, _EXPONENT_STEPS)
