@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from urllib.parse import urlencode
 
 import pytest
@@ -68,15 +67,11 @@ class Visit:
 
     def slide(self, name, part):
         """Click that part of the way along a slider."""
-        track = self.page.locator(f".{name}_slider .noUi-base")
-        before = self.field(name).input_value()
-        # A slider that has just been given a new range is drawn anew, and can miss a click.
-        for _ in range(20):
-            if box := track.bounding_box():
-                track.click(position={"x": part * box["width"], "y": box["height"] / 2}, force=True)
-            with suppress(AssertionError):
-                return expect(self.field(name)).not_to_have_value(before, timeout=3000)
-        pytest.fail(f"The slider {name} does not move.")
+        # noUiSlider ignores clicks for the 300 ms in which its handle glides to a new value.
+        track = self.page.locator(f".{name}_slider .noUi-target:not(.noUi-state-tap) .noUi-base")
+        before, box = self.field(name).input_value(), track.bounding_box()
+        track.click(position={"x": part * box["width"], "y": box["height"] / 2}, force=True)
+        expect(self.field(name)).not_to_have_value(before)
 
     def model(self, name, expression):
         """A JavaScript `expression` in the Bokeh model `it` of that name."""
