@@ -18,7 +18,8 @@ _DIGEST_BYTES = 32
 
 def save_dataset(dataset: xr.Dataset, path: str | Path, kind: str) -> None:
     """Write `dataset`, whole or not at all, labelled with what `kind` of result it is."""
-    labelled = dataset.assign_attrs(kind=kind, format_version=FORMAT_VERSION)
+    # How a dataset was laid out in the file that it came from need not fit its selection.
+    labelled = dataset.drop_encoding().assign_attrs(kind=kind, format_version=FORMAT_VERSION)
     # HDF5 can crash the process when a disk fills under it, so it only writes to memory.
     content = bytes(labelled.to_netcdf(engine="h5netcdf"))
     with written_whole(path) as scratch:
