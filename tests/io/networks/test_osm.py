@@ -87,3 +87,12 @@ def test_the_table_of_edges_is_the_same_game_as_the_graph():
     )
     assert load(streets_only, demand={(1, 2): 1}).costs.scale.tolist() == [3000, 1500]
     assert graph.costs.scale.tolist() == [3000, 1500]
+
+
+def test_a_street_may_name_its_delay_function():
+    game = street(delay_function="conical", conical_alpha=6, capacity=1500)
+    # At capacity BPR adds 15%, and the conical function doubles the time, with a slope of α.
+    cost, slope = game.costs.with_slope([1500, 1500])
+    assert cost == pytest.approx([1.15, 2])
+    assert slope[1] == pytest.approx(6 / 1500)
+    assert "not used: 'vdf'" in street(vdf=3).summary()

@@ -23,10 +23,8 @@ DELAY_PARAMETERS = (
     Roles("conical_alpha"),
     Roles("akcelik_j"),
     Roles("akcelik_period"),
-    Roles("slope"),
-    Roles("constant", "constant|intercept"),
 )
-"""The columns of every delay function; `delays` turns them into costs."""
+"""The columns of every function of time and capacity; `delays` turns them into costs."""
 
 LINK_PROPERTIES = (
     Roles("directed", "directed|one_way"),
@@ -42,6 +40,8 @@ LINK_PROPERTIES = (
     Roles("link_capacity", "vdf_cap|vdf_cap1", "link_capacity"),
     Roles("lanes", "lanes|number_of_lanes|num_lanes"),
     *DELAY_PARAMETERS,
+    Roles("slope"),
+    Roles("constant", "constant|intercept"),
     TOLL,
     Roles("facility_type", "facility_type", "link_type_name"),
     Roles("allowed_uses", "allowed_uses|allowed_use", "modes"),

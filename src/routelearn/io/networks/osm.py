@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 
 from routelearn.io.files.reading import Reading
-from routelearn.io.networks.columns import BPR, CAPACITY, DEFINITE_TIMES, LENGTH, LINKS, TOLL
+from routelearn.io.networks.columns import (
+    CAPACITY,
+    DEFINITE_TIMES,
+    DELAY_PARAMETERS,
+    LENGTH,
+    LINKS,
+    TOLL,
+)
 from routelearn.io.networks.directions import BACKWARD, BOTH, FORWARD, Ids
 from routelearn.io.networks.road_classes import NOT_ROADS
 from routelearn.io.options import Chosen
@@ -30,7 +37,8 @@ _TAGS = (
     *("travel_time", "speed_kph", "maxspeed", "maxspeed:forward", "maxspeed:backward"),
     *("lanes", "lanes:forward", "lanes:backward", "lanes:both_ways"),
 )
-_ROLES = (*map(Roles, _TAGS), LENGTH, CAPACITY, BPR, TOLL)
+_AS_GIVEN = (LENGTH, CAPACITY, *DELAY_PARAMETERS)
+_ROLES = (*map(Roles, _TAGS), *_AS_GIVEN, TOLL)
 # In a graph, "time" is often left over from OSMnx's isochrones.
 OSM_EDGES = Layout("links", [*_ROLES, Roles("free_flow_time", *DEFINITE_TIMES)], needs=[""])
 OSM_TABLE = Layout(
@@ -123,13 +131,10 @@ def as_link_table(
         "free_speed (km/h)": speed,
         "lanes": _lanes(table, forward, backward, default_one_way=is_back is not None),
     }
-    for role in filter(table.has, ("length", "capacity", "b", "power")):
+    for role in filter(table.has, (role for own in _AS_GIVEN for role in own.names)):
         unit = f" ({table.unit(role)})" if table.unit(role) else ""
-        columns[role + unit] = table.numbers(role, np.nan)
-    for role in filter(
-        table.has, ("delay_function", "conical_alpha", "akcelik_j", "akcelik_period")
-    ):
-        columns[role] = table.cells(role)
+        is_text = role == "delay_function"
+        columns[role + unit] = table.cells(role) if is_text else table.numbers(role, np.nan)
     grid = Grid(table.source, list(columns), list(columns.values()), table.place)
     return Table(grid, LINKS, Reading())
 

@@ -58,6 +58,8 @@ def roads_of(table: Table, links: Links, setting: Setting, chosen: Chosen) -> Ro
     ends[np.r_[False, np.diff(links.rows) == 0]] = np.nan  # a road is one clue, not two
     clues = UnitClues(units, dialect.length_unit, ends, nodes.crs)
     read = read_costs(costs_table, dialect, closed, clues, chosen)
+    if not costs_table.has("delay_function"):
+        table.disuse("delay_function")  # It held numbers, which name no function.
     length, toll = table.numbers("length", np.nan), _tolls(table)
     return Roads(
         name=setting.name,
