@@ -145,3 +145,10 @@ def test_anaheim_has_the_zones_of_its_tntp_twin(data):
     gmns, tntp = load(data / "gmns/Anaheim-gmnsplus"), load(data / "tntp/Anaheim")
     assert np.array_equal(gmns.network.graph.through, tntp.network.graph.through)
     assert gmns.network.crs == "EPSG:4326"
+
+
+def test_the_summary_names_turn_restrictions_that_are_not_read(town):
+    folder = town("gmns")
+    assert "Not read" not in load(folder).summary()
+    (folder / "Movement.csv").write_text("mvmt_id,node_id,ib_link_id,ob_link_id\n1,2,1,2\n")
+    assert "Not read: 'Movement.csv'." in load(folder).summary()

@@ -1,5 +1,6 @@
 """A table of links, plain, GMNS or OSMnx's, with the tables that go with it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +27,11 @@ from routelearn.io.tables.roles import Layout, Roles
 from routelearn.io.tables.table import Table
 from routelearn.io.tables.units import unit_named
 from routelearn.io.tables.workbooks import sheet_named
-from routelearn.io.wording import quoted
+from routelearn.io.wording import listed, quoted
 
 _SETTINGS = ("long_length", "speed", "crs", "dataset_name")
+# The tables of GMNS that change which routes there are, or what they cost.
+_NOT_READ = ("movement", "signal_controller", "segment", "link_tod", "movement_tod")
 _CONFIG = Layout("links", list(map(Roles, _SETTINGS)), needs=_SETTINGS)
 
 
@@ -48,6 +51,7 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
     tails, heads = table.ids("from_node"), table.ids("to_node")
 
     name, units, crs, uses, node_source = "network", Units(), None, Uses(), chosen.take("nodes")
+    unread: list[str] = []
     if isinstance(source, Path):
         path = split_part(source)[0]
         name = network_name(path)
@@ -55,8 +59,10 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
             node_source = sheet_named(path, NODES.sheet)
         if node_source is None:
             node_source = table_beside(path, "nodes?")
-        if dialect not in (PLAIN, OPENSTREETMAP) and (config := table_beside(path, "config")):
-            units, crs = _read_config(config, reading)
+        if dialect not in (PLAIN, OPENSTREETMAP):
+            unread = [own.name for stem in _NOT_READ if (own := table_beside(path, stem))]
+            if config := table_beside(path, "config"):
+                units, crs = _read_config(config, reading)
         if table.has("allowed_uses"):
             uses = uses_beside(path, reading)
     if node_source is None:
@@ -67,7 +73,9 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
         _require_listed(table, tails, heads, nodes)
     direction = (osm.table_directions if from_osm else directions_of)(table, tails, heads)
     links = directed_links(table, tails, heads, direction)
-    return roads_of(table, links, Setting(name, dialect, nodes, units, uses), chosen)
+    roads = roads_of(table, links, Setting(name, dialect, nodes, units, uses), chosen)
+    note = f"Not read: {listed(unread)}. All turns are free, and each link is as its own row says."
+    return replace(roads, notes=[*roads.notes, note]) if unread else roads
 
 
 def _read_config(path: Path, reading: Reading) -> tuple[Units, str | None]:
