@@ -110,6 +110,8 @@ def test_the_tolls_that_are_written_can_be_charged(cli, cli_json, tmp_path):
         "fixed"
         in cli("tolls", "braess", "--fixed", "tolls.csv", "--rate", 0.3, "--days", 50).stdout
     )
+    renamed = (tmp_path / "tolls.csv").rename(tmp_path / "stabilising.csv")
+    assert cli_json("simulate", "braess", "--rate", 0.05, "--tolls", renamed) == run
     assert (tmp_path / "tolls.pdf").read_bytes().startswith(b"%PDF")
 
 

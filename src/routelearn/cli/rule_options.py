@@ -1,5 +1,6 @@
 """The options that say who learns how, and under which tolls."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -188,9 +189,8 @@ class TollOptions:
         """The scheme that these options describe."""
         import routelearn as rl
 
-        name = self.tolls.replace("stabilising", "stabilizing")
-        stabilizes = name == "stabilizing" or name.endswith("+stabilizing")
-        name = name.removesuffix("stabilizing").removesuffix("+") or "none"
+        name, stabilizes = re.subn(r"(^|\+)stabili[sz]ing$", "", self.tolls)
+        name = name or "none"
         named = {"none": None, "optimal": rl.OptimalTolls(), "marginal": rl.MarginalTolls()}
         if name not in named and not Path(name).is_file():
             raise InputError(
