@@ -141,7 +141,7 @@ def first_period_three(
     Raises
     ------
     TargetMissed
-        If there is none up to the largest a.
+        If none is found up to the largest a.
 
     Examples
     --------
@@ -159,7 +159,7 @@ def first_period_three(
     while 0 < high <= most and points(high).size == 1:
         low, high = high, 1.01 * high
     if not 0 < high <= most:
-        raise TargetMissed(f"Period 3 does not appear up to a = {most:.0e}.")
+        raise TargetMissed(f"No period 3 was found up to a = {most:.0e}, in steps of 1%.")
     while high - low > 1e-7 * high:
         middle = (low + high) / 2
         low, high = (middle, high) if points(middle).size == 1 else (low, middle)
