@@ -41,9 +41,7 @@ def analyze(
     """Will this network settle? Print a verdict and write a report."""
     from routelearn.io.links import check_links_path
 
-    with source.reading():
-        game = source.load()
-        scheme = tolling.scheme(game)
+    game, scheme = tolling.with_game(source)
     folder = out or Path(re.sub(r"[^\w.-]+", "-", game.name).strip(".-") + "-report")
     table, report = folder / "link-results.csv", folder / "report.html"
     arguments = learning.arguments(tolls=scheme)
@@ -129,9 +127,7 @@ def stability(
     as_json: AsJson = False,
 ) -> None:
     """Find the critical learning rate, and the links that oscillate first."""
-    with source.reading():
-        game = source.load()
-        scheme = tolling.scheme(game)
+    game, scheme = tolling.with_game(source)
     arguments = learning.arguments(tolls=scheme)
     rule = arguments.pop("rule")
     if figure:

@@ -27,9 +27,7 @@ def fluctuations(
     """Predict how much each link's flow varies from day to day under noise."""
     from routelearn.io.links import check_links_path
 
-    with source.reading():
-        game = source.load()
-        scheme = tolling.scheme(game)
+    game, scheme = tolling.with_game(source)
     if out:
         check_links_path(game, out)
     found = rl.fluctuations(game, rate=rate, **learning.arguments(tolls=scheme))

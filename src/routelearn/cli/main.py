@@ -4,7 +4,6 @@ import typer
 
 from routelearn.cli import twolink
 from routelearn.cli.analyze import analyze, equilibrium, stability
-from routelearn.cli.control import tolls
 from routelearn.cli.explore import explore
 from routelearn.cli.fetch import fetch
 from routelearn.cli.fit import fit, fit_choices
@@ -13,6 +12,7 @@ from routelearn.cli.groups import command
 from routelearn.cli.shell import prepare_process
 from routelearn.cli.simulate import simulate
 from routelearn.cli.sweep import attractors, sweep
+from routelearn.cli.tolls import tolls
 from routelearn.cli.whatif import compare, sensitivity
 
 app = typer.Typer(

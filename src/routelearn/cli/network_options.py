@@ -54,7 +54,7 @@ class NetworkOptions:
         str | None, _option("Unit of the lengths: metre, kilometre, foot or mile.", metavar="UNIT")
     ] = None
     speed_unit: Annotated[
-        str | None, _option("Unit of the speeds: km/h, mph, m/s or ft/s.", metavar="UNIT")
+        str | None, _option("Unit of the speeds: km/h, mph, m/s, ft/s or knot.", metavar="UNIT")
     ] = None
     time_unit: Annotated[
         str | None,

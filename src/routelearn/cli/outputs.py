@@ -89,6 +89,7 @@ class EquilibriumOutputs:
         return fields, text
 
     def _selected(self, game: "rl.RoutingGame") -> "Hashable":
-        ids = {str(own): own for own in game.network.link_ids}
-        (link,) = game.network.find_links([ids.get(str(self.select_link), self.select_link)])
+        from routelearn.game.labels import link_id_of
+
+        (link,) = game.network.find_links([link_id_of(game.network, str(self.select_link))])
         return game.network.link_ids[link]

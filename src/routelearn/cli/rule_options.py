@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from routelearn.cli.network_options import NetworkOptions
 from routelearn.errors import InputError
 
 if TYPE_CHECKING:
@@ -184,6 +185,12 @@ class TollOptions:
         float | None,
         _option("Tune the stabilising toll for this rate, not the run's.", "R", "Tolls"),
     ] = None
+
+    def with_game(self, source: NetworkOptions) -> tuple["RoutingGame", "TollScheme | None"]:
+        """The game of that `source`, and the scheme for it."""
+        with source.reading():
+            game = source.load()
+            return game, self.scheme(game)
 
     def scheme(self, game: "RoutingGame") -> "TollScheme | None":
         """The scheme that these options describe."""

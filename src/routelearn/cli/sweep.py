@@ -62,10 +62,10 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Simulate over a range of any parameter, for a bifurcation diagram or a phase map."""
+    from routelearn.game.labels import link_id_of
+
     rates, along, values = _axes(over, span, demand_range, steps, rate)
-    with source.reading():
-        game = source.load()
-        scheme = tolling.scheme(game)
+    game, scheme = tolling.with_game(source)
     arguments = learning.arguments(tolls=scheme)
     check_figure(figure)
     model = rl.Model(game, **arguments)
@@ -74,8 +74,7 @@ def sweep(
         if found.critical_rate is None:
             raise InputError(f"--relative needs a critical rate. {found.reason}")
         rates = rates * found.critical_rate
-    ids = {str(id_): id_ for id_ in game.network.link_ids}
-    links = [ids.get(text, text) for text in link] if link else None
+    links = [link_id_of(game.network, text) for text in link] if link else None
     with checkpoint_for(out, resume) as checkpoint, _cluster(scheduler) as client:
         arguments |= {"links": links, "client": client, "checkpoint": checkpoint}
         arguments |= {along: values} if along == "demand_scale" else {"over": {along: values}}
@@ -104,9 +103,7 @@ def attractors(
     as_json: AsJson = False,
 ) -> None:
     """Run from many random starts, and group the runs by where they end."""
-    with source.reading():
-        game = source.load()
-        scheme = tolling.scheme(game)
+    game, scheme = tolling.with_game(source)
     arguments = learning.arguments(tolls=scheme)
     with _cluster(scheduler) as client:
         found = rl.attractors(game, rate=rate, starts=starts, days=days, client=client, **arguments)

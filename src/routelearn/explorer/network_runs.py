@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import routelearn as rl
 from routelearn.explorer.form import number
+from routelearn.game.labels import link_id_of
 
 LOGIT = "Logit"
 RULES: dict[str, Callable[..., rl.Rule]] = {
@@ -70,13 +71,13 @@ class Runs:
         self._game = game
         self._scaled = lru_cache(1)(game.with_demand_scale)
         self._limit = lru_cache(8)(self._stability)
-        self._positions = {str(own): link for link, own in enumerate(game.network.link_ids)}
 
     def position(self, link_id: str) -> int:
         """The position of the link with that id."""
-        if link_id not in self._positions:
+        network = self._game.network
+        if (link := network.link_index.get(link_id_of(network, link_id))) is None:
             raise rl.InputError(f"No link has the id {link_id!r}. Point at a link to see its id.")
-        return self._positions[link_id]
+        return link
 
     def result(self, settings: dict[str, str]) -> Result:
         """The run with these `settings`. An empty rate stands for one that oscillates."""

@@ -37,8 +37,8 @@ class Background:
         """Run `work`, dropping earlier requests. `show` draws its result and returns a caption."""
         self._latest += 1
         self._say(self._latest, "Working…")
-        task = contextvars.copy_context().run, self._run, self._latest, work, show
-        threading.Thread(target=task[0], args=task[1:], daemon=True).start()
+        task = partial(self._run, self._latest, work, show)
+        threading.Thread(target=contextvars.copy_context().run, args=[task], daemon=True).start()
 
     def cancel(self) -> None:
         """Drop all requests, and their caption."""

@@ -16,10 +16,10 @@ from routelearn.numerics.arrays import Floats, Ints
 _LARGEST_GRID = 300
 
 
-def two_links(b: float = 0.61, demand: float = 1.0) -> RoutingGame:
-    """Two parallel links that cost (1 - b)x and bx: the interval map, with a = demand × rate."""
-    links = [(1, 2, polynomial(0, 1 - b)), (1, 2, polynomial(0, b))]
-    return RoutingGame.from_links(links, {(1, 2): demand}, name="two-links")
+def two_links() -> RoutingGame:
+    """Two parallel links: the interval map with b = 0.61, and with a = demand × rate."""
+    links = [(1, 2, polynomial(0, 1 - 0.61)), (1, 2, polynomial(0, 0.61))]
+    return RoutingGame.from_links(links, {(1, 2): 1}, name="two-links")
 
 
 def pigou() -> RoutingGame:
@@ -37,11 +37,11 @@ def braess() -> RoutingGame:
     )
 
 
-def grid(size: int, seed: int = 0) -> RoutingGame:
+def grid(size: int) -> RoutingGame:
     """A square of `size` × `size` crossings with two-way streets and 2 × `size` random zones."""
     if not 2 <= size <= _LARGEST_GRID:
         raise InputError(f"A grid's size is {size}; give one from 2 to {_LARGEST_GRID}.")
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     places, tail, head = _lattice(size, size)
     times, capacities = random.uniform(1, 3, len(tail)), random.uniform(600, 1400, len(tail))
     zones = random.choice(size * size, 2 * size, replace=False)

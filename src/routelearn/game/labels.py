@@ -1,4 +1,6 @@
-"""Short names of links, for sentences and figures."""
+"""Links as people read and type them."""
+
+from collections.abc import Hashable
 
 from routelearn.game.network import Network
 
@@ -9,3 +11,8 @@ def link_label(network: Network, link: int) -> str:
     ends = "{} → {}".format(*network.ends(link))
     parallel = ((tail == tail[link]) & (head == head[link])).sum() > 1
     return f"{ends} [link {network.link_ids[link]}]" if parallel else ends
+
+
+def link_id_of(network: Network, text: str) -> Hashable:
+    """The link id that is typed as `text`, or else that text, for the caller to refuse."""
+    return next((own for own in network.link_ids if str(own) == text), text)

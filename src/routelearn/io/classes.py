@@ -10,6 +10,7 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.game.classes import UserClass
+from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Network
 from routelearn.io.files.kinds import split_part
 from routelearn.io.files.reading import Reading
@@ -49,6 +50,7 @@ def read_classes(source: Any, reading: Reading) -> tuple[list[UserClass], list[s
         raise InputError("Give the classes as a list of UserClass, a DataFrame or a file's name.")
     if not classes:
         raise InputError("The list of classes is empty. Add one, or leave it out.")
+    require_within_limit("classes", len(classes), "Merge some.")
     names = [spelling_of(own.name) for own in classes]
     require_unique(names, "class", lambda row: classes[row].place or f"Class {row + 1}")
     return classes, notes

@@ -1,9 +1,8 @@
 """Results per link, as CSV, GeoJSON or a TNTP flow file."""
 
-import csv
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +13,7 @@ from routelearn.game.network import Network
 from routelearn.io.flows import flow_file
 from routelearn.io.networks.geojson import link_collection
 from routelearn.io.tables.ids import as_spreadsheet_text
+from routelearn.io.tables.writing import write_csv
 from routelearn.io.wording import quoted
 from routelearn.runtime.atomic import require_writable, written_whole
 
@@ -97,29 +97,20 @@ def write_link_table(network: Network, path: str | Path, columns: Mapping[str, A
     suffix = Path(path).suffix.lower()
     tails, heads = ([network.node_ids[n] for n in end.tolist()] for end in network.graph[:2])
     ids = {"link_id": list(network.link_ids), "from_node": tails, "to_node": heads}
-    with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        if suffix == ".csv":
-            _write_csv(file, ids, results)
-        elif suffix == ".geojson":
-            file.write(link_collection(network, ids | results))
-        else:
-            file.write(flow_file(tails, heads, results["flow"], results["cost"]))
+    if suffix == ".csv":
+        cells = [map(as_spreadsheet_text, values) for values in ids.values()]
+        cells += [map(_cell, values) for values in results.values()]
+        write_csv(path, [*ids, *results], zip(*cells, strict=True))
+        return
+    if suffix == ".geojson":
+        text = link_collection(network, ids | results)
+    else:
+        text = flow_file(tails, heads, results["flow"], results["cost"])
+    with written_whole(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def _write_csv(
-    file: TextIO, ids: Mapping[str, list[Any]], results: Mapping[str, list[Any]]
-) -> None:
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            return as_spreadsheet_text(value)
-        return "" if value != value else value
-
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(as_spreadsheet_text, [*ids, *results]))
-    writer.writerows(
-        zip(
-            *(map(as_spreadsheet_text, values) for values in ids.values()),
-            *(map(cell, values) for values in results.values()),
-            strict=True,
-        )
-    )
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return as_spreadsheet_text(value)
+    return "" if value != value else value

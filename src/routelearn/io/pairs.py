@@ -1,6 +1,5 @@
 """Results per pair of zones, as CSV or OMX."""
 
-import csv
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,6 +8,7 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.io.tables.ids import as_spreadsheet_text
+from routelearn.io.tables.writing import write_csv
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.atomic import require_writable, written_whole
 
@@ -63,7 +63,7 @@ def write_skims(skims: Matrices, path: str | Path) -> None:
             strict=True,
         )
     )
-    _write_csv(path, ["origin", "destination", *matrices], rows)
+    write_csv(path, ["origin", "destination", *matrices], rows)
 
 
 def write_pairs(path: str | Path, names: Sequence[str], pairs: Iterable[Any]) -> None:
@@ -72,14 +72,7 @@ def write_pairs(path: str | Path, names: Sequence[str], pairs: Iterable[Any]) ->
     rows = (
         [own if type(own) is float else as_spreadsheet_text(own) for own in row] for row in cells
     )
-    _write_csv(path, names, rows)
-
-
-def _write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(rows)
+    write_csv(path, names, rows)
 
 
 def _write_omx(path: str | Path, zones: Sequence[Any], matrices: Mapping[str, Floats]) -> None:

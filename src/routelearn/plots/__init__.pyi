@@ -1,4 +1,3 @@
-from .control import tolls_figure as tolls_figure
 from .fit import fit_figure as fit_figure
 from .layout import link_paths as link_paths
 from .network import map_figure as map_figure
@@ -9,6 +8,7 @@ from .region import region_figure as region_figure
 from .runs import run_figure as run_figure
 from .style import save_figure as save_figure
 from .sweeps import sweep_figure as sweep_figure
+from .tolls import tolls_figure as tolls_figure
 from .twolink import cobweb_figure as cobweb_figure
 from .twolink_paper import paper_figure as paper_figure
 from .twolink_sweeps import bifurcation_figure as bifurcation_figure

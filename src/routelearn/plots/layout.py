@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 from routelearn.game.network import Network
+from routelearn.io.parts import LONGITUDE_LATITUDE
 from routelearn.numerics.arrays import Floats
 
 _PIVOTS = 50
@@ -26,7 +27,7 @@ def node_places(network: Network) -> Floats:
     if network.coordinates is None or not is_placed(network):
         return _by_distance(network)
     places = network.coordinates.copy()
-    if network.crs == "EPSG:4326":
+    if network.crs == LONGITUDE_LATITUDE:
         places[:, 0] *= np.cos(np.radians(np.nanmean(places[:, 1])))
     return places
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -30,8 +30,8 @@ _LABELS = {
     "cost_against_optimum": "cost ÷ optimum",
     "regret": "regret",
 }
-_MEANS = ("lyapunov", "social_cost", "cost_against_optimum", "regret")
 Mean = Literal["lyapunov", "social_cost", "cost_against_optimum", "regret"]
+_MEANS = get_args(Mean)
 _COLUMNS, _ROWS = 1400, 760
 _LONGEST_COLOURED_PERIOD = 12
 
