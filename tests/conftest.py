@@ -130,9 +130,15 @@ def bridges():
         if connector:
             roads["connector"] = "Zone", "West", connector
         trips = {("Zone" if connector else "West", "East"): 4200, ("North", "East"): 700}
-        return rl.RoutingGame.from_links(roads, trips, cost_unit="minute")
+        return rl.RoutingGame.from_links(roads, trips, name="town", cost_unit="minute")
 
     return build
+
+
+@pytest.fixture(scope="session")
+def river_town(bridges):
+    """Two bridges from West to East, a lane between their roads, and a ring road that is dear."""
+    return bridges()
 
 
 @pytest.fixture(scope="session")
@@ -157,19 +163,3 @@ def random_game():
         )
 
     return build
-
-
-@pytest.fixture(scope="session")
-def river_town():
-    """Two bridges from West to East, a lane between their roads, and a ring road that is dear."""
-    roads = {
-        "north-road": ("West", "North", 4, 2000),
-        "south-road": ("West", "South", 6, 2500),
-        "north-bridge": ("North", "East", 7, 1500),
-        "south-bridge": ("South", "East", 6, 1800),
-        "lane": ("North", "South", 2, 800),
-        "ring-road": ("West", "East", 22, 3000),
-    }
-    links = {name: (a, b, rl.bpr(time, room)) for name, (a, b, time, room) in roads.items()}
-    trips = {("West", "East"): 4200, ("North", "East"): 700}
-    return rl.RoutingGame.from_links(links, trips, name="town", cost_unit="minute")
