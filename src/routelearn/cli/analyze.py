@@ -127,6 +127,8 @@ def stability(
     as_json: AsJson = False,
 ) -> None:
     """Find the critical learning rate, and the links that oscillate first."""
+    from routelearn.game.labels import route_set_label
+
     game, scheme = tolling.with_game(source)
     arguments = learning.arguments(tolls=scheme)
     rule = arguments.pop("rule")
@@ -139,5 +141,5 @@ def stability(
     found = rl.stability(game, rule, rate=rate, **arguments)
     lines = [game.summary(), "", *found.sentences(game.cost_unit)]
     if found.route_set:
-        lines.append(f"Route set: {found.route_set}.")
+        lines.append(f"Route set: {route_set_label(found.route_set)}.")
     show(game_fields(game) | stability_fields(found), "\n".join(lines), as_json)

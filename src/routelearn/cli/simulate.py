@@ -12,6 +12,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, Rate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.errors import InputError
+from routelearn.numerics.digits import plain
 from routelearn.runtime.atomic import require_writable
 
 Out = Annotated[
@@ -151,10 +152,12 @@ def _disruption_fields(found: "rl.Disruption") -> dict[str, Any]:
 
 
 def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
+    from routelearn.game.labels import route_set_label
+
     unit = run.game.cost_unit
     lines = [
         f"After {run.days:,} days at rate {run.rate:.4g} per {unit}: {run.verdict()}.",
-        f"Route set: {run.route_set}.",
+        f"Route set: {route_set_label(run.route_set)}.",
         f"Relative gap on the last day: {run.relative_gap:.2e}"
         + (f" ({run.gap_within_routes:.2e} within the listed routes)." if run.routes else "."),
         *class_lines(run.classes, unit),
@@ -184,6 +187,6 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
     if run.peak_toll:
         lines.append(
             f"Largest toll: {run.peak_toll:.3g} {unit}s, and {run.max_toll:.3g} on the last day. "
-            f"Net revenue: {run.revenue:,.6g} {unit}s."
+            f"Net revenue: {plain(run.revenue, 6)} {unit}s."
         )
     return "\n".join(lines)

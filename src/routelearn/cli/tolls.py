@@ -11,6 +11,7 @@ from routelearn.cli.network_options import NetworkOptions
 from routelearn.cli.rule_options import DayCount, KnownRate, RuleOptions, TollCap, TollLinks
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.simulate import FigurePath, check_figure
+from routelearn.numerics.digits import plain
 
 
 def tolls(
@@ -68,20 +69,18 @@ def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> st
     for name, scheme in schemes.items():
         critical, run = scheme["critical_rate"], scheme["run"]
         rows[name] = {
-            "total cost": f"{scheme['total_cost']:,.7g}",
+            "total cost": plain(scheme["total_cost"]),
             "× optimum": f"{scheme['price_of_anarchy']:.4f}",
             "critical rate": f"{critical:.4g}" if critical else "none",
-            "revenue/day": f"{scheme['revenue']:,.7g}",
+            "revenue/day": plain(scheme["revenue"]),
         }
         if run:
-            rows[name] |= {"outcome": run["outcome"], "peak toll": f"{run['peak_toll']:.3g}"}
-            rows[name]["run's revenue"] = (
-                f"{run['revenue']:,.0f}" if abs(run["revenue"]) >= 1e3 else f"{run['revenue']:.3g}"
-            )
+            rows[name] |= {"outcome": run["outcome"], "peak toll": plain(run["peak_toll"], 3)}
+            rows[name]["run's revenue"] = plain(run["revenue"], 3)
     lines = [
         f"Price of anarchy: {found.price_of_anarchy:.5g}.",
         pd.DataFrame.from_dict(rows, orient="index").to_string(),
-        f"Costs and revenue are in {unit}s at each equilibrium; total cost leaves out tolls.",
+        f"Costs and revenue are in {unit}s at each Wardrop equilibrium. Costs omit tolls.",
     ]
     if found.rate:
         lines.append(f"The stabilising tolls are tuned for the rate {found.rate:.4g} per {unit}.")

@@ -1,4 +1,4 @@
-"""Links as people read and type them."""
+"""Links and route sets, as people read and type them."""
 
 from collections.abc import Hashable
 
@@ -16,3 +16,8 @@ def link_label(network: Network, link: int) -> str:
 def link_id_of(network: Network, text: str) -> Hashable:
     """The link id that is typed as `text`, or else that text, for the caller to refuse."""
     return next((own for own in network.link_ids if str(own) == text), text)
+
+
+def route_set_label(route_set: str) -> str:
+    """A result's `route_set`, for a reader who does not know our name for the whole network."""
+    return route_set.replace("route-free", "all routes of the network")

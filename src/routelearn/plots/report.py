@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from routelearn.game.labels import route_set_label
 from routelearn.numerics.digits import plain
 from routelearn.plots.layout import is_placed
 from routelearn.plots.network import map_figure
@@ -109,7 +110,7 @@ def _setting(analysis: Analysis) -> str:
     """Where the runs begin, on which routes, and under what, without the options' names."""
     model, run = analysis.model, analysis.runs[0]
     starts = (_STARTS.get(own["start"], "from your start") for own in run.settings["populations"])
-    routes = run.route_set.replace("route-free", "all routes of the network")
+    routes = route_set_label(run.route_set)
     lines = [f"The runs begin {' or '.join(dict.fromkeys(starts))}. Route set: {routes}."]
     if not model.schedule.constant:
         lines.append(f"The rate changes over the days (the schedule {model.schedule}).")
