@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -22,21 +23,35 @@ def blocks(page):
 )
 def test_the_examples_run_and_print_what_is_shown(page, installed, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names, printed = {"__name__": "example"}, ""
-    for kind, title, text in blocks(page):
+    names = {"__name__": "example"}
+    for (kind, title, text), (next_kind, _, shown) in pairwise([*blocks(page), ("", "", "")]):
         if title:
             Path(title).write_text(text, encoding="utf-8")
         elif kind == "python":
             exec(compile(text, page.name, "exec"), names)
-            printed = capsys.readouterr().out
+            assert next_kind == "text", f"The page does not show what this prints:\n{text}"
+            assert capsys.readouterr().out.split() == shown.split()
         elif kind == "sh":
             commands = [shlex.split(line, comments=True) for line in text.splitlines()]
             printed = "".join(
                 installed(*words[1:]).stdout for words in commands if words[:1] == ["routelearn"]
             )
-        elif kind == "text":
-            for shown in re.split(r"…|\n", text):
-                assert " ".join(shown.split()) in " ".join(printed.split())
+            if next_kind == "text":
+                assert_holds_in_order(printed, re.split(r"…|\n", shown))
+
+
+def assert_holds_in_order(printed, excerpts):
+    """A command prints more than a page shows of it."""
+    rest = " ".join(printed.split())
+    for excerpt in (" ".join(own.split()) for own in excerpts):
+        assert excerpt in rest
+        rest = rest[rest.index(excerpt) + len(excerpt) :]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_all_that_is_shown_as_output_follows_an_example(page):
+    kinds = pairwise(["", *(kind for kind, *_ in blocks(page))])
+    assert {before for before, kind in kinds if kind == "text"} <= {"python", "sh"}
 
 
 def test_every_option_that_the_manual_shows_is_run_by_the_installed_command():
@@ -55,3 +70,10 @@ def test_the_tests_that_the_manual_names_exist():
     named = re.findall(r"`(test_\w+)…?`", (ROOT / "docs" / "papers.md").read_text(encoding="utf-8"))
     assert len(named) > 30
     assert [name for name in named if f"def {name}" not in sources] == []
+
+
+def test_the_files_of_tests_that_the_manual_names_exist():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    named = set(re.findall(r"`([\w/]*test_\w+\.py)`", manual))
+    files = list(ROOT.glob("tests/**/*.py"))
+    assert [name for name in named if not any(file.match(name) for file in files)] == []
