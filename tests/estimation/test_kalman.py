@@ -71,7 +71,7 @@ def test_the_profile_of_a_normal_mean_has_its_closed_form():
         errors = (sample - at[0]) / np.exp(at[1])
         gradient = np.array([errors.sum() / np.exp(at[1]), errors @ errors - 12])
         information = np.diag([12 / np.exp(2 * at[1]), 24])
-        return Point(at, -12 * at[1] - errors @ errors / 2, gradient, information)
+        return Point(at, -12 * at[1] - errors @ errors / 2, gradient, information, gradient[None])
 
     surface = Surface(evaluate, np.full(2, -50.0), np.full(2, 50.0), np.ones(2), 1e-9)
     best = surface.maximum(np.zeros(2))

@@ -85,7 +85,7 @@ class BushUpkeep(Upkeep):
         bushes = self._group.routes
         growth = _GROWTH_IF_DEAR if bushes.status.size and bushes.game.work > _CHEAP else _GROWTH
         allowance = np.maximum(growth * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
-        self._lay_out(day, allowance, passes=6 if len(allowance) > 1 else 2)
+        self._lay_out(day, allowance, passes=6 if bushes.divides else 2)
         return False
 
     def restart(self, day: int, link_cost: Floats, waiting: Bools | None) -> None:

@@ -1,36 +1,80 @@
-"""A first state for traffic that swings wildly: the most similar day of the model's own runs.
+"""A first state for traffic that is far from rest: the most similar day of the model's own runs.
 
-While everybody takes one route, a small change of the scores moves no flow. A filter that begins on
-the wrong one then has no slope to follow.
+While nobody takes a route, a small change of its score moves no flow. A filter that begins with the
+wrong routes in use then has no slope to follow.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.rest import RestPoints
-from routelearn.estimation.day import Day
-from routelearn.estimation.modes import Rest
 from routelearn.estimation.series import Series
-from routelearn.numerics.arrays import Floats
-from routelearn.runtime.program import WIDTH, zeros
+from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.simd import LN2
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.steps import Runs, step
 
-_RUN_DAYS, _COMPARED_DAYS = 400, 4
+_RUN_DAYS, _COMPARED_DAYS = 500, 4
+# The means over so many days show which routes are in use. They count as so many single days.
+_AVERAGED_DAYS, _MEAN_WEIGHT = 60, 8.0
 
 
-def analogues(
-    rests: RestPoints, series: Series, rest: Rest, rates: Floats, scores: Floats
-) -> tuple[Floats, Floats]:
-    """For runs from these `scores`: those of the day most like the first, and its misfit."""
-    rests = rests.sharing(rests.model.replace(changes=None))
-    day, states, flows = Day(rests, rest, rates, scores), [], []
-    for today in range(_RUN_DAYS):
-        day.turn_to(today)
-        day.linearise(zeros(day.inputs, WIDTH))
-        states.append(day.first_scores())
-        flows.append(day.supply.today.flow[series.links])
-    compressed, compared = np.arcsinh(np.array(flows) / series.floor), _COMPARED_DAYS
-    misfit = np.zeros((_RUN_DAYS - compared, WIDTH))
-    for lag in range(compared):
-        errors = compressed[lag : lag - compared] - series.compressed[lag, :, None]
-        misfit += np.einsum("c,dcr->dr", series.present[lag], errors**2)
-    best = np.nan_to_num(misfit, nan=np.inf).argmin(axis=0)
-    return np.array(states)[best, :, np.arange(WIDTH)].T, misfit.min(axis=0)
+class Analogue(NamedTuple):
+    """The squared errors on the first days, and the scores and rate that give them."""
+
+    misfit: float
+    scores: Floats
+    rate: float
+
+
+def analogue(rests: RestPoints, series: Series, rate: float, demand: Floats | None) -> Analogue:
+    """The day most like the first, in a run at that `rate` from the empty network.
+
+    If the logarithm of each day's `demand` is known, the flows are calm enough to compare means.
+    """
+    days = Days(rests.sharing(rests.model.replace(changes=None)), [rate])
+    history = _History(days, series.links)
+    days.observers.append(history)
+    while days.day < _RUN_DAYS:
+        days.advance(_RUN_DAYS)
+    span = min(series.span, _COMPARED_DAYS if demand is None else _AVERAGED_DAYS)
+    counts, present = series.floor * np.sinh(series.compressed[:span]), series.present[:span]
+    counts /= 1.0 if demand is None else np.exp(demand[:span, None])
+    ours, theirs = (np.arcsinh(own / series.floor) for own in (history.flows[..., 0], counts))
+    misfit, total = np.zeros(_RUN_DAYS - span), np.zeros((_RUN_DAYS - span, len(series.links)))
+    for lag in range(span):
+        errors = present[lag] * (ours[lag : lag - span] - theirs[lag])
+        misfit += (errors**2).sum(axis=1) * (lag < _COMPARED_DAYS)
+        total += errors / span
+    misfit += _MEAN_WEIGHT * (total**2).sum(axis=1) * (demand is not None)
+    best = np.nan_to_num(misfit, nan=np.inf).argmin()
+    return Analogue(misfit[best], history.scores[best, :, 0].copy(), rate)
+
+
+class _History(Observer):
+    """The scores with which each day begins, and the flows of a usual day on the `links`."""
+
+    def __init__(self, days: Days, links: Ints) -> None:
+        self._links, first = links, days.groups[0].memory[0]
+        self.scores, self.flows = (
+            zeros(_RUN_DAYS + 1, *first.shape),
+            zeros(_RUN_DAYS, len(links), 1),
+        )
+        self._halvings = getattr(days.groups[0].routes, "halvings", 0 * first)
+        self.scores[0] = LN2 * self._halvings + first
+
+    def stages(self, days: Days) -> list[Stage]:
+        today = days.groups[0].memory[0], self._halvings, days.groups[0].flow
+        return [_keep(*today, self._links, self.scores, self.flows)]
+
+
+@step
+def _keep(
+    day: int, own: Runs, halvings: Runs, flow: Runs, links: Ints, scores: Runs, flows: Runs
+) -> None:
+    for option in range(len(own)):
+        scores[day + 1, option] = LN2 * halvings[option] + own[option]
+    for counter in range(len(links)):
+        flows[day, counter] = flow[links[counter]]

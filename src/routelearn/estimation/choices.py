@@ -176,7 +176,7 @@ def _described(
     ridge = np.diag(1e-12 / surface.stride[free] ** 2)
     covariance = np.linalg.inv(point.information[np.ix_(free, free)] + ridge)
     errors = np.sqrt(np.abs(np.diag(covariance)))
-    widths = _half_widths(panel, point.details[:, free] @ covariance, errors)
+    widths = _half_widths(panel, point.parts[:, free] @ covariance, errors)
     ends = np.clip(
         point.at[free] + np.outer([-1, 1], widths), surface.low[free], surface.high[free]
     ).T.tolist()

@@ -18,7 +18,7 @@ from routelearn.runtime.program import WIDTH, Program, per_run, zeros
 from routelearn.runtime.steps import Runs
 
 # Scores that stay near their course need no new bushes for this many days.
-_DAYS_BETWEEN_REVIEWS = 64
+_DAYS_BETWEEN_REVIEWS = 32
 # From this many origins × links on, the routes that are far behind take most of a day's time.
 _LARGE = 20_000
 # An input of 1 moves the flows of habit by about this part.
@@ -37,21 +37,18 @@ class _Block(NamedTuple):
 
 
 class _SparingUpkeep(BushUpkeep):
-    """Counts cannot tell rounding errors, so a filter's bushes need few reviews."""
+    """Counts cannot tell rounding errors, so a filter's bushes need few routes and reviews."""
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
-        large = self._group.routes.game.work >= _LARGE
-        super()._lay_out(day, 0.0 if large else allowance, passes)
-        self.clock[1] = max(self.clock[1], day + _DAYS_BETWEEN_REVIEWS)
-        if large:
-            self._strayed[0], self.clock[1] = np.inf, day + _DAYS_BETWEEN_REVIEWS // 2
+        super()._lay_out(day, 0.0, passes)
+        self._strayed[0], self.clock[1] = np.inf, day + _DAYS_BETWEEN_REVIEWS
 
 
 class Day:
     """`WIDTH` runs at these `rates`, which begin with these `scores` and can repeat a day.
 
     The inputs are: the change of the scores along each mode; with habit, that of yesterday's flows;
-    and last the logarithm of the demand.
+    and last the logarithm of the demand. The first day may be that after an `empty` network.
 
     Attributes
     ----------
@@ -59,13 +56,15 @@ class Day:
         The `Modes`, with a row for each input.
     """
 
-    def __init__(self, rests: RestPoints, rest: Rest, rates: Floats, scores: Floats) -> None:
+    def __init__(
+        self, rests: RestPoints, rest: Rest, rates: Floats, scores: Floats, empty: bool
+    ) -> None:
         count, self.habit = len(rest.modes.scores), bool(rests.model.populations[0].rule.habit)
         self.inputs = padded(count * (1 + self.habit) + 1)
         self._days = Days(rests, np.ones(WIDTH), "uniform", tangents=self.inputs)
         self.supply, self._group = self._days.supply, self._days.groups[0]
         self.supply.level_changes[-1] = 1.0
-        self._begin(rates, scores, rest.cost)
+        self._begin(rates, scores, rest.cost, empty)
         self.scores, self.flows = map(self._rows, rest.modes)
         self._modes = [tuple(map(self._rows, rest.modes.on(self._group.routes)))]
         if self.habit:
@@ -131,6 +130,10 @@ class Day:
         routes = self._group.routes
         return routes.absolute(self._states[0]) if isinstance(routes, Bushes) else self._states[0]
 
+    def as_scores(self, inputs: Floats) -> Floats:
+        """What these `inputs` add to the scores, by (option, run)."""
+        return self._blocks[0].along @ inputs
+
     def _run(self, program: Program, inputs: Floats) -> None:
         self._move(self._states, inputs)
         self.supply.level[0] = self.supply.usual_level * np.exp(inputs[-1])
@@ -142,16 +145,19 @@ class Day:
         if self.habit:
             np.maximum(self._group.flow, 0.0, out=self._group.flow)
 
-    def _begin(self, rates: Floats, scores: Floats, cost: Floats) -> None:
+    def _begin(self, rates: Floats, scores: Floats, cost: Floats, empty: bool) -> None:
         group, upkeeps = self._group, self._days.upkeeps
         routes: Any = group.routes
         group.rate[:], group.memory[0] = rates, scores
         if isinstance(upkeeps[0], BushUpkeep):
-            typical = np.maximum(scores.mean(axis=1), 0.0)
-            routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
-            upkeep = _SparingUpkeep(
-                group, Beginning(routes, group.memory, per_run(cost, WIDTH), None)
-            )
+            # The runs hardly differ. As one, they take in routes just as a single run would.
+            routes.divides, kind = False, BushUpkeep
+            if not empty:
+                typical = np.maximum(scores.mean(axis=1), 0.0)
+                routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
+                if routes.game.work >= _LARGE:
+                    routes.shares, kind = True, _SparingUpkeep
+            upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
             upkeeps[0] = upkeep if rates.any() else Upkeep()
         group.choose_afresh(0)
 

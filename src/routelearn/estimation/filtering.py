@@ -58,6 +58,8 @@ class Start(NamedTuple):
     level: float
     trends: Floats | None = None
     """By (day, mode), the errors of the costs that an earlier pass found."""
+    rate: float = 0.0
+    """If the scores are the sum of a past at this rate, they grow in proportion to it."""
 
 
 class Track(NamedTuple):
@@ -71,6 +73,8 @@ class Track(NamedTuple):
         By (day, counter): the compressed count that is expected once the day's have been seen.
     mean_scores
         By option, the mean of the scores over the days before any event.
+    hindsight
+        By option, the first scores with all the corrections that the counts went on to make.
     trends
         By (day, mode): what the scores gain beyond the model's costs.
     demand, level, level_variance
@@ -83,6 +87,7 @@ class Track(NamedTuple):
     variance: Floats
     fitted: Floats
     mean_scores: Floats
+    hindsight: Floats
     trends: Floats
     demand: Floats
     level: Floats
@@ -97,7 +102,8 @@ class Filter:
         self, rests: RestPoints, series: Series, rest: Rest, start: Start, parameters: Parameters
     ) -> None:
         self._series, self._parameters, self._modes = series, parameters, len(rest.modes.scores)
-        self._day = Day(rests, rest, parameters.rate, start.scores)
+        scores = start.scores * parameters.rate / start.rate if start.rate else start.scores
+        self._day = Day(rests, rest, parameters.rate, scores, not start.doubt)
         trends = self._modes * bool(parameters.score_bias.any())
         self._kalman = Kalman(self._day.inputs, len(series.links), trends, _KEPT_BIAS)
         self._shift, self._offset = zeros(*self._kalman.mean.shape), zeros(self._modes, WIDTH)
@@ -114,6 +120,7 @@ class Filter:
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (days, kalman.inputs))
         level = kalman.mean[demand] - series.trend[0]
         self._day.turn_to(series.first)
+        first, corrections = self._day.first_scores(), zeros(kalman.inputs, WIDTH)
         calm = min(days, self._day.next_event - series.first)
         for day in range(days):
             self._day.turn_to(series.first + day)
@@ -133,11 +140,14 @@ class Filter:
             trends[day], demands[day] = kalman.mean[kalman.trends], kalman.mean[demand]
             level = demands[day] - series.trend[day]
             total += self._day.first_scores() * (day < calm)
+            corrections += shift[: kalman.inputs]
             self._predict(day, last)
         week, weights = slice(kalman.inputs, kalman.inputs + WEEK), series.weekdays
         usual = weights @ kalman.mean[week]
         doubt = np.einsum("i,j,ijr->r", weights, weights, kalman.covariance[week, week])
-        return Track(error, variance, fitted, total / calm, trends, demands, usual, doubt, used)
+        corrections[: trends.shape[1]] += trends.sum(axis=0)
+        scores = total / calm, first + self._day.as_scores(corrections)
+        return Track(error, variance, fitted, *scores, trends, demands, usual, doubt, used)
 
     def _iterate(self, rounds: int, may_stop: bool) -> int:
         """Linearise the day ever nearer to where its counts put it. Returns the rounds taken."""

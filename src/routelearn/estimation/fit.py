@@ -13,9 +13,10 @@ from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError
 from routelearn.estimation.filtering import Track
 from routelearn.estimation.kalman import WILD
-from routelearn.estimation.likelihood import Point, Surface
-from routelearn.estimation.series import FEWEST_DAYS, Series
-from routelearn.estimation.state_space import MOST_ROUNDS, NAMES, StateSpace, cost_weight
+from routelearn.estimation.likelihood import Point
+from routelearn.estimation.search import SIGNIFICANT, Candidate, with_learning, without_learning
+from routelearn.estimation.series import Series
+from routelearn.estimation.state_space import MOST_ROUNDS, NAMES, StateSpace, cost_noise
 from routelearn.estimation.wording import beside_critical, with_interval
 from routelearn.game.game import RoutingGame
 from routelearn.linear.stability import stability
@@ -30,8 +31,8 @@ if TYPE_CHECKING:
 _CLEAR_GAIN = 8.0
 # An interval whose ends differ by more than this factor is no estimate.
 _WIDEST_INTERVAL = 4.0
-# Errors that repeat by more than this, and by more than 4 standard errors, are no noise.
-_MOST_CORRELATION, _SIGNIFICANT = 0.2, 4.0
+# Errors that repeat by more than this, and significantly, are no noise.
+_MOST_CORRELATION = 0.2
 # If more of the counts than this are wild, it is the model that is wrong.
 _MOST_WILD = 0.1
 # No counter is noisier than this, so more means that the filter has lost track of the flows.
@@ -44,8 +45,6 @@ _FURTHEST_LEVEL = 3.0
 _SAME_LEVEL = 0.02
 # Up to this many routes a list is as quick as bushes, and holds them all from the first day.
 _FEW_ROUTES = 300
-# After an empty network, so many days depend on the very order in which bushes took in routes.
-_VIOLENT_DAYS = 15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,36 +182,28 @@ def fit(
     scale = critical or model.game.demand.total / equilibrium.total_cost
     level = 1.0 if abs(level - 1) < 2 * _SAME_LEVEL else level
     space = StateSpace(model, series, scale, level, settings)
-    if model.choice_sets.route_free and space.may_begin_empty:
-        days = len(series.days)
-        first = series.days[min(_VIOLENT_DAYS, days // 3, days - FEWEST_DAYS)]
-        series = Series(model.game, counts[counts["day"] >= first], bool(model.changes))
-        space = StateSpace(model, series, scale, level, settings)
-        space.may_begin_empty = False
-    found = _unfitted(model, series, critical)
-    space, surface, best = space.learning()
+    found, candidates = _unfitted(model, series, critical), with_learning(space)
+    best = candidates[0].best
     if not np.isfinite(best.value):
         return replace(found, reason="The model cannot follow them at any rate.")
-    still = space.without_learning(best)
+    still = without_learning(space, best)
     found = replace(found, evidence=best.value - still.value)
-    return _judged(found, space, series, surface, best, still, settings)
+    return _judged(found, space, candidates, still, settings)
 
 
 def _judged(
-    found: Fit,
-    space: StateSpace,
-    series: Series,
-    surface: Surface,
-    best: Point,
-    still: Point,
-    settings: list[str],
+    found: Fit, space: StateSpace, candidates: list[Candidate], still: Point, settings: list[str]
 ) -> Fit:
     def end(name: str, side: int) -> float:
+        """The interval holds those of all the pasts that the counts leave open."""
         at, index = best.at.copy(), NAMES.index(name)
-        at[index] = surface.interval_end(best, index, side)
-        return np.inf if index == 0 and at[0] >= surface.high[0] else _value(space, at, name)
+        beyond = (own for own in candidates if side * (own.best.at[index] - at[index]) >= 0)
+        at[index] = side * max(side * own.interval_end(top, index, side) for own, top, _ in beyond)
+        unbounded = index == 0 and at[0] >= candidates[0].surface.high[0]
+        return np.inf if unbounded else _value(space, at, name)
 
-    gain, (own, model, track) = best.value - still.value, best.details
+    best, series = candidates[0].best, space.series
+    gain, (own, model, _, track, _) = best.value - still.value, best.details
     found = _described(found, series, best if gain > -_CLEAR_GAIN else still)
     if gain <= -_CLEAR_GAIN:
         return replace(
@@ -226,9 +217,8 @@ def _judged(
     elif high > _WIDEST_INTERVAL * (low := end("rate", -1)):
         reason = f"Rates that differ by a factor of {_WIDEST_INTERVAL:g} fit about equally well."
     else:
-        rate, reason = float(own.rate), None
-        noise = float(own.score_noise) / (rate * cost_weight(model))
-        found = replace(found, rate=rate, interval=(low, high), cost_noise=noise)
+        reason, noise = None, cost_noise(model, own)
+        found = replace(found, rate=float(own.rate), interval=(low, high), cost_noise=noise)
         for name in settings:
             ends = end(name, -1), end(name, +1)
             fields: dict[str, Any] = {name: _value(space, best.at, name), f"{name}_interval": ends}
@@ -289,9 +279,10 @@ def _unfitted(model: Model, series: Series, critical: float | None) -> Fit:
 
 
 def _described(found: Fit, series: Series, point: Point) -> Fit:
-    own, _, track = point.details
-    fitted = found.fitted.copy()
-    fitted[:, series.varies] = series.floor * np.sinh(track.fitted[series.rows, :, 0].clip(0, 100))
+    own, track = point.details.parameters, point.details.track
+    demand = np.exp(track.demand[series.rows, :1].clip(-10, 10))
+    fitted = found.fitted * np.where(np.nanstd(found.counts, axis=0) > 0, demand / demand.mean(), 1)
+    fitted[:, series.used] = series.floor * np.sinh(track.fitted[series.rows, :, 0].clip(0, 100))
     noise, demand_noise = float(own.count_noise), float(own.demand_noise)
     return replace(found, fitted=fitted, noise=noise, demand_noise=demand_noise)
 
@@ -309,7 +300,7 @@ def _pattern(series: Series, track: Track, noise: float) -> str | None:
     for lag in (1, 2, 7):
         pairs = max(np.sum(present[lag:] * present[:-lag]), 1.0)
         correlation = np.sum(errors[lag:] * errors[:-lag]) / pairs
-        if abs(correlation) > max(_MOST_CORRELATION, _SIGNIFICANT / np.sqrt(pairs)):
+        if abs(correlation) > max(_MOST_CORRELATION, SIGNIFICANT / np.sqrt(pairs)):
             apart = f"{lag} day{'s' * (lag > 1)} apart"
             return f"its errors {apart} have a correlation of {correlation:.2f}"
     return None

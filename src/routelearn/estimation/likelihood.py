@@ -23,6 +23,8 @@ class Point(NamedTuple):
     value: float
     gradient: Floats
     information: Floats
+    parts: Floats
+    """The gradient of each independent part of the data, as rows."""
     details: Any = None
 
 
@@ -72,14 +74,22 @@ class Surface(NamedTuple):
         """Where one more step would lead."""
         return point.at + self._step(point, self.low < self.high, 1.0)[0]
 
-    def interval_end(self, best: Point, index: int, side: int, drop: float = DROP_95) -> float:
-        """Where the profile along that coordinate has fallen by `drop`, or else its bound."""
+    def interval_end(self, best: Point, index: int, side: int) -> float:
+        """Where the profile along that coordinate leaves the 95% interval, or else its bound.
+
+        If the gradient scatters more than the model says, the profile must fall that much further.
+        """
+        direction = self._with_others(best, index)
+        # On a rough surface the climb stops short, and the step that is left counts as scatter too.
+        pulls = best.parts @ direction
+        scatter = len(pulls) * np.var(pulls) + pulls.sum() ** 2
+        drop = DROP_95 * max(1.0, scatter / direction[index])
         free = self.low < self.high
         free[index] = False
         limit = abs((self.high if side > 0 else self.low)[index] - best.at[index])
         target, inside, outside, near = np.sqrt(drop), (0.0, 0.0), None, best
         top = self._summit(best, self.low < self.high)
-        distance = by_curvature = np.sqrt(2 * drop * self.variance(best, index))
+        distance = by_curvature = np.sqrt(2 * drop * direction[index])
         for _ in range(_MOST_PROFILE_STEPS):
             distance = min(distance, limit, inside[0] + 2 * self.stride[index])
             if distance <= inside[0]:
@@ -103,11 +113,15 @@ class Surface(NamedTuple):
         return float(best.at[index] + side * min(distance, limit))
 
     def variance(self, point: Point, index: int) -> float:
-        """Of that coordinate, by the curvature. No other is taken to move by more than a stride."""
-        free = np.flatnonzero(self.low < self.high)
+        """Of that coordinate, by the curvature."""
+        return float(self._with_others(point, index)[index])
+
+    def _with_others(self, point: Point, index: int) -> Floats:
+        """The covariances of that coordinate. No other is taken to move by more than a stride."""
+        free, column = self.low < self.high, np.zeros_like(point.at)
         matrix = point.information + np.diag(self.stride**-2.0)
-        place = int(np.searchsorted(free, index))
-        return float(np.linalg.inv(matrix[np.ix_(free, free)])[place, place])
+        column[free] = np.linalg.solve(matrix[np.ix_(free, free)], np.flatnonzero(free) == index)
+        return column
 
     def _profile(self, near: Point, index: int, place: float, free: Bools) -> tuple[Point, float]:
         """The best point with that coordinate in its `place`, and the value to be had there."""

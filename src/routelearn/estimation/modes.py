@@ -21,7 +21,7 @@ MOST_MODES = 39
 _HUGE, _FEWER_MODES = 250_000, 11
 # Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes
 # that are a little dearer still have flow, so they have modes, and the counts can bring them in.
-_MANY_DAYS, _FEW_DAYS = 100.0, 15.0
+_FEW_DAYS, _MANY_DAYS, _COUNTLESS_DAYS = 15.0, 100.0, 3000.0
 # Up to this many independent cycles, a filter can afford to follow them all.
 _MOST_CYCLES = 63
 # A link of constant cost has no mode of its own, but noise on its cost moves flow.
@@ -61,17 +61,36 @@ class Rest(NamedTuple):
     modes: Modes
 
 
-def rests(model: Model, rate: float) -> tuple[Rest, Rest]:
-    """Where traffic is after many days at about that `rate`; and after few, with more modes."""
+class Rests(NamedTuple):
+    """Where traffic is after few days, with more modes; after many; and after countless.
+
+    `reach` says for each link how far the modes move its flow.
+    """
+
+    young: Rest
+    usual: Rest
+    tied: Rest
+    reach: Floats
+
+
+def rests(model: Model, rate: float, forgets: bool) -> Rests:
+    """At about that `rate`. Travellers who forget never get as far as the ties."""
     solver = RestPoints(model.replace(rule=Hedge(memory_loss=1)))
-    young = solver.at(_FEW_DAYS * rate)
-    modes, routes = _modes(young), young.parts[0].loader.routes
-    old = solver.at(_MANY_DAYS * rate, near=young)
+    point = solver.at(_FEW_DAYS * rate)
+    (modes, reach), routes = _modes(point), point.parts[0].loader.routes
     more = modes if isinstance(routes, ListedRoutes) else _cycles(model.game.network) or modes
-    return (
-        Rest(_MANY_DAYS * rate, old.flow, model.tolled.costs(old.flow), routes, modes),
-        Rest(_FEW_DAYS * rate, young.flow, model.tolled.costs(young.flow), routes, more),
-    )
+
+    def at(days: float, flow: Floats, own: Modes = modes) -> Rest:
+        return Rest(days * rate, flow, model.tolled.costs(flow), routes, own)
+
+    young = at(_FEW_DAYS, point.flow, more)
+    if model.game.work >= _HUGE and not forgets:
+        # Only at the ties do the origins share enough of their bushes for so many passes.
+        tied = at(_COUNTLESS_DAYS, solver.at(_COUNTLESS_DAYS * rate).flow)
+        return Rests(young, tied, tied, reach)
+    usual = at(_MANY_DAYS, solver.at(_MANY_DAYS * rate, near=point).flow)
+    tied = usual if forgets else at(_COUNTLESS_DAYS, solver.at(_COUNTLESS_DAYS * rate).flow)
+    return Rests(young, usual, tied, reach)
 
 
 def _cycles(network: Network) -> Modes | None:
@@ -85,7 +104,7 @@ def _cycles(network: Network) -> Modes | None:
     return Modes(cycles, cycles) if len(cycles) <= _MOST_CYCLES else None
 
 
-def _modes(rest: RestPoint) -> Modes:
+def _modes(rest: RestPoint) -> tuple[Modes, Floats]:
     loader, cost = rest.parts[0].loader, rest.model.tolled.costs(rest.flow)
     if isinstance(loader.routes, ListedRoutes):
         # Among few routes, any may come into use.
@@ -106,4 +125,6 @@ def _modes(rest: RestPoint) -> Modes:
     kept = np.flatnonzero(values > _NO_MODE * values[-1])[::-1][:most]
     scores, flows = (mixes[:, kept].T @ own for own in (root * basis, flows))
     length = np.linalg.norm(scores, axis=1, keepdims=True)
-    return Modes(scores / length, flows * length / values[kept, None])
+    return Modes(scores / length, flows * length / values[kept, None]), np.linalg.norm(
+        flows, axis=0
+    )

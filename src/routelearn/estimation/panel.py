@@ -84,7 +84,7 @@ class Panel:
         return Surface(self.at, np.r_[0, 0, 0, -scores], np.r_[high, scores], stride, 1e-9, 300)
 
     def at(self, point: Floats) -> Point:
-        """The log-likelihood there. Its details are each choice's part of the gradient."""
+        """The log-likelihood there. Its parts are the choices."""
         rate, memory_loss, habit, *first = point
         later, routes = self._later, np.arange(self.routes)
 

@@ -1,5 +1,6 @@
 """Daily counts as a table, checked and on the scale on which they are compared."""
 
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,14 +9,15 @@ import numpy as np
 from routelearn.errors import InputError
 from routelearn.estimation.kalman import WEEK
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Bools, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FEWEST_DAYS = 6
 LONGEST_SPAN = 3660
-MOST_COUNTERS = 1000
+MOST_USED = 80
+"""The filter's time grows with the cube of the counters, and what they add soon dwindles."""
 
 # Errors are relative, but on flows below this part of the mean count they stop shrinking.
 _FLOOR = 0.1
@@ -30,8 +32,9 @@ class Series:
         The days with counts, the positions of the counted links, and the counts by both.
     first
         If there are `dated` changes: the first day with counts, as those changes number the days.
-    links
-        Those of them whose count ever changes. The others are empty, or their counter is stuck.
+    used, links
+        Which of them are used, and their positions. A count that never changes is of an empty link,
+        or its counter is stuck.
     present, compressed
         By (day of the span, one of `links`): 1 if there is a count; and asinh(count / `floor`).
     """
@@ -52,8 +55,7 @@ class Series:
             raise InputError(
                 "A count is negative, missing or given twice; read_counts names its row."
             )
-        self.varies = np.nanmax(self.table, axis=0) > np.nanmin(self.table, axis=0)
-        self.links, self.rows = self.counted[self.varies], self.days - self.days[0]
+        self.rows = self.days - self.days[0]
         self.first = (int(self.days[0]) + counts.attrs.get("first_day", 0)) * dated
         if self.first < 0:
             raise InputError("With dated changes, the days of the counts must be 0 or more.")
@@ -63,15 +65,21 @@ class Series:
             np.minimum(self.table, np.nanquantile(self.table, 0.9, axis=0)), axis=0
         )
         self.floor = _FLOOR * float(self.typical.mean() or np.nanmean(self.table) or 1.0)
-        full = np.full((self.span, len(self.links)), np.nan)
-        full[self.rows] = self.table[:, self.varies]
-        self.present = np.isfinite(full).astype(float)
-        self.compressed = np.arcsinh(np.nan_to_num(full) / self.floor)
+        self._use(np.nanmax(self.table, axis=0) > np.nanmin(self.table, axis=0))
+
+    def most_telling(self, reach: Floats) -> "Series":
+        """With the counters that say most, if learning moves each link's flow by its `reach`."""
+        days = np.isfinite(self.table).sum(axis=0)
+        signal = reach[self.counted] / np.hypot(self.typical, self.floor) * np.sqrt(days)
+        best = np.argsort(np.where(self.used, -signal, np.inf), kind="stable")[:MOST_USED]
+        twin = copy(self)
+        twin._use(self.used & np.isin(np.arange(len(signal)), best))
+        return twin
 
     @cached_property
     def trend(self) -> Floats:
         """By day, a first guess at how far the logarithm of the demand is from its usual value."""
-        usual = np.arcsinh(self.typical[self.varies] / self.floor)
+        usual = np.arcsinh(self.typical[self.used] / self.floor)
         excess = np.where(self.present > 0, self.compressed - usual, np.nan)
         trend, counted = np.zeros(self.span), self.present.any(axis=1)
         trend[counted] = np.nanmedian(excess[counted], axis=1)
@@ -107,6 +115,13 @@ class Series:
         correlation = unusual[1:] @ unusual[:-1] / (successive * unusual @ unusual or 1.0)
         return float(np.clip(correlation, 0.0, 0.98))
 
+    def _use(self, used: Bools) -> None:
+        self.used, self.links = used, self.counted[used]
+        full = np.full((self.span, len(self.links)), np.nan)
+        full[self.rows] = self.table[:, used]
+        self.present = np.isfinite(full).astype(float)
+        self.compressed = np.arcsinh(np.nan_to_num(full) / self.floor)
+
     def _check_size(self) -> None:
         if len(self.days) < FEWEST_DAYS:
             raise InputError(
@@ -116,9 +131,4 @@ class Series:
             raise InputError(
                 f"The counts span {span:,} days, and a fit takes up to {LONGEST_SPAN:,}. Look for "
                 "a mistyped day, or fit a part."
-            )
-        if len(self.counted) > MOST_COUNTERS:
-            raise InputError(
-                f"There are counts of {len(self.counted):,} links, and a fit takes up to "
-                f"{MOST_COUNTERS:,}. Keep those where travellers have a choice of congested roads."
             )

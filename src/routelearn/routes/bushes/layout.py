@@ -38,12 +38,20 @@ class _Scratch(NamedTuple):
 
 
 def lay_out(
-    arcs: Arcs, rows: Rows, chosen: Ints, status: Ints, outlook: Outlook, passes: int, sink: Ints
+    arcs: Arcs,
+    rows: Rows,
+    chosen: Ints,
+    status: Ints,
+    outlook: Outlook,
+    passes: int,
+    dividing: bool,
+    sink: Ints,
 ) -> tuple[Layout, Ints, int]:
     """The layout of the `chosen` rows, the runs that each fails, and the longest route.
 
-    Up to `passes` times, arcs are turned and admitted, in `rows.order` and `status`. A row of
-    several runs that still fails some is left empty. Bridges are kept if there is a `sink` to fill.
+    Up to `passes` times, arcs are turned and admitted, in `rows.order` and `status`. If
+    `dividing`, a row of several runs that still fails some is left empty. Bridges are kept if there
+    is a `sink` to fill.
     """
     count, nodes, size = len(chosen), rows.order.shape[1], len(arcs.link)
     width = len(outlook.margin)
@@ -64,7 +72,7 @@ def lay_out(
         [*np.empty((2, nodes)), np.empty(nodes, np.uint64), np.empty(nodes, np.int32)]
     )
     conflicts, review = np.zeros(count, np.int64), Review.on(arcs.graph, width)
-    inputs = arcs.graph, arcs.pairs, rows, chosen, status, outlook, passes
+    inputs = arcs.graph, arcs.pairs, rows, chosen, status, outlook, passes, dividing
     depth = _lay_out(*inputs, layout, conflicts, review, scratch)()
     entries = layout.entries[: layout.entry_start[-1]]
     volume = layout.volume[: layout.node_start[-1]]
@@ -80,6 +88,7 @@ def _lay_out(
     status: Ints,
     outlook: Outlook,
     passes: int,
+    dividing: int,
     layout: Layout,
     conflicts: Ints,
     review: Review,
@@ -90,7 +99,7 @@ def _lay_out(
         origin, lanes = rows.origin[chosen[row]], rows.lanes[chosen[row]]
         order, own = rows.order[chosen[row]], status[origin]
         stop, failed = reviewed(graph, order, own, lanes, outlook, passes, review)
-        if passes and failed and lanes & (lanes - 1):
+        if dividing and passes and failed and lanes & (lanes - 1):
             stop, conflicts[row] = 0, failed
         for node in range(len(trips)):
             trips[node] = 0.0

@@ -69,10 +69,14 @@ class Bushes(RouteSet, Stateful):
         """It counts the layouts."""
         self.depth = 0
         """The most arcs that any route has."""
+        self.divides = width > 1
+        """Whether runs that need another order get a row of their own."""
+        self.shares = bool(self.status.size) and not by_pair
+        """Whether to seek the pieces that origins share, which pays near the ties."""
         self._sink = np.zeros(len(game.demand) * by_pair, np.uint32)
         # The parts ignore the thread count, and so do their sums.
         most = min(origins // (_ORIGINS_PER_PART * min(width, 2)), game.work // THREADED_WORK)
-        count = 2 ** int(np.log2(np.clip(most, 1, _MOST_PARTS)))
+        count = _parts(most)
         self._cuts = np.arange(count + 1) * origins // count
         self._further: list[list[Rows]] = [[] for _ in range(count)]
         """By part, the rows of runs that have left their origin's first. They are never stored."""
@@ -89,12 +93,6 @@ class Bushes(RouteSet, Stateful):
     def by_pair(self) -> bool:
         """Whether bridges are kept, so that there are figures per pair."""
         return len(self._sink) > 0
-
-    @property
-    def _shared(self) -> int:
-        """The number of parts if pieces are shared, which pays for bushes that begin as ties."""
-        parts = 2 ** int(np.log2(np.clip(self.game.work // _SHARED_WORK, 1, _MOST_PARTS)))
-        return parts if self.status.size and not self.by_pair else 0
 
     def costs(self, link_cost: Floats) -> Floats:
         return link_cost
@@ -119,8 +117,9 @@ class Bushes(RouteSet, Stateful):
         self.layouts = []  # The old bushes and the new need not fit in memory together.
         parts = on_threads(partial(self._part, outlook, passes), range(len(self._further)))
         self.layouts, self.depth = [own for own, _ in parts], max(own for _, own in parts)
-        if self._shared:
-            self.layouts = in_parts(merged(self.layouts), self.arcs.graph.tail, self._shared)
+        if self.shares:
+            count = _parts(self.game.work // _SHARED_WORK)
+            self.layouts = in_parts(merged(self.layouts), self.arcs.graph.tail, count)
         self.version += 1
         return self
 
@@ -142,7 +141,7 @@ class Bushes(RouteSet, Stateful):
         pieces, depth = [], 0
         while waiting:
             rows, chosen = waiting.pop()
-            arguments = self.status, outlook, passes, self._sink
+            arguments = self.status, outlook, passes, self.divides, self._sink
             piece, failed, longest = lay_out(self.arcs, rows, chosen, *arguments)
             pieces.append(piece)
             depth, chosen, failed = max(depth, longest), chosen[failed > 0], failed[failed > 0]
@@ -152,4 +151,8 @@ class Bushes(RouteSet, Stateful):
                 further.append(Rows(rows.origin[chosen], leaving, rows.order[chosen]))
                 waiting += [(further[-1], np.arange(len(chosen))), (rows, chosen)]
         layout = joined(pieces)
-        return merged([layout]) if self._shared else interleaved(layout), depth
+        return merged([layout]) if self.shares else interleaved(layout), depth
+
+
+def _parts(most: int) -> int:
+    return 2 ** int(np.log2(np.clip(most, 1, _MOST_PARTS)))

@@ -1,0 +1,263 @@
+"""The search for the maximum of the likelihood, from each past that the traffic may have had.
+
+The scores before the first count are unknown, and they decide which routes are in use. A filter
+cannot find a route that it gives no flow, so each kind of past is searched on its own.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from routelearn.dynamics.rest import RestPoints
+from routelearn.estimation.analogues import analogue
+from routelearn.estimation.filtering import Parameters, Start
+from routelearn.estimation.likelihood import Point, Surface
+from routelearn.estimation.modes import Rest
+from routelearn.estimation.state_space import (
+    FIRST,
+    HIGH,
+    MOST_ROUNDS,
+    NAMES,
+    NO_LEARNING,
+    SMALL_RATE,
+    STRIDE,
+    Starter,
+    StateSpace,
+    coordinates,
+    cost_noise,
+)
+from routelearn.numerics.arrays import Floats
+from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.runtime.program import WIDTH, per_run
+
+SIGNIFICANT = 4.0
+"""Standard errors beyond which a difference is no chance."""
+
+_SCANNED = np.array([0.1, 0.3, 0.55, 0.85, 1.2, 1.65, 2.2, 3.0])
+_OPENING_DAYS, _SCANNED_DAYS, _SCAN_ROUNDS = 3, 24, 3
+_MOST_RESTARTS, _MOST_HINDSIGHTS = 4, 12
+# Runs at rates within this part have similar pasts. A new start must gain so much likelihood.
+_NEARBY, _WORTH_HINDSIGHT = 0.06, 2.0
+# Where costs are wrong and counters seem biased by more than this, other routes may be in use.
+_MISFIT = 0.005
+# Counts that swing by more than this make the likelihood rough, so these grids are scanned too.
+_WILD_SWING, _SPACINGS = 0.15, (1.0, 1.1, 1.2)
+# The standard deviation of a link's first score. With more, the first days are hard to linearise.
+_DOUBT = 1.0
+# The days after an empty network are so violent that any more noise would lose track of them.
+_QUIET = FIRST._replace(score_noise=0.002, demand_noise=0.002, bias=0.001, drift=1e-5)
+# A model whose log-likelihood stays this far behind needs no exact maximum.
+_OUT_OF_REACH = 20.0
+
+
+class Candidate(NamedTuple):
+    """The likelihood under one past, its maximum, and that less what wrong costs gain by chance."""
+
+    surface: Surface
+    best: Point
+    merit: float
+
+
+def with_learning(space: StateSpace) -> list[Candidate]:
+    """The best candidate, and after it those that the counts do not clearly rule out."""
+    usual, young = space.rests.usual, space.rests.young
+    found = [_from_rest(space, usual, _scan(space, usual, _at_rest(space, usual)))]
+    first = found[0].best
+    own = first.details.parameters
+    if space.rests.tied is not usual and np.isfinite(first.value):
+        found.append(_from_rest(space, space.rests.tied, first.at))
+        if own.score_bias and own.bias > _MISFIT:
+            found.append(_from_rest(space, young, first.at, restarts=1))
+        if own.score_bias:
+            found.append(_far_from_rest(space, first.at, first))
+    if isinstance(usual.routes, ListedRoutes) and space.series.swing > _WILD_SWING:
+        for spacing in _SPACINGS:
+            at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)
+            found.append(_far_from_rest(space, at, None))
+    empty, resting = _empty(space), _at_rest(space, usual)
+    opening = [_try(space, usual, own, _SCANNED, _OPENING_DAYS)[0] for own in (empty, resting)]
+    if opening[0] > opening[1]:
+        found.append(_from_the_first_day(space))
+    best, *others = sorted(found, key=lambda own: -own.merit)
+    return [best, *(own for own in others if not _is_ruled_out(own, best))]
+
+
+def without_learning(space: StateSpace, learning: Point) -> Point:
+    """The best that can be done if route choice wavers, but pays no heed to costs."""
+    rest = learning.details.rest
+    surface = space.surface(rest, _typical(space, learning), NO_LEARNING, _SCAN_ROUNDS)
+    first, reversion = coordinates(FIRST), NAMES.index("reversion")
+    at = np.maximum(learning.at, first - 1)
+    at[reversion] = first[reversion]
+    return surface.maximum(at, rival=learning.value - _OUT_OF_REACH)
+
+
+def _is_ruled_out(other: Candidate, best: Candidate) -> bool:
+    """Vuong's test, which holds even if neither is the truth: a few odd days rule nothing out."""
+    if not np.isfinite(other.merit):
+        return True
+    lead = best.best.details.daily - other.best.details.daily
+    return bool(best.merit - other.merit > SIGNIFICANT * np.std(lead) * np.sqrt(len(lead)))
+
+
+def _from_rest(space: StateSpace, rest: Rest, at: Floats, restarts: int = 0) -> Candidate:
+    """Near that `rest`, with or without errors in the costs."""
+    start: Start | Starter = _at_rest(space, rest)
+    at, bias = at.copy(), NAMES.index("score_bias")
+    at[bias] = max(at[bias], coordinates(FIRST)[bias] - 2)
+    for restart in range(_MOST_RESTARTS):
+        rough = space.surface(rest, start, space.free, _SCAN_ROUNDS)
+        point = rough.evaluate(at)
+        at = rough.next_after(point)
+        at[bias] = max(at[bias], point.at[bias])
+        if rest is space.rests.usual:
+            space.persistence = space.series.persistence(point.details.track.demand[:, 0])
+        # The days themselves show best which routes are in use, and which costs are wrong.
+        start = _typical(space, point)
+        if restart >= restarts and abs(at[0] - point.at[0]) < STRIDE.rate / 2:
+            break
+    best = space.surface(rest, start, space.free, MOST_ROUNDS).maximum(at)
+    # The errors of the costs were shaped by these very counts, which gains up to half a unit
+    # for each mode by chance. Unless they gain more, the costs are taken to be right.
+    merit = best.value - len(rest.modes.scores) / 2
+    surface = space.surface(rest, start, _right_costs(space), MOST_ROUNDS)
+    plain = surface.maximum(best.at, rival=merit, hope=2)
+    if plain.value > merit:
+        return _candidate(space, start, _right_costs(space), plain)
+    return _candidate(space, start, space.free, best)._replace(merit=merit)
+
+
+def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candidate:
+    """With right costs, but routes that an upheaval has left far behind for a time."""
+    rest, free, found = space.rests.young, _right_costs(space), []
+    for _ in range(_MOST_RESTARTS):
+        start, earlier, begun = _nearest_analogue(space, at, like), -np.inf, at
+        for _ in range(_MOST_HINDSIGHTS):
+            point = space.surface(rest, start, free, MOST_ROUNDS)._replace(most_steps=2).maximum(at)
+            found.append((point, start))
+            if not point.value > earlier + _WORTH_HINDSIGHT:
+                break
+            earlier, at, details = point.value, point.at, point.details
+            scores = per_run(details.track.hindsight[:, 0], WIDTH)
+            start = Start(scores, _DOUBT, space.level, rate=float(details.parameters.rate))
+        if abs(at[0] - begun[0]) < _NEARBY:
+            break
+    point, start = max(found, key=lambda own: own[0].value)
+    best = space.surface(rest, start, free, MOST_ROUNDS).maximum(point.at)
+    return _candidate(space, start, free, best)
+
+
+def _from_the_first_day(space: StateSpace) -> Candidate:
+    """After an empty network. Each length of series finds the rate well enough for the next."""
+    rest, start, free = space.rests.young, _empty(space), _right_costs(space)
+    at = coordinates(_QUIET)
+    at[0], days = _scan(space, rest, start, days=1)[0], 1
+    while days < space.series.span:
+        surface = space.surface(rest, start, free, MOST_ROUNDS, days)
+        at, days = surface._replace(most_steps=4).maximum(at).at, max(days + 1, days * 3 // 2)
+    return _candidate(space, start, free, space.surface(rest, start, free, MOST_ROUNDS).maximum(at))
+
+
+def _candidate(
+    space: StateSpace, start: Start | Starter, free: Collection[str], best: Point
+) -> Candidate:
+    # With each day's rounds fixed the likelihood is smooth, as its profile needs.
+    surface = space.surface(best.details.rest, start, free, best.details.track.rounds)
+    return Candidate(surface, best, best.value)
+
+
+def _right_costs(space: StateSpace) -> list[str]:
+    return [name for name in space.free if name != "score_bias"]
+
+
+def _scan(
+    space: StateSpace,
+    rest: Rest,
+    start: Starter,
+    spacing: float = 1.0,
+    noise: float | None = None,
+    days: int = _SCANNED_DAYS,
+) -> Floats:
+    """Where to begin. Much noise smooths the likelihood, which is rough in chaos."""
+    rates, found = _SCANNED * spacing, []
+    while rates[-1] < HIGH.rate:
+        found.append(_try(space, rest, start, rates, days, noise))
+        _, rate, at = max(found, key=lambda own: own[0])
+        if rate < rates[-1]:
+            break
+        rates = rates[-1] * 1.25 ** np.arange(1, 1 + WIDTH)
+    return at
+
+
+def _try(
+    space: StateSpace,
+    rest: Rest,
+    start: Starter,
+    rates: Floats,
+    days: int,
+    noise: float | None = None,
+) -> tuple[float, float, Floats]:
+    """On the first `days` with counts: the best log-likelihood, its rate and its coordinates."""
+    noise = noise or np.clip(space.series.scatter, FIRST.count_noise, 10 * FIRST.count_noise)
+    rows = []
+    for rate in rates:
+        own = max(rate, SMALL_RATE)
+        noises = {"score_noise": own * FIRST.score_noise, "score_bias": own * FIRST.score_bias}
+        rows.append(coordinates(FIRST._replace(rate=rate, count_noise=noise, **noises)))
+    stop = int(space.series.rows[:days][-1]) + 1
+    values = space.values(rest, start, np.array(rows), _SCAN_ROUNDS, stop)
+    best = int(values.argmax())
+    return values[best], rates[best], rows[best]
+
+
+def _at_rest(space: StateSpace, rest: Rest) -> Starter:
+    def start(solver: RestPoints, own: Parameters) -> Start:
+        # Those who forget never get beyond their logit scale.
+        kept = solver.model.members[0].declared.logit_scale or np.inf
+        age = 1 / (1 / rest.logit_scale + 1 / (own.rate * kept))
+        return Start(np.outer(rest.routes.costs(rest.cost), age), _DOUBT, space.level)
+
+    return start
+
+
+def _empty(space: StateSpace) -> Starter:
+    game, routes = space.model.tolled, space.rests.usual.routes
+    cost = routes.costs(game.costs(np.zeros(game.network.links)))
+    return lambda _, own: Start(np.outer(cost, own.rate), 0.0, 1.0)
+
+
+def _own_analogues(space: StateSpace) -> Starter:
+    def start(solver: RestPoints, own: Parameters) -> Start:
+        found = [analogue(solver, space.series, rate, None).scores for rate in own.rate]
+        return Start(np.column_stack(found), _DOUBT, 1.0)
+
+    return start
+
+
+def _nearest_analogue(space: StateSpace, at: Floats, like: Point | None) -> Start:
+    """From runs at about the rate `at`; and if the flows are calm, with noises `like` these too."""
+    own = space.parameters(at)
+    solver, spread = space.solver(own, space.free), _NEARBY if like else _NEARBY / 3
+    runs, demand = (
+        [(solver, rate) for rate in own.rate * (1 + spread * np.linspace(-1, 1, 8))],
+        None,
+    )
+    if like:
+        own, demand = like.details.parameters, like.details.track.demand[:, 0]
+        noise = min(cost_noise(like.details.model, own), 0.5)
+        noisy = solver.model.replace(noise=noise, demand_noise=float(own.demand_noise))
+        runs += [(solver.sharing(noisy.replace(seed=n)), own[1]) for n, own in enumerate(runs * 2)]
+    found = (analogue(solver, space.series, rate, demand) for solver, rate in runs)
+    best = min(found, key=lambda own: own.misfit)
+    return Start(per_run(best.scores, WIDTH), _DOUBT, 1.0, rate=best.rate)
+
+
+def _typical(space: StateSpace, point: Point) -> Start:
+    """A start at the mean of the scores that were found."""
+    rest, track = point.details.rest, point.details.track
+    scores = track.mean_scores[:, 0]
+    if not np.isfinite(scores).all():
+        scores = rest.logit_scale * rest.routes.costs(rest.cost)
+    trends = np.nan_to_num(track.trends[..., 0], posinf=0.0, neginf=0.0)
+    return Start(per_run(scores, WIDTH), _DOUBT, space.level, trends)
