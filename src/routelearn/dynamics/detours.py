@@ -37,7 +37,7 @@ _GAP_AT_REST = 1e-8
 def rerouted_bushes(days: "Days", group: Group, model: Model) -> Bushes:
     """The group's bushes in the network of a period's `model`, not yet laid out."""
     old, game = group.routes, model.tolled.layers[group.layer]
-    if _forgets(group):
+    if group.forgets:
         ordering = model.choice_sets.efficient_order(group.layer)
     elif _same_arcs(old, game):
         ordering = Ordering(old.rows.order, old.status)
@@ -66,7 +66,7 @@ def rerouted_list(base: Model, group: Group, model: Model) -> tuple[ListedRoutes
         return old.on(game), source
     else:
         wanted = sets.listed(layer)
-        if _forgets(group):
+        if group.forgets:
             # Every route in the set keeps some flow, so the set must be this network's own.
             offered = wanted.keys
             stays = np.isin(old.keys, np.r_[offered, base.choice_sets.listed(layer).keys])
@@ -98,7 +98,7 @@ def restated(
             order = np.lexsort((old.opened(memory[0]), old.pair))
             best = order[old.offsets[:-1]][routes.pair]
             state[:, new, run] = memory[:, best[new]]
-        if _forgets(group):
+        if group.forgets:
             dearer = cost - old.costs(price)[best]
             state[0, new, run] += rate * (group.declared.logit_scale or 0.0) * dearer[new]
             continue
@@ -122,10 +122,6 @@ def restated(
             afresh = group.rule.init(routes, weights / routes.pair_sum(weights))
             state[..., run] = np.where(routes.pair_sum(1.0 * placed) > 0, afresh, state[..., run])
     return state, waiting
-
-
-def _forgets(group: Group) -> bool:
-    return bool(group.declared.logit_scale and group.population.relative_rate)
 
 
 def _same_arcs(bushes: Bushes, game: RoutingGame) -> bool:

@@ -45,7 +45,7 @@ class Group(Stateful):
     ) -> None:
         self._model, self._supply, self._seed = model, supply, member.seed
         self.population, self.declared, self.layer = member[:3]
-        self.rule = self.population.rule
+        self.rule, self.forgets = self.population.rule, member.forgets
         self._base_rate = rates * self.population.relative_rate
         self.rate, self.failure = self._base_rate.copy(), zeros(2, len(rates))
         self.flow, self.changes = zeros(*supply.slope.shape), zeros(*supply.changes.shape)

@@ -86,6 +86,11 @@ class Member(NamedTuple):
     seed: int
     """What sets its random numbers apart."""
 
+    @property
+    def forgets(self) -> bool:
+        """Whether it learns, and is known to have memory loss."""
+        return bool(self.declared.logit_scale and self.population.relative_rate)
+
 
 class Model:
     """A game, and who learns in it how. It never changes.
@@ -202,7 +207,7 @@ class Model:
     @property
     def forgets(self) -> bool:
         """Whether any population that learns is known to have memory loss."""
-        return any(m.declared.logit_scale and m.population.relative_rate for m in self.members)
+        return any(member.forgets for member in self.members)
 
     @property
     def random(self) -> bool:

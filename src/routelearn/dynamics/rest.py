@@ -89,7 +89,7 @@ class RestPoints:
         game, flow, gap = model.tolled, self.equilibrium.flow, self.equilibrium.relative_gap
         parts: dict[int, Part] = {}
         background, solution = np.zeros_like(flow), None
-        forgetting = [n for n, own in enumerate(members) if _forgets(own)]
+        forgetting = [n for n, own in enumerate(members) if own.forgets]
         limiting = [n for n, own in enumerate(members) if _is_limiting(own)]
         for index in set(range(len(members))) - {*forgetting, *limiting}:
             parts[index] = self._unmoved[index]
@@ -145,7 +145,7 @@ class RestPoints:
             models, turning = [], []
             for member, form, scale in learners:
                 routes = sets.fixed(member.layer)
-                if turns := sets.route_free and not _forgets(member):
+                if turns := sets.route_free and not member.forgets:
                     routes = Bushes(routes.game, sets.efficient_order(member.layer, flow)).lay_out()
                 prior, share = self._prior(member, routes, form), member.population.share
                 models.append(ChoiceModel(routes.loader(form, 1, True), share, scale, prior))
@@ -224,7 +224,7 @@ class RestPoints:
         """The scores that a start given as shares leaves for ever, unless they are forgotten."""
         start = self.model.start_of(member.population, "equilibrium")
         shares = None if isinstance(start, Continuation) else start_shares(start)
-        if shares is None or _forgets(member):
+        if shares is None or member.forgets:
             return np.zeros(routes.size)
         member.population.rule.init(routes, checked_start(routes, shares))
         return form.scores(np.maximum(shares, 1e-300), routes.offsets)
@@ -255,10 +255,6 @@ def _own_gap(loader: Loader, flow: Floats) -> float:
 def _form(member: Member) -> SimplexForm:
     """A rule that has no scores begins at the most likely shares, which are Shannon's."""
     return member.declared.form or SHANNON
-
-
-def _forgets(member: Member) -> bool:
-    return bool(member.declared.logit_scale and member.population.relative_rate)
 
 
 def _is_limiting(member: Member) -> bool:

@@ -124,7 +124,7 @@ def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair
         return ListedRoutes(game, own.table, "routes found as the run goes")
     if not sets.route_free:
         return sets.listed(member.layer)
-    if member.declared.logit_scale and member.population.relative_rate:
+    if member.forgets:
         # No link's weight ever becomes negligible, so none may be turned.
         return Bushes(game, sets.efficient_order(member.layer), sets.unlisted, width, by_pair)
     rested: Any = part and part.loader.routes
