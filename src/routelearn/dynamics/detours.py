@@ -13,6 +13,7 @@ from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.newcomers import UNUSED, current_shares
 from routelearn.dynamics.periods import with_all_pairs
+from routelearn.dynamics.rest import GAP_WHEN_SHARP
 from routelearn.dynamics.upkeep import Upkeep
 from routelearn.equilibrium.ties import tie_tolerance
 from routelearn.game.game import RoutingGame
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
 # Detours whose costs differ by less than this part share the displaced trips.
 _TIED = 1e-6
-# A rest point with memory loss leaves costs this far from tied, as a relative gap.
-_GAP_AT_REST = 1e-8
 
 
 def rerouted_bushes(days: "Days", group: Group, model: Model) -> Bushes:
@@ -136,7 +135,7 @@ def _with_handicaps(days: "Days", group: Group, game: RoutingGame) -> Ordering:
     old, base, found = group.routes, days.model.tolled, days.rests.equilibrium
     flow, gap = found.flow, found.relative_gap
     if days.model.forgets and days.rest_flow is not None:
-        flow, gap = days.rest_flow[:, 0], _GAP_AT_REST
+        flow, gap = days.rest_flow[:, 0], GAP_WHEN_SHARP
     cost, tolerance = base.layers[group.layer].costs(flow), tie_tolerance(base, flow, gap)
     order, status = order_by_distance(game, cost, tolerance, ties=True)
     # A link that was in an origin's bush may carry flow, so it stays in.

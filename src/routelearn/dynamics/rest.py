@@ -14,6 +14,7 @@ from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.population import start_shares
 from routelearn.dynamics.rest_point import Part, RestPoint
 from routelearn.equilibrium.dual import TOLERANCE, ChoiceModel, Solution, congestion
+from routelearn.equilibrium.gap import gap_of
 from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
 from routelearn.equilibrium.stochastic import stochastic_rest
 from routelearn.equilibrium.ties import detours, split_ties, tied_bushes
@@ -29,7 +30,7 @@ from routelearn.routes.shortest import shortest_costs
 # In units of the congestion, the logit scale at which those who forget nothing are first placed.
 _SHARP = 1e7
 # Their flows then leave costs this far from tied, as a relative gap.
-_GAP_WHEN_SHARP = 1e-8
+GAP_WHEN_SHARP = 1e-8
 _MOST_ORDERS = 12
 
 
@@ -110,7 +111,7 @@ class RestPoints:
             models, solution = self._smooth(
                 learners, background, None if limiting else near, tolerance
             )
-            flow, gap = solution.flow, _GAP_WHEN_SHARP
+            flow, gap = solution.flow, GAP_WHEN_SHARP
             for index, own, scores in zip(forgetting, models, solution.scores, strict=False):
                 routes = own.loader.routes
                 absolute = (
@@ -152,7 +153,7 @@ class RestPoints:
                 turning += [models[-1].loader] * turns
             solution = stochastic_rest(game, models, flow, background, near, tolerance)
             flow = solution.flow
-            if all(_own_gap(loader, flow) < 30 * _GAP_WHEN_SHARP for loader in turning):
+            if all(_own_gap(loader, flow) < 30 * GAP_WHEN_SHARP for loader in turning):
                 return models, solution
         raise TargetMissed("The routes on which this mix of populations rests were not found.")
 
@@ -248,8 +249,7 @@ def _own_gap(loader: Loader, flow: Floats) -> float:
     """The relative gap of the `loader`'s latest flows, at the costs of everybody's `flow`."""
     game = loader.routes.game
     cost = game.costs(flow)
-    spent = dot(loader.flow[:, 0], cost)
-    return 1 - dot(game.demand.volume, shortest_costs(game, cost)) / spent if spent else 0.0
+    return gap_of(dot(loader.flow[:, 0], cost), dot(game.demand.volume, shortest_costs(game, cost)))
 
 
 def _form(member: Member) -> SimplexForm:

@@ -7,6 +7,7 @@ import numpy as np
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.days import Days, Observer
 from routelearn.equilibrium.dual import ChoiceModel
+from routelearn.equilibrium.gap import gap_of
 from routelearn.equilibrium.stochastic import logit_residual, own_prices
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
@@ -54,8 +55,7 @@ class Gaps(Observer):
         if all(group.declared.logit_equilibrium for group in days.groups):
             return self._logit_gap(run)
         flows = [group.flow[:, run] for group in days.groups]
-        spent, least = self.spent_and_least(flows, days.supply.today.cost[:, run], within_routes)
-        return max(0.0, 1 - least / spent) if spent else 0.0
+        return gap_of(*self.spent_and_least(flows, days.supply.today.cost[:, run], within_routes))
 
     def spent_and_least(
         self, flows: Sequence[Floats], cost: Floats, within_routes: bool = False
