@@ -149,7 +149,7 @@ class Group(Stateful):
 
     def _perceiving(self, paid: Runs, fixed: bool) -> tuple[list[Stage], Runs]:
         game, noise = self._supply.tolled, self._model.noise
-        extra = (game.layers[self.layer].costs.free - game.costs.free) * fixed
+        extra = game.extra_costs(game.layers[self.layer]) * fixed
         if not (noise or extra.any()):
             return [], paid
         seen = zeros(*paid.shape)

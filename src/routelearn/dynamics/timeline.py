@@ -82,7 +82,7 @@ class Timeline(Stateful):
         self._changed[:] = len(period.changes)
         for group, upkeep in zip(days.groups, days.upkeeps, strict=True):
             memory, tangent, waiting = group.memory, group.tangent, None
-            fixed = supply.tolled.layers[group.layer].costs.free - supply.tolled.costs.free
+            fixed = supply.tolled.extra_costs(supply.tolled.layers[group.layer])
             cost = supply.today.cost + fixed[:, None]
             if isinstance(group.routes, Bushes):
                 group.adopt(rerouted_bushes(days, group, period.model), memory)

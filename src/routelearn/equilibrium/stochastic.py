@@ -67,7 +67,7 @@ def logit_residual(game: RoutingGame, models: Sequence[ChoiceModel], flow: Float
 
 def own_prices(game: RoutingGame, layer: RoutingGame, price: Floats) -> Floats:
     """The link prices for the user class whose game is `layer`."""
-    return price if layer is game else price + (layer.costs.free - game.costs.free)
+    return price if layer is game else price + game.extra_costs(layer)
 
 
 def _at(game: RoutingGame, model: ChoiceModel, price: Floats, most: float) -> ChoiceModel:

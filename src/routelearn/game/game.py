@@ -198,6 +198,10 @@ class RoutingGame:
         total, extra = self._with_extra(flow, own_costs, self.travel_costs)
         return float((total * self.travel_costs(total)).sum()) + extra
 
+    def extra_costs(self, layer: "RoutingGame") -> Floats:
+        """How much more than `costs` each link costs in one of the `layers`, at any flow."""
+        return layer.costs.free - self.costs.free
+
     def class_results(
         self, class_flows: Floats, total_costs: Iterable[float] | None = None
     ) -> dict[str, ClassResult]:

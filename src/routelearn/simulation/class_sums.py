@@ -42,7 +42,7 @@ class ClassSums:
             extra = _Extra(
                 layer.travel_costs.free - game.travel_costs.free,
                 (tolled_layer.tolls - layer.tolls) - (tolled.tolls - game.tolls),
-                tolled_layer.costs.free - tolled.costs.free,
+                tolled.extra_costs(tolled_layer),
             )
             own = group.flow, group.population.share, supply.level[0]
             sums = self.flow[group.layer], self.cost[group.layer], self.extra, supply.potential
