@@ -7,6 +7,7 @@ from routelearn.dynamics.model import Model
 from routelearn.dynamics.population import Population
 from routelearn.errors import InputError, require_non_negative
 from routelearn.game.changes import Change
+from routelearn.game.labels import link_id_of
 
 _OF_RULES = ("memory_loss", "habit", "smoothing")
 PARAMETERS = ("demand_scale", *_OF_RULES, "noise", "share", "capacity:LINK")
@@ -31,8 +32,8 @@ def varied(model: Model, name: str, value: float) -> Model:
     if kind == "noise":
         return model.replace(noise=value)
     if kind == "capacity":
-        ids = {str(own): own for own in game.network.link_ids}
-        return model.replace(game.with_changes(Change("capacity", ids.get(link, link), value)))
+        change = Change("capacity", link_id_of(game.network, link), value)
+        return model.replace(game.with_changes(change))
     if kind == "share":
         return model.replace(rule=_with_first_share(populations, value))
     if not any(kind in vars(own.rule) for own in populations):

@@ -120,3 +120,10 @@ def copy(source: Runs, target: Runs) -> None:
     """Copy one vector of values."""
     for index in range(len(source)):
         target[index] = source[index]
+
+
+@step
+def add(first: Runs, second: Runs, sums: Runs) -> None:
+    """Add two vectors of values."""
+    for index in range(len(sums)):
+        sums[index] = first[index] + second[index]

@@ -11,9 +11,8 @@ from routelearn.dynamics.rules.scores import ScoreRule, recentring
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.listed.routes import ListedRoutes
-from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.program import Stage, add, zeros
 from routelearn.runtime.runge_kutta import integrating
-from routelearn.runtime.steps import Runs, step
 
 # Long days are stiff, but a stiff method keeps a matrix of routes × routes.
 _MOST_ROUTES_IF_STIFF = 2000
@@ -77,16 +76,10 @@ class Replicator(ScoreRule):
         moved, scores = zeros(*loader.flow.shape), zeros(routes.size, 1)
         summing, along_routes = loader.costing(moved)
         reacting, velocity = lesson.counterfactual.stages(loader.flow)
-        field = [*summing, _add(lesson.state[0], along_routes, scores), *loader.loading(scores)]
+        field = [*summing, add(lesson.state[0], along_routes, scores), *loader.loading(scores)]
         return [
             integrating(field + reacting, moved, velocity, lesson.rate, self.tolerance),
             *summing,
-            _add(lesson.state[0], along_routes, lesson.state[0]),
+            add(lesson.state[0], along_routes, lesson.state[0]),
             *recentring(lesson, lesson.state),
         ]
-
-
-@step
-def _add(first: Runs, second: Runs, sums: Runs) -> None:
-    for index in range(len(sums)):
-        sums[index] = first[index] + second[index]

@@ -8,7 +8,7 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.vectors import maximum, minimum
 from routelearn.routes.base import Loader, Tangent
 from routelearn.routes.listed.table import RouteTable
-from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.program import Stage, add, per_run, zeros
 from routelearn.runtime.steps import Runs, Step, step
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class ListedLoader(Loader):
         if self.routes.barred is None:
             return [], values
         raised = zeros(*values.shape)
-        return [_add(values, self.routes.barred, raised)], raised
+        return [add(values, per_run(self.routes.barred, values.shape[-1]), raised)], raised
 
     def driving(self, shares: Runs, flow: Runs) -> Step:
         """The step that gives the link `flow` of `shares`."""
@@ -80,12 +80,6 @@ def route_costs(table: RouteTable, link_cost: Runs, cost: Runs) -> None:
         for slot in range(table.start[route], table.start[route + 1]):
             total += link_cost[table.links[slot]]
         cost[route] = total
-
-
-@step
-def _add(values: Runs, extra: Floats, sums: Runs) -> None:
-    for route in range(len(values)):
-        sums[route] = values[route] + extra[route]
 
 
 @step
