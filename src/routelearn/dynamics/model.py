@@ -202,7 +202,8 @@ class Model:
     @cached_property
     def choice_sets(self) -> ChoiceSets:
         """For the engine: the routes that `routes` stands for."""
-        return ChoiceSets(self.tolled, self.routes, self._needs_list(), self.forgets, self.gap)
+        needs_list = self._what_needs_list() is not None
+        return ChoiceSets(self.tolled, self.routes, needs_list, self.forgets, self.gap)
 
     @property
     def forgets(self) -> bool:
@@ -305,13 +306,13 @@ class Model:
             )
         elif any(own.start is not None for own in self.populations):
             raise InputError("An earlier run is the start of all populations; give them no other.")
-        if self.routes == "route-free" and (need := self._needs_list()):
+        if self.routes == "route-free" and (need := self._what_needs_list()):
             raise InputError(
                 f"{need} needs listed routes; only Hedge and Logit add up over links. Choose the "
                 "route set auto, all, equilibrium, shortest:K or growing."
             )
 
-    def _needs_list(self) -> str | None:
+    def _what_needs_list(self) -> str | None:
         for population, declared, *_ in self.members:
             if not declared.additive:
                 return repr(population.rule)

@@ -119,7 +119,7 @@ def _beginning(
 def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair: bool) -> RouteSet:
     sets, game = model.choice_sets, model.tolled.layers[member.layer]
     if sets.spec == "growing":
-        first = ChoiceSets(model.tolled, "shortest:1", "A list", False, model.gap)
+        first = ChoiceSets(model.tolled, "shortest:1", gap=model.gap)
         own: Any = part.loader.routes if part else first.listed(member.layer)
         return ListedRoutes(game, own.table, "routes found as the run goes")
     if not sets.route_free:

@@ -63,7 +63,7 @@ def list_routes(game: RoutingGame, routes: RouteSpec = "auto") -> ListedRoutes:
         raise InputError("Each class has routes of its own. List those of one of game.layers.")
     if routes in ("route-free", "growing"):
         raise InputError(f"The route set {routes} is no fixed list.")
-    return ChoiceSets(game, routes, "A list", False, None).listed(0)
+    return ChoiceSets(game, routes).listed(0)
 
 
 class ChoiceSets:
@@ -81,9 +81,9 @@ class ChoiceSets:
         self,
         game: RoutingGame,
         spec: RouteSpec,
-        needs_list: str | None,
-        forgets: bool,
-        gap: float | None,
+        needs_list: bool = True,
+        forgets: bool = False,
+        gap: float | None = None,
     ) -> None:
         self._game, self._gap = game, gap
         self.whole = isinstance(spec, str) and spec in ("auto", "all", "route-free")

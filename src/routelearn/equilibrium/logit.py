@@ -53,7 +53,7 @@ def logit_equilibrium(
     require_game(game)
     started, nothing = time.perf_counter(), np.zeros(game.network.links)
     theta, gap = require_positive("The logit scale θ", theta), require_positive("The gap", gap)
-    sets = ChoiceSets(game, routes, None, True, None)
+    sets = ChoiceSets(game, routes, needs_list=False, forgets=True)
     models = [
         ChoiceModel(own.loader(SHANNON, 1, True), 1.0, theta, np.zeros(own.size))
         for own in map(sets.fixed, range(len(game.layers)))

@@ -88,7 +88,7 @@ def _group(days: Days, group: Group, upkeep: Upkeep, old: Arrays, day: int) -> N
         routes = ListedRoutes(routes.game, table, routes.kind)
     elif isinstance(routes, Bushes) or state.shape[-1] != routes.size:
         # Every rule but Hedge had the equilibrium's routes, also with memory loss.
-        routes = ChoiceSets(days.model.tolled, "equilibrium", "A list", False, None).listed(0)
+        routes = ChoiceSets(days.model.tolled, "equilibrium").listed(0)
         if isinstance(group.routes, Bushes):
             state, direction = (_on_links(routes, own) for own in (state, direction))
             routes = group.routes
