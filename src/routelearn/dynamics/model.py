@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 import numpy as np
 
 from routelearn.dynamics.continuation import Continuation
-from routelearn.dynamics.declaration import Declaration
+from routelearn.dynamics.declaration import Declaration, Response
 from routelearn.dynamics.population import Population, Start, start_shares
 from routelearn.dynamics.python_rules import declaration_of
 from routelearn.dynamics.rule import Rule
@@ -90,6 +90,14 @@ class Member(NamedTuple):
     def forgets(self) -> bool:
         """Whether it learns, and is known to have memory loss."""
         return bool(self.declared.logit_scale and self.population.relative_rate)
+
+    @property
+    def is_hedge(self) -> bool:
+        """Whether its rule, under whatever name, declares itself to be Hedge with no settings."""
+        declared = self.declared
+        return (
+            declared.additive and declared.response == Response() and not self.population.rule.habit
+        )
 
 
 class Model:

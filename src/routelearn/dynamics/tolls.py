@@ -37,9 +37,12 @@ class TollScheme:
     ----------
     name
         As `compare_tolls` and the command line call it.
+    reacts
+        Whether it reacts to the days so far.
     """
 
     name = "none"
+    reacts = False
 
     def __repr__(self) -> str:
         return self.name

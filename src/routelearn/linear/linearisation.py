@@ -159,12 +159,9 @@ class Linearisation:
     @cached_property
     def hedge(self) -> "Linearisation":
         """That of plain Hedge on the tolled game, which sets the scale of all rates."""
-        model = self.model
-        (first, *others), plain = (
-            model.members,
-            model.tolls.name == "none" and model.routes == "auto",
-        )
-        if plain and not (others or self.why_none()) and repr(first.population.rule) == "Hedge()":
+        model, (first, *others) = self.model, self.model.members
+        alone = first.is_hedge and first.population.relative_rate == 1 and not others
+        if alone and model.tolls.name == "none" and model.routes == "auto" and not self.why_none():
             return self
         return Linearisation(RestPoints(Model(model.tolled, gap=model.gap)))
 

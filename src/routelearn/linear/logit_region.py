@@ -74,7 +74,7 @@ def logit_region(game: RoutingGame, theta: float, **options: Unpack[Options]) ->
     0.81088
     """
     theta, model = require_positive("The logit scale", theta), Model.of(game, Logit(1.0), **options)
-    if "stabilizing" in model.tolls.name:
+    if model.tolls.reacts:
         raise InputError("A stabilising toll is tuned for one smoothing and habit; leave it out.")
     linear = linearised(model, theta)
     if reason := linear.why_none():

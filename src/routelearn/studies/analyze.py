@@ -170,7 +170,7 @@ def analyze(
 
 def _damping(linear: Linearisation, stability: Stability) -> tuple[float, float] | None:
     model, critical = linear.model, stability.critical_rate
-    if not critical or "stabilizing" in model.tolls.name:
+    if not critical or model.tolls.reacts:
         return None
     # Only for a declared response is the gain of a flip in proportion to the costs that are felt.
     if not all(member.declared.response for member in model.members):

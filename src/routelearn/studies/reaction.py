@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.population import Population
+from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.rule import Today
 from routelearn.equilibrium.choice_sets import list_routes
 from routelearn.game.game import RoutingGame
@@ -19,15 +18,15 @@ def moved_by(model: Model, rate: float, delay: float, trip: float) -> float:
     parts = [
         member.population.share
         * model.game.layers[member.layer].demand.total
-        * _moved(member.population, rate * member.population.relative_rate, delay, trip)
+        * _moved(member, rate * member.population.relative_rate, delay, trip)
         for member in model.members
     ]
     return sum(parts) / sum(layer.demand.total for layer in model.game.layers)
 
 
-def _moved(population: Population, rate: float, delay: float, trip: float) -> float:
-    rule = population.rule
-    if repr(rule) == "Hedge()":
+def _moved(member: Member, rate: float, delay: float, trip: float) -> float:
+    rule = member.population.rule
+    if member.is_hedge:
         # The default rule needs no list of routes, which a first run would have to compile for.
         return math.tanh(rate * delay / 2)
     routes = list_routes(RoutingGame.from_links([(1, 2, 1), (1, 2, 1)], {(1, 2): 1}), "all")

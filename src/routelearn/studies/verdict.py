@@ -192,6 +192,6 @@ def _toll(analysis: "Analysis") -> list[str]:
 def _widening(analysis: "Analysis") -> list[str]:
     if analysis.widening is None:
         return []
-    own = [repr(population.rule) for population in analysis.model.populations] == ["Hedge()"]
+    own = len(analysis.model.populations) == 1 and analysis.model.members[0].is_hedge
     whose = "the critical rate" + (not own) * f" of travellers who {_RULES['Hedge']}"
     return analysis.widening.sentences(rate=whose)

@@ -47,6 +47,8 @@ class StabilizingTolls(TollScheme):
         The learning rate to tune for, if not the run's own.
     """
 
+    reacts = True
+
     def __init__(
         self,
         links: int | None = None,
