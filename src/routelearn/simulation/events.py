@@ -20,7 +20,7 @@ from routelearn.runtime.state import Arrays, Stateful, required
 from routelearn.runtime.steps import Runs, step
 from routelearn.simulation import record as rows
 from routelearn.simulation.disruption import RECOVERED, Disruption, PairLoss, PeriodResult
-from routelearn.simulation.outcome import Outcome
+from routelearn.simulation.outcome import STORED_OUTCOMES, Outcome
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import Plan, WatchedDays
 
@@ -142,7 +142,7 @@ class _Periods(Observer):
         index, base = int(self._index[0]), self._days.model
         period, run = self._periods[index], self._watched.conclude(0)
         at_rest = self._rest(period.model)[1]
-        outcome = list(Outcome).index(run.outcome)
+        outcome = STORED_OUTCOMES.index(run.outcome)
         self._figures[index, AT_REST:] = at_rest, outcome, run.period or 0, run.relative_gap
         self._flows[index], self.latest = run.mean_flow, run
         if not (index or period.changes):
@@ -166,7 +166,7 @@ class _Periods(Observer):
             first_day=first,
             last_day=stop - 1,
             changes=changes,
-            outcome=list(Outcome)[int(figures[OUTCOME])],
+            outcome=Outcome(STORED_OUTCOMES[int(figures[OUTCOME])]),
             period=int(figures[CYCLE]) or None,
             relative_gap=figures[GAP],
             mean_total_cost=figures[SPENT] / (stop - first),

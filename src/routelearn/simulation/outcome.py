@@ -63,6 +63,13 @@ class Outcome(StrEnum):
         return self in (Outcome.CONVERGED, Outcome.STATIONARY, Outcome.SETTLING)
 
 
+STORED_OUTCOMES = (
+    *("converged", "stationary", "settling", "periodic", "chaotic", "undecided", "failed"),
+    *("quasi-periodic", "fluctuating", "oscillating"),
+)
+"""Checkpoints hold positions in this list, so add to its end only. A sweep's point can fail."""
+
+
 class Trace(NamedTuple):
     """The second half of a run, or its end.
 

@@ -22,6 +22,7 @@ from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
 from routelearn.runtime.state import Arrays, CheckpointStore, Stateful
 from routelearn.simulation.datasets import labelled, link_coordinates, provenance
+from routelearn.simulation.outcome import STORED_OUTCOMES
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import MOST_DAYS, Plan, require_days, run_together
 from routelearn.studies.batches import require_points, spread_for, unstable_links, width_for
@@ -29,12 +30,7 @@ from routelearn.studies.batches import require_points, spread_for, unstable_link
 if TYPE_CHECKING:
     import xarray as xr
 
-# A checkpoint holds positions in this list, so add to its end only.
-_OUTCOMES = (
-    *("converged", "stationary", "settling", "periodic", "chaotic", "undecided", "failed"),
-    *("quasi-periodic", "fluctuating", "oscillating"),
-)
-_TO_DO, _FAILED = -1, _OUTCOMES.index("failed")
+_TO_DO, _FAILED = -1, STORED_OUTCOMES.index("failed")
 _FIGURES = {
     "period": ("period, or 0", "day"),
     "lyapunov": ("Lyapunov exponent", "1/day"),
@@ -232,7 +228,11 @@ def _figures(linear: Linearisation, run: Run) -> tuple[list[float], Floats, int]
     cost_ratio = run.late_total_cost / (linear.cost_at_rest(run.rate, run.rest_flow) or 1.0)
     figures = [run.period or 0, run.lyapunov, run.lyapunov_error, run.relative_gap, cost_ratio]
     figures += [critical, run.regret]
-    return [np.nan if x is None else x for x in figures], run.flows, _OUTCOMES.index(run.outcome)
+    return (
+        [np.nan if x is None else x for x in figures],
+        run.flows,
+        STORED_OUTCOMES.index(run.outcome),
+    )
 
 
 def _axis(name: str, values: ArrayLike) -> Floats:
@@ -260,7 +260,7 @@ def _dataset(
     reason = np.full(len(table["outcome"]), "", object)
     reason[list(failures)] = [failure.reason for failure in failures.values()]
     variables = {
-        "outcome": (grid, np.array(_OUTCOMES, object)[table["outcome"]].reshape(shape)),
+        "outcome": (grid, np.array(STORED_OUTCOMES, object)[table["outcome"]].reshape(shape)),
         "reason": (grid, reason.reshape(shape), labelled("why the point failed")),
         **{
             name: (grid, figures[name], labelled(label, units.format(unit=unit)))
