@@ -46,8 +46,9 @@ class WatchedEvents(WatchedDays):
         self.observers = kept | {"periods": self._periods}
 
     def conclude(self, run: int) -> Run:
-        names = "outcome", "period", "exponents", "late_total_cost", "classes", "flow_deviation"
-        last: dict[str, Any] = {name: getattr(self._periods.latest, name) for name in names}
+        names = "outcome", "period", "exponents", "classes"
+        late = "late_total_cost", "late_mean_flow", "flow_deviation"
+        last: dict[str, Any] = {name: getattr(self._periods.latest, name) for name in names + late}
         return replace(super().conclude(run), disruption=self._periods.disruption(), **last)
 
 

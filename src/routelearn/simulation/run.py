@@ -89,8 +89,8 @@ class Run:
         The kept flows, with a row for each of the last days, and the position of each column.
     mean_flow, discounted_mean_flow
         The average over all days: plain, and weighted by each day's rate.
-    flow_deviation
-        The standard deviation of each link's flow over the second half.
+    late_mean_flow, flow_deviation
+        The mean and the standard deviation of each link's flow over the second half.
     late_total_cost
         The mean total travel cost over the second half, in whole periods if there are any.
     classes
@@ -129,6 +129,7 @@ class Run:
     links: Ints
     mean_flow: Floats
     discounted_mean_flow: Floats
+    late_mean_flow: Floats
     flow_deviation: Floats
     late_total_cost: float
     classes: dict[str, ClassResult]

@@ -216,6 +216,7 @@ class WatchedDays(Stateful):
             links=plan.links,
             mean_flow=flow[:, run] / plan.days,
             discounted_mean_flow=rated[:, run] / totals[rows.RATES],
+            late_mean_flow=late_mean,
             flow_deviation=np.sqrt(np.maximum(variance, 0.0)),
             late_total_cost=record.late_total_cost(run, period or 1),
             classes=record.classes.results(days.supply.tolled, run, totals[rows.LATE_DAYS]),

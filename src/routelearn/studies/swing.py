@@ -61,7 +61,7 @@ class Swing(NamedTuple):
 
 def swing_of(run: Run, extra_cost: float) -> Swing | None:
     """The swing of `run`; None if its traffic settles or does not move."""
-    network, size, mean = run.game.network, run.flow_deviation, run.mean_flow
+    network, size, mean = run.game.network, run.flow_deviation, run.late_mean_flow
     if run.outcome.settles or not size.any():
         return None
     moving = size >= _TAKES_PART * size.max()
