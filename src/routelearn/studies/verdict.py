@@ -26,7 +26,7 @@ _RULES = {
     "REP": "shift towards the routes that were cheaper than their average",
     "Replicator": "imitate those on cheaper routes, in continuous time",
     "Exp3": "each learn from the cost of the one route that they drove",
-    "Greedy": "take the route that has been cheapest so far",
+    "Greedy": "take the route that was cheapest yesterday",
 }
 _SETTINGS = {
     "habit": "{:.0%} keep yesterday's route out of habit",
