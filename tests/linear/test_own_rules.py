@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 import routelearn as rl
 
@@ -32,6 +33,38 @@ class Delayed(Softmin):
         return np.stack(
             [state[0] + today.rate * state[1], today.cost - routes.pair_min(today.cost)]
         )
+
+
+class TwiceSmoothed(Softmin):
+    def __init__(self, weight):
+        self._weight = weight
+
+    def init(self, routes, shares):
+        return np.stack([-np.log(shares), 0 * shares, 0 * shares])
+
+    def step(self, routes, state, today):
+        once = state[1] + self._weight * (today.cost - routes.pair_min(today.cost) - state[1])
+        twice = state[2] + self._weight * (once - state[2])
+        return np.stack([state[0] + today.rate * twice, once, twice])
+
+
+class LongDelayed(Softmin):
+    def init(self, routes, shares):
+        return np.vstack([-np.log(shares), np.zeros((20, len(shares)))])
+
+    def step(self, routes, state, today):
+        cost = today.cost - routes.pair_min(today.cost)
+        return np.vstack([state[0] + today.rate * state[-1], cost, state[1:-1]])
+
+
+class LateLogit(Softmin):
+    """Stands still for twenty days, wherever it begins."""
+
+    def init(self, routes, shares):
+        return np.stack([-np.log(shares)] * 20)
+
+    def step(self, routes, state, today):
+        return np.vstack([state[1:], today.rate * today.cost])
 
 
 class HandWrittenLogit(Softmin):
@@ -91,6 +124,69 @@ def test_a_delay_starts_a_wave_at_half_the_rate():
     )
     assert np.ptp(run.flows, axis=0).max() > 400
     assert run.outcome == "quasi-periodic"
+
+
+@pytest.mark.parametrize(("name", "weight"), [("two-links", 0.003), ("grid:3", 0.01)])
+def test_a_slow_wave_begins_where_its_root_leaves_the_unit_circle(name, weight):
+    game, z = rl.load(name), np.polynomial.Polynomial([0, 1])
+
+    def outside(gain):
+        return abs(((z - 1) * (z - 1 + weight) ** 2 + gain * weight**2 * z**2).roots()).max() - 1
+
+    expected = rl.stability(game).critical_rate * brentq(outside, weight, 4 * weight) / 2
+    found = rl.stability(game, TwiceSmoothed(weight))
+    assert found.unstable_ranges == [(pytest.approx(expected, rel=1e-4), None)]
+
+
+def test_a_wave_that_is_too_slow_to_see_gets_no_answer(twins, monkeypatch):
+    # A wider blur stands in for a slower rule, which would take a long time.
+    monkeypatch.setattr("routelearn.numerics.arnoldi.BLUR", 0.05)
+    monkeypatch.setattr("routelearn.linear.scan.BLUR", 0.05)
+    found = rl.stability(twins, TwiceSmoothed(0.03), rate=0.15)
+    assert (found.critical_rate, found.stable) == (None, None)
+    assert "could not be decided" in found.reason
+
+
+def test_a_long_delay_has_its_closed_form():
+    # After Levin and May, A note on difference-delay equations.
+    game = rl.load("grid:3")
+    expected = rl.stability(game).critical_rate * np.cos(20 * np.pi / 41)
+    assert rl.stability(game, LongDelayed()).critical_rate == pytest.approx(expected, rel=1e-4)
+
+
+def test_standing_still_for_a_while_is_not_rest():
+    # The multipliers are the twentieth roots of those without the delay.
+    game = rl.load("two-links")
+    expected = rl.stability(game, rl.Logit(1)).critical_rate
+    assert rl.stability(game, LateLogit()).critical_rate == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_search_that_is_cut_short_gets_no_answer(twins):
+    class Tiring(Softmin):
+        """Stable at four times Hedge's threshold, and then without a rest point."""
+
+        def step(self, routes, state, today):
+            if today.rate < 16:
+                return np.stack([today.cost, state[1]])
+            return np.stack([np.sin(state[1] + [0, 1]), state[1] + 1])
+
+    assert "could not be decided. Below the rate 1" in rl.stability(twins, Tiring()).reason
+
+
+def test_a_rule_is_not_taken_for_the_one_whose_name_it_has(twins):
+    class Hedge(Smoothed):
+        def __init__(self):
+            super().__init__(0.5)
+
+    assert rl.stability(twins, Hedge()).critical_rate == pytest.approx(12, rel=1e-3)
+
+
+@pytest.mark.parametrize("rule", [rl.Hedge(), Imagining(False)], ids=["built-in", "own"])
+def test_the_critical_demand_is_that_of_the_toll_s_present_gains(twins, rule):
+    # Tuned for the rate 8, travellers feel 0.3 of a quick change, and the mean has the speed 0.05.
+    felt = 1 - 0.7 * 2 / (2 - 0.05)
+    found = rl.stability(twins, rule, rate=8, tolls=rl.StabilizingTolls())
+    assert found.critical_demand_scale == pytest.approx(4 / (8 * felt), rel=1e-4)
 
 
 def test_a_rule_is_linearised_where_it_rests_itself():

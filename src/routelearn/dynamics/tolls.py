@@ -55,6 +55,10 @@ class TollScheme:
         """This scheme with its tuning fixed, for `rate` unless it was fixed before."""
         return self
 
+    def held(self, rests: "RestPoints") -> "TollScheme":
+        """For the engine: this scheme with the gains that it has there, whatever the game."""
+        return self
+
     def feedback(self, rests: "RestPoints", rates: Floats, tangents: int) -> Feedback | None:
         """For the engine: the part with a memory, in runs at these `rates`."""
         return None

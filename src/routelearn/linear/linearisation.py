@@ -28,6 +28,7 @@ NO_CHOICE = (
     "At rest, no pair has a choice between routes whose costs measurably depend on flow, so "
     "the equilibrium attracts nearby days at every rate."
 )
+UNDECIDED = "It could not be decided."
 
 # In units of the mode's own costs. Higher thresholds come from ties that nobody takes up, whose
 # routes keep a trace of flow only because the rest point is not exact.
@@ -47,13 +48,18 @@ class Threshold(NamedTuple):
     def critical_rate(self) -> float | None:
         return self.ranges[0][0] if self.ranges else None
 
+    @property
+    def undecided(self) -> bool:
+        return (self.reason or "").startswith(UNDECIDED)
+
 
 def flip_mode(
     rest: RestPoint, rate: float = 0.0, felt: Floats | float = 1.0
 ) -> tuple[float, Floats]:
-    """The largest gain per unit of `rate` with which a flip comes back, and its links' weights.
+    """The largest gain per unit of `rate` with which a flip comes back, and its unit vector.
 
-    `felt` is the part of each link's alternating cost that travellers feel.
+    `felt` is the part of each link's alternating cost that travellers feel. The vector's squares
+    are the links' weights.
     """
     used = rest.flow > 1e-12 * rest.flow.max()
     if not rest.model.forgets and rest.model.choice_sets.whole:
@@ -63,7 +69,7 @@ def flip_mode(
         return math.inf, 0 * root
     start = np.random.default_rng(0).normal(size=len(root))
     value, mode = top_eigenpair(lambda v: root * response(root * v), start)
-    return max(value, 0.0), mode**2
+    return max(value, 0.0), mode
 
 
 def without_chance(rests: RestPoints, rate: float) -> "Linearisation":
@@ -92,6 +98,8 @@ class Linearisation:
             return Threshold([], reason=reason)
         with self.rests.lock:
             found = [self._threshold(start) for start in self.starts]
+        for undecided in (own for own in found if own.undecided):
+            return undecided
         lowest = min(found, key=lambda own: own.critical_rate or math.inf)
         ranges = sorted((own for one in found for own in one.ranges), key=lambda own: own[0])
         joined = ranges[:1]
@@ -105,9 +113,7 @@ class Linearisation:
 
     def for_model(self, model: Model) -> "Linearisation":
         """The solver of a varied `model`, under the tolls as they are tuned for this one."""
-        other = Linearisation(RestPoints(model), self._tolls)
-        other._felt = self._felt
-        return other
+        return Linearisation(RestPoints(model), self._held_tolls)
 
     def growth(self, rate: float) -> Growth:
         """At that very `rate`, for the rest point that is nearest to repelling."""
@@ -182,23 +188,32 @@ class Linearisation:
         )
 
     @cached_property
+    def _held_tolls(self) -> TollScheme:
+        return self._tolls.held(self.rests)
+
+    @cached_property
     def _felt(self) -> Floats | float:
         return self._tolls.flip_gain(self.rests)
+
+    @cached_property
+    def _likely_mode(self) -> Floats:
+        """The change of the link costs in the first oscillation, were every rule like Hedge."""
+        rest = self.rests.at(self.hedge.threshold.critical_rate or 1.0)
+        return np.sqrt(rest.slope) * flip_mode(rest)[1]
 
     def _growth(self, rate: float, start: str, near: Any = None) -> tuple[Growth, Any]:
         """The growth, and where the search at a nearby rate can begin."""
         if not self._declared:
             day = self._day_map(rate, start, near)
-            modulus, effect = day.dominant_mode()
+            growth, pace, effect = day.dominant_mode(self._likely_mode)
             weights = self.model.tolled.costs.with_slope(day.flow)[1] * effect**2
-            return Growth(
-                math.log(max(modulus, 0.3)), weights / (weights.sum() or 1.0), day.flow
-            ), day
+            return Growth(growth, weights / (weights.sum() or 1.0), day.flow, pace), day
         if start in self._modes:
             value, weights, rest = self._modes[start]
         else:
             rest = self.rests.at(rate, start == "settled", near)
-            value, weights = flip_mode(rest, rate, self._felt)
+            value, mode = flip_mode(rest, rate, self._felt)
+            weights = mode**2
             if not self.model.forgets and not self._is_resolved(rest, value, weights):
                 value = 0.0
             if not (self.model.forgets or self._gain_varies):
@@ -245,12 +260,12 @@ class Linearisation:
         )
         try:
             ranges = scan.ranges()
+            at_onset = scan.onset(ranges[0][0]) if ranges else None
         except TargetMissed as error:
-            return Threshold([], reason=f"It could not be decided. {error}")
-        if not ranges:
+            return Threshold([], reason=f"{UNDECIDED} {error}")
+        if at_onset is None:
             reason = f"The rest point attracts nearby days at every rate up to {scan.highest:.3g}."
             return Threshold([], reason=reason)
-        at_onset = scan.growth(ranges[0][0] * (1 + 1e-4 * (not self._declared)))
         if self._gain_varies and abs(at_onset.excess) > 1e-3:
             reason = (
                 f"From the rate {ranges[0][0]:.4g} on, the rule's step would make a share negative."

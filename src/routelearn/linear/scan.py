@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.errors import TargetMissed
+from routelearn.numerics.arnoldi import BLUR
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.roots import positive_ranges
@@ -22,6 +23,8 @@ _HIGHEST = 1e7
 _REACH = 300.0
 # A rest point has arrived once the flows of its mode are this near to their limit.
 _ARRIVED = 0.02
+# The critical rate of a rule of unknown response is right to this part, or else undecided.
+_ACCURACY = 1e-3
 
 
 class Growth(NamedTuple):
@@ -30,6 +33,8 @@ class Growth(NamedTuple):
     excess: float
     weights: Floats
     flow: Floats
+    pace: float = math.pi
+    """How far the mode turns or grows in a day. A flip turns by π."""
 
 
 class Scan:
@@ -42,7 +47,7 @@ class Scan:
     usual
         A rate of the right size.
     exact
-        Whether the excess is that of a declared response, and not of an eigenvalue's modulus.
+        Whether the excess is that of a declared response, and not a `Mode.growth`.
     limit
         The flows that the rest point tends to at high rates, if they are known.
     """
@@ -80,13 +85,28 @@ class Scan:
         )
         try:
             found = search(tolerance)
-        except TargetMissed:
+        except TargetMissed as error:
             # What holds up to the last rest point that could be found still holds.
-            if self.highest < self._usual:
+            repelled = any(own.excess > 0 for own in self._found.values())
+            if self.highest < self._usual and not repelled:
                 raise
+            if not (self._exact or repelled):
+                # Part steps stop finding a rest point just before a slow wave leaves it.
+                known = f"Below the rate {self.highest:.3g} the rest point attracts nearby days."
+                raise TargetMissed(f"{known} {error}") from error
             self._ceiling = self.highest
             found = search(tolerance)
         report_progress("Rates", 1, 1)
+        return found
+
+    def onset(self, rate: float) -> Growth:
+        """The mode that begins to grow at that `rate`."""
+        found = self.growth(rate if self._exact else rate * (1 + _ACCURACY))
+        if found.pace < 2 * BLUR:
+            # It has only now come out of the blur, and may have grown at much lower rates.
+            raise TargetMissed(
+                f"At rate {rate:.4g} the rest point repels, too slowly to tell where that begins."
+            )
         return found
 
     def _lowest(self) -> float:

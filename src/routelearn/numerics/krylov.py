@@ -1,7 +1,6 @@
 """Linear algebra on operators that are only known by what they do to a vector."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +11,6 @@ Operator = Callable[[Floats], Floats]
 
 _MOST_GRADIENT_STEPS = 300
 _MOST_LANCZOS_STEPS = 500
-_MOST_ARNOLDI_STEPS = 700
-_LEAST_EFFECT = 1e-3
-# Without symmetry, an estimate can be off by many times its residual.
-_DOUBT_PER_RESIDUAL = 10
-# An operator that is known by differences is no more accurate than this.
-_NOISE = 1e-5
-# Directions that move no flow have the eigenvalue 1, and differences blur that a little.
-_GROWS = 1 + 1e-4
 
 
 def dot(first: Floats, second: Floats) -> float:
@@ -77,48 +68,3 @@ def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:
         beside.append(length)
         basis.append(image / length)
     raise TargetMissed("The largest eigenvalue did not converge.")
-
-
-class Mode(NamedTuple):
-    """An eigenvalue's modulus, and the effect of its vector."""
-
-    modulus: float
-    effect: Floats
-
-
-def dominant_mode(operator: Callable[[Floats], tuple[Floats, Floats]], start: Floats) -> Mode:
-    """The mode that grows fastest, by Arnoldi's method; or if none does, the nearest to that.
-
-    The operator returns a vector's image and its effect. Modes without an effect are passed over,
-    and so are those beside 1 that do not grow, of which a network has very many.
-    """
-    most = min(_MOST_ARNOLDI_STEPS, len(start))
-    basis, projected, effects = np.zeros((most + 1, len(start))), np.zeros((most + 1, most)), []
-    basis[0], check = start / np.sqrt(dot(start, start)), 20
-    for size in range(1, most + 1):
-        image, effect = operator(basis[size - 1])
-        effects.append(effect)
-        for _ in range(2):
-            overlaps = basis[:size] @ image
-            projected[:size, size - 1] += overlaps
-            image = image - overlaps @ basis[:size]
-        length = projected[size, size - 1] = np.sqrt(dot(image, image))
-        exhausted = length <= _NOISE or size == len(start)
-        if exhausted or size in (check, most):
-            values, vectors = np.linalg.eig(projected[:size, :size])
-            moved = np.abs(vectors.T @ np.array(effects))
-            strength = np.linalg.norm(moved, axis=1)
-            matters = strength > _LEAST_EFFECT * np.linalg.norm(effects, axis=1).max()
-            doubt = _DOUBT_PER_RESIDUAL * length * np.abs(vectors[-1]) * (not exhausted)
-            modulus, slow = np.abs(values), (values.real > 0.8) & (np.abs(values.imag) < 0.02)
-            grows = matters & (modulus - doubt > _GROWS)
-            ranked = np.where(grows | (matters & ~slow), modulus, 0.0)
-            top, clear = ranked.argmax(), (modulus + doubt < 1) | (slow & (modulus < _GROWS))
-            if grows[top] and doubt[top] < _NOISE * modulus[top]:
-                return Mode(float(ranked[top]), moved[top])
-            nothing_outside = size == most and (modulus < _GROWS)[matters].all()
-            if exhausted or nothing_outside or (size > 40 and clear[matters].all()):
-                return Mode(float(ranked[top]), moved[top])
-            check = check * 3 // 2
-        basis[size] = image / length
-    raise TargetMissed("The leading eigenvalues did not converge.")

@@ -62,6 +62,7 @@ class StabilizingTolls(TollScheme):
         self.rate = None if rate is None else require_positive("The toll's learning rate", rate)
         self.cap = math.inf if cap is None else require_positive("The toll cap", cap)
         self.base = base or TollScheme()
+        self._held: _Design | None = None
         self.name = "stabilizing" if base is None else f"{base.name}+stabilizing"
 
     def __repr__(self) -> str:
@@ -75,6 +76,11 @@ class StabilizingTolls(TollScheme):
         tuned = copy.copy(self)
         tuned.rate = self.rate or rate
         return tuned
+
+    def held(self, rests: RestPoints) -> "StabilizingTolls":
+        held = copy.copy(self)
+        held._held = self._design(rests)
+        return held
 
     def feedback(self, rests: RestPoints, rates: Floats, tangents: int) -> "SlowMean":
         tuned = {
@@ -93,6 +99,8 @@ class StabilizingTolls(TollScheme):
         rate = self.rate
         if rate is None:
             raise InputError("A stabilising toll is tuned for a learning rate; give one (--rate).")
+        if self._held:
+            return self._held._replace(first_mean=rests.model.tolled.costs(rests.at(rate).flow))
         points = [rests.at(rate, settled) for settled in {False, rests.is_mixed}]
         gain, rest = max(((flip_mode(own, rate)[0], own) for own in points), key=lambda own: own[0])
         felt = _MARGIN / min(max(rate * gain, _MARGIN), 1e12)
@@ -138,7 +146,7 @@ def _most_unstable(rest: RestPoint, felt: float, count: int) -> Floats:
     """1 on `count` links, each the heaviest of the mode that is left once the others are damped."""
     charged = np.zeros(len(rest.flow))
     while (missing := count - int(charged.sum())) > 0:
-        weights = flip_mode(rest, felt=1 - (1 - felt) * charged)[1] - 2 * charged
+        weights = flip_mode(rest, felt=1 - (1 - felt) * charged)[1] ** 2 - 2 * charged
         charged[np.argsort(-weights, kind="stable")[: min(1 + count // 32, missing)]] = 1
     return charged
 

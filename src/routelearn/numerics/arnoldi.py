@@ -1,0 +1,83 @@
+"""Whether repeating an operator makes any vector grow, by Arnoldi's method.
+
+Modes are judged by their growth per radian, and not per step. A slow wave then stands as clear of
+the many modes that creep towards rest as a quick one does, though all have moduli beside 1.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from routelearn.errors import TargetMissed
+from routelearn.numerics.arrays import Floats
+from routelearn.numerics.krylov import dot
+
+BLUR = 1e-4
+"""Neutral directions have the eigenvalue 1, which differences blur by up to this much."""
+
+DAMPED = -1.2
+"""The `Mode.growth` of all modes that die down too fast to be worth telling apart."""
+
+_MOST_STEPS = 700
+# Short of exhausting the space, fewer steps than this may not have met the leading mode yet.
+_FEWEST_STEPS = 40
+_LEAST_EFFECT = 1e-3
+# Without symmetry, an estimate can be off by many times its residual.
+_DOUBT_PER_RESIDUAL = 10
+# An operator that is known by differences is no more accurate than this part of a mode's pace.
+_NOISE = 1e-5
+
+
+class Mode(NamedTuple):
+    """An eigenvalue exp(s), and the `effect` of its vector."""
+
+    growth: float
+    """π Re s / |s|, which for a flip is about the growth per step, and at least `DAMPED`."""
+    pace: float
+    """|s|."""
+    effect: Floats
+
+
+def dominant_mode(operator: Callable[[Floats], tuple[Floats, Floats]], start: Floats) -> Mode:
+    """A mode that grows; or if none does, the nearest to that.
+
+    The operator returns a vector's image and its effect. Modes without an effect are passed over,
+    and so are those within `BLUR` of 1.
+    """
+    most = min(_MOST_STEPS, len(start))
+    basis, projected, effects = np.zeros((most + 1, len(start))), np.zeros((most + 1, most)), []
+    basis[0], check = start / np.sqrt(dot(start, start)), 20
+    for size in range(1, most + 1):
+        image, effect = operator(basis[size - 1])
+        effects.append(effect)
+        for _ in range(2):
+            overlaps = basis[:size] @ image
+            projected[:size, size - 1] += overlaps
+            image = image - overlaps @ basis[:size]
+        length = projected[size, size - 1] = np.sqrt(dot(image, image))
+        # What is left is small beside the change that a step makes, however slow the operator is.
+        change = np.linalg.norm(projected[:size, size - 1] - np.eye(1, size, size - 1))
+        exhausted = length <= _NOISE * np.clip(change, BLUR, 1) or size == len(start)
+        if exhausted or size in (check, most):
+            values, vectors = np.linalg.eig(projected[:size, :size])
+            moved = np.abs(vectors.T @ np.array(effects))
+            strength = np.linalg.norm(moved, axis=1)
+            logs = np.log(np.where(values, values, 1e-300).astype(complex))
+            pace = np.abs(logs)
+            matters = strength > _LEAST_EFFECT * np.linalg.norm(effects, axis=1).max()
+            matters &= pace > BLUR
+            growth = np.where(matters, math.pi * logs.real / np.maximum(pace, BLUR), -math.pi)
+            doubt = _DOUBT_PER_RESIDUAL * length * np.abs(vectors[-1]) * (not exhausted)
+            modulus, top = np.abs(values), growth.argmax()
+            grows = growth[top] > 0 and doubt[top] < _NOISE * modulus[top] * min(pace[top], 1)
+            # Modes that creep towards rest with hardly a turn are too many to resolve.
+            creeps = (growth < 2 * DAMPED) & (values.real > 0.8) & (np.abs(values.imag) < 0.02)
+            clear = (modulus + doubt < 1) | creeps | ~matters
+            nothing_outside = size == most and growth[top] < 0
+            if exhausted or grows or nothing_outside or (size > _FEWEST_STEPS and clear.all()):
+                return Mode(max(float(growth[top]), DAMPED), float(pace[top]), moved[top])
+            check = check * 3 // 2
+        basis[size] = image / length
+    raise TargetMissed("The leading eigenvalues did not converge.")
