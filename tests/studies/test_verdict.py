@@ -5,6 +5,7 @@ import pytest
 
 import routelearn as rl
 from routelearn.studies.reaction import moved_by
+from routelearn.studies.swing import swing_of
 
 
 def two_roads(unit="minute", minutes=1.0, lanes=0):
@@ -59,6 +60,33 @@ def test_the_swing_is_that_of_the_daily_flows(lanes, local):
     assert swing.links[0][3:] == pytest.approx((trips, trips / 500), rel=1e-3)
     assert swing.extra_cost == pytest.approx(0.04 * trips**2 / (20_000 + 1000 * lanes), rel=1e-3)
     assert f"±{trips:.0f} trips (±{trips / 500:.0%}) on 1 → 2 [link 1]" in found.verdict()
+
+
+def test_a_swing_is_a_part_of_the_mean_over_the_same_days():
+    links = [(1, 2, rl.polynomial(10, 0.02)), (1, 2, rl.polynomial(15, 0.02))]
+    game = rl.RoutingGame.from_links(links, {(1, 2): 1000})
+    run = rl.simulate(game, rate=0.3, days=40, start=[1e-60, 1 - 1e-60])
+    late, swing = run.flows[20:], swing_of(run, 0.0)
+    assert run.mean_flow[0] < 0.7 * late[:, 0].mean()
+    fractions = {own.link_id: own.fraction for own in swing.links}
+    assert [fractions[1], fractions[2]] == pytest.approx(late.std(axis=0) / late.mean(axis=0))
+
+
+def test_a_rule_that_rests_again_above_its_threshold_is_not_said_never_to_return():
+    found = rl.analyze(rl.load("city"), rl.REP(), days=3000)
+    (below, above), verdict = found.runs, found.verdict()
+    assert above.flow == pytest.approx(below.flow, abs=1e-3)
+    assert np.abs(above.shares[0] - below.shares[0]).max() > 0.01
+    assert "it does not" not in verdict
+    assert "may drift to those and rest again" in verdict
+    (line,) = (own for own in verdict.splitlines() if "has found another rest point" in own)
+    assert "(1.1 × critical): converged" in line
+    assert "drift" not in rl.analyze(two_roads(), days=20).verdict()
+
+
+def test_greedy_is_described_by_what_it_does():
+    found = rl.analyze(two_roads(), rl.Greedy(), days=20)
+    assert "take the route that was cheapest yesterday" in found.verdict()
 
 
 def test_a_swing_that_costs_next_to_nothing_is_called_negligible():

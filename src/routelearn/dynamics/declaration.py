@@ -49,6 +49,8 @@ class Response:
         With memory loss: the scores at rest, per unit of rate and of cost.
     route_gain
         If the gain also depends on the rate and the routes' costs: that factor, for each route.
+    drifts
+        Whether it can move for good between route flows that have the same link flows.
     memory_loss, optimism, weight
         Those of the `cumulative` rule that it is near rest.
     """
@@ -56,6 +58,7 @@ class Response:
     flip_gain: float = 0.5
     logit_scale: float | None = None
     route_gain: Callable[[float, Floats], Floats] | None = None
+    drifts: bool = False
     memory_loss: float = 0.0
     optimism: float = 0.0
     weight: float = 1.0

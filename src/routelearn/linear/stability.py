@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -23,6 +24,7 @@ _MOST_LINKS, _NAMED_LINKS = 10, 4
 _MOST_DIGITS = 6
 # Flows are off by about the root of the gap, and the critical rate by up to this many times more.
 _ERROR_PER_FLOW_ERROR = 5.0
+_DRIFT = "If other route flows give the same link flows, it may drift to those and rest again. "
 
 
 class LinkWeight(NamedTuple):
@@ -64,6 +66,9 @@ class Stability:
         be decided), and the nearest factor on all trips, from 1e-4 to 1e4, at which that changes.
     named_links
         The heaviest few links and their parts, in words.
+    may_drift
+        Whether traffic that is repelled may rest again at other route flows with the same link
+        flows, as under `REP` and `MWU`. For a rule of your own that cannot be ruled out.
     """
 
     critical_rate: float | None
@@ -78,6 +83,7 @@ class Stability:
     stable: bool | None = None
     critical_demand_scale: float | None = None
     named_links: list[str] = field(default_factory=list, repr=False)
+    may_drift: bool = field(default=False, repr=False)
 
     def sentences(self, cost_unit: str) -> list[str]:
         """The findings in plain words, for a game with that `cost_unit`."""
@@ -87,7 +93,7 @@ class Stability:
             lines = [
                 f"The critical learning rate is {self.rounded(self.critical_rate)} per "
                 f"{cost_unit}. Below it, traffic that starts near rest returns there; "
-                f"{self._above()}. Starts far away may end elsewhere.",
+                f"{self._above()}. {_DRIFT * self.may_drift}Starts far away may end elsewhere.",
                 f"The oscillation starts on {', '.join(self.named_links) or 'many links at once'}.",
             ]
         if self.digits < _MOST_DIGITS and self.critical_rate:
@@ -113,13 +119,14 @@ class Stability:
         return f"{float(f'{value:.{self.digits}g}'):g}"
 
     def _above(self) -> str:
+        leaves = "it leaves that rest point" if self.may_drift else "it does not"
         if self.unstable_ranges[0][1] is None:
-            return "above it, it does not"
+            return f"above it, {leaves}"
         spans = [
             f"from {self.rounded(low)} " + (f"to {self.rounded(high)}" if high else "on")
             for low, high in self.unstable_ranges
         ]
-        return f"it does not {' and '.join(spans)}"
+        return f"{leaves} {' and '.join(spans)}"
 
 
 def stability(
@@ -196,22 +203,29 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         weights=weights,
         route_set=model.choice_sets.description,
         relative_gap=gap,
+        may_drift=any(
+            own.declared.response is None or own.declared.response.drifts
+            for own in model.members
+            if own.population.relative_rate and own.population.share
+        ),
         digits=max(int(digits), 1),
     )
     if rate is None:
         return found
     try:
-        found = replace(found, stable=linear.growth(rate).excess < 0)
-        scale = upward_crossing(
-            lambda own: excess_at(linear, rate, "demand_scale", own), 1.0, 1e4, 1e-7
-        )
+        stable = linear.growth(rate).excess < 0
+        if threshold.undecided:
+            # A mode that is too slow to be seen may grow all the same.
+            return found if stable else replace(found, stable=False)
+        found = replace(found, stable=stable)
+        scale = upward_crossing(partial(_excess_at_demand, linear, rate), 1.0, 1e4, 1e-7)
     except (TargetMissed, InputError):
         # The rest point was not found: at this rate, or at a demand too extreme to be resolved.
         return found
     return replace(found, critical_demand_scale=scale)
 
 
-def excess_at(linear: Linearisation, rate: float, parameter: str, value: float) -> float:
-    """A logarithm that is positive if `rate` is unstable when that `parameter` has this `value`."""
-    model = varied(linear.model, parameter, value)
+def _excess_at_demand(linear: Linearisation, rate: float, scale: float) -> float:
+    """Positive if `rate` is unstable at that demand, under the toll's present gains."""
+    model = varied(linear.model, "demand_scale", scale)
     return (linear if model is linear.model else linear.for_model(model)).growth(rate).excess

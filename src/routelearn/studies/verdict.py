@@ -1,5 +1,6 @@
 """An analysis in words that a planner can read."""
 
+import math
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from routelearn.dynamics.model import Model
 from routelearn.errors import InputError
 from routelearn.game.labels import link_label
 from routelearn.numerics.digits import plain
+from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
 from routelearn.studies.reaction import moved_by
 from routelearn.studies.swing import Swing
@@ -153,7 +155,7 @@ def _trouble(analysis: "Analysis", run: Run) -> list[str]:
     where = f" ({run.rate / critical:.3g} × critical)" if critical else ""
     sentence = f"At rate {plain(run.rate, 4)}{where}: {run.verdict()}"
     if (swing := analysis.swing(run)) is None:
-        return [f"{sentence}."]
+        return [f"{sentence}.{_elsewhere(analysis, run)}"]
     side = "more" if swing.extra_cost >= 0 else "less"
     rest = "rest" if analysis.model.forgets else "equilibrium"
     size = percent(abs(swing.extra_cost))
@@ -162,6 +164,16 @@ def _trouble(analysis: "Analysis", run: Run) -> list[str]:
         return [sentence, _extent(run, swing)]
     sentence += f"; travel costs {size} {side} than at {rest}"
     return [sentence + ", which is negligible" * swing.negligible + ".", _extent(run, swing)]
+
+
+def _elsewhere(analysis: "Analysis", run: Run) -> str:
+    """Why a run is at rest at a rate that is unstable, if it is."""
+    ranges = analysis.stability.unstable_ranges
+    repels = any(low < run.rate < (high or math.inf) for low, high in ranges)
+    if not (repels and analysis.stability.may_drift and run.outcome.settles):
+        return ""
+    finds = "is nearing" if run.outcome == Outcome.SETTLING else "has found"
+    return f" It {finds} another rest point than the one that repels."
 
 
 def _extent(run: Run, swing: Swing) -> str:

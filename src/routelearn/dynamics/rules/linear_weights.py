@@ -60,7 +60,7 @@ class REP(ScoreRule):
             vary=partial(_varying, self._advantage, True) if compiled else None,
             form=self.form,
             side_by_side=compiled,
-            response=Response(),
+            response=Response(drifts=True),
             no_threshold=None if plain else "Perturbed REP never comes to rest.",
             regret_factor=1.0 if plain else None,
             regret_limit=0.5,
@@ -111,7 +111,7 @@ class MWU(ScoreRule):
             vary=partial(_varying, _minus_cost, False),
             form=self.form,
             side_by_side=True,
-            response=Response(route_gain=_steepening),
+            response=Response(route_gain=_steepening, drifts=True),
             failure=partial(_failure, "MWU", "in all"),
         )
 
