@@ -1,6 +1,7 @@
 """Predicted standard deviations, against closed forms and against simulation."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import routelearn as rl
@@ -37,6 +38,37 @@ def test_each_kind_of_chance_agrees_with_simulation(river_town, name, chance):
     run = rl.simulate(model, rate=rate, days=40_000)
     predicted = rl.fluctuations(model, rate=rate).deviation
     assert predicted == pytest.approx(run.flow_deviation, rel=0.05, abs=1e-3 * predicted.max())
+
+
+@pytest.mark.parametrize(
+    "chance", [{"demand_noise": 1e-4}, {"noise": 1e-4}, {"travellers": 10**8}], ids=str
+)
+@pytest.mark.parametrize(
+    "rule",
+    [
+        rl.Hedge(),
+        rl.Logit(0.4, habit=0.5),
+        [
+            rl.Population(1, rl.Logit(0.5), user_class="car"),
+            rl.Population(0.4, rl.Hedge(memory_loss=0.2), 2, user_class="truck"),
+            rl.Population(0.6, rl.Hedge(), 0, user_class="truck"),
+        ],
+    ],
+    ids=["hedge", "logit", "by class"],
+)
+def test_user_classes_agree_with_simulation(rule, chance):
+    roads = {"from": 1, "to": 2, "constant": [10, 11, 12], "slope": 0.1, "length": [8, 4, 4]}
+    classes = [
+        rl.UserClass("car", banned=[3]),
+        rl.UserClass("truck", share=0.3, pce=2, distance_weight=3),
+    ]
+    game = rl.load(pd.DataFrame(roads), demand={(1, 2): 100}, classes=classes)
+    quiet = rl.Model(game, rule, start="equilibrium")
+    rate, model = 0.8 * rl.stability(quiet).critical_rate, quiet.replace(**chance)
+    run = rl.simulate(model, rate=rate, days=40_000)
+    predicted = rl.fluctuations(model, rate=rate)
+    assert predicted.flow == pytest.approx(run.late_mean_flow, rel=1e-3)
+    assert predicted.deviation == pytest.approx(run.flow_deviation, rel=0.05)
 
 
 def test_linear_weights_agree_with_simulation():

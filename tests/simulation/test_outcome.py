@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import routelearn as rl
+from routelearn.simulation.outcome import STORED_OUTCOMES, Outcome
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,14 @@ def test_large_costs_do_not_overflow(routes):
 def test_the_exponent_at_rest_is_the_multipliers(twins, days, start):
     run = rl.simulate(twins, rate=1, days=days, start=start)
     assert run.lyapunov == pytest.approx(math.log(0.5), abs=1e-6)
+
+
+def test_every_outcome_has_the_number_that_stored_files_know_it_by():
+    assert sorted(STORED_OUTCOMES) == sorted([*Outcome, "failed"])
+    assert " ".join(STORED_OUTCOMES).startswith(
+        "converged stationary settling periodic chaotic undecided failed "
+        "quasi-periodic fluctuating oscillating"
+    )
 
 
 def test_a_slow_passage_is_not_rest(twins):
