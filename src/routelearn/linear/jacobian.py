@@ -97,7 +97,7 @@ class DayMap:
                 for _ in np.ndindex(own.memory.shape[:-2])
             ]
         )
-        largest, earlier, echo = np.abs(np.concatenate(parts)), 0.0, 0.0
+        largest, earlier, echo = np.abs(np.concatenate(parts)), np.zeros(1), 0.0
         for day in range(1, _MOST_DAYS):
             self._advance()
             largest = np.maximum(largest, np.abs(np.concatenate(parts)))
