@@ -147,6 +147,16 @@ def test_a_wave_that_is_too_slow_to_see_gets_no_answer(twins, monkeypatch):
     assert "could not be decided" in found.reason
 
 
+def test_herding_tips_the_rest_point_over_without_a_wave(twins):
+    class Herding(Softmin):
+        def step(self, routes, state, today):
+            felt = today.cost - 3 * self.shares(routes, state)
+            return np.stack([0.5 * state[0] + today.rate * felt, state[1]])
+
+    # The multiplier is 0.5 + rate.
+    assert rl.stability(twins, Herding()).critical_rate == pytest.approx(0.5, rel=1e-3)
+
+
 def test_a_long_delay_has_its_closed_form():
     # After Levin and May, A note on difference-delay equations.
     game = rl.load("grid:3")
