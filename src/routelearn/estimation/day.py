@@ -8,7 +8,7 @@ import numpy as np
 from routelearn.dynamics.days import Days
 from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.starts import Beginning
-from routelearn.dynamics.upkeep import BushUpkeep, Upkeep
+from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
 from routelearn.estimation.kalman import padded, product
 from routelearn.estimation.modes import Rest
 from routelearn.numerics.arrays import Floats
@@ -40,8 +40,11 @@ class _SparingUpkeep(BushUpkeep):
     """Counts cannot tell rounding errors, so a filter's bushes need few routes and reviews."""
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
-        super()._lay_out(day, 0.0, passes)
-        self._strayed[0], self.clock[1] = np.inf, day + _DAYS_BETWEEN_REVIEWS
+        large = self._group.routes.shares
+        super()._lay_out(day, 0.0 if large else allowance, passes)
+        self.clock[1] = day + min(3 * day + 2 if not large else NEVER, _DAYS_BETWEEN_REVIEWS)
+        if large:
+            self._strayed[0] = np.inf
 
 
 class Day:
@@ -155,8 +158,7 @@ class Day:
             if not empty:
                 typical = np.maximum(scores.mean(axis=1), 0.0)
                 routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
-                if routes.game.work >= _LARGE:
-                    routes.shares, kind = True, _SparingUpkeep
+                routes.shares, kind = routes.game.work >= _LARGE, _SparingUpkeep
             upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
             upkeeps[0] = upkeep if rates.any() else Upkeep()
         group.choose_afresh(0)

@@ -12,6 +12,8 @@ DROP_95 = 1.920729410347062
 """Half the 95% point of χ² with one degree of freedom."""
 
 _MOST_PROFILE_STEPS = 6
+# A climb that has gained next to nothing in so many steps is on rough ground at the top.
+_PATIENCE = 4
 # The root of the drop is near linear, so within this of its target the end is interpolated.
 _NEAR_ENOUGH = 0.15
 
@@ -55,7 +57,7 @@ class Surface(NamedTuple):
         """
         best, reach = self.evaluate(np.clip(start, self.low, self.high)), 1.0
         free = self.low < self.high if free is None else free
-        gained = 0.0
+        gained, values = 0.0, [best.value]
         for _ in range(self.most_steps):
             step, promised = self._step(best, free, reach)
             if promised < self.precision or best.value + hope * max(promised, gained) < rival:
@@ -68,6 +70,9 @@ class Surface(NamedTuple):
                 break
             else:
                 reach = np.abs(step / self.stride).max() / 4
+            values.append(best.value)
+            if len(values) > _PATIENCE and best.value - values[-1 - _PATIENCE] < 2 * self.precision:
+                break
         return best
 
     def next_after(self, point: Point) -> Floats:

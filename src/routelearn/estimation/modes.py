@@ -16,9 +16,9 @@ from routelearn.routes.listed.routes import ListedRoutes
 MOST_MODES = 39
 """With the demand that is ten tiles, and all but one of the modes of Sioux Falls at rest."""
 
-# Each mode costs a loading a day. From this many origins × links on, so few are followed: on
-# Chicago-Sketch they give the same rate, since the counters' drift takes up the others.
-_HUGE, _FEWER_MODES = 250_000, 11
+# Each mode costs a loading a day. From this many origins × links on, so many are followed, and
+# the counters' drift takes up the others. With 11, Chicago-Sketch's rate can be a fifth too low.
+_HUGE, _FEWER_MODES = 250_000, 27
 # Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes
 # that are a little dearer still have flow, so they have modes, and the counts can bring them in.
 _FEW_DAYS, _MANY_DAYS, _COUNTLESS_DAYS = 15.0, 100.0, 3000.0

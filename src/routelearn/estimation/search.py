@@ -47,6 +47,8 @@ _WILD_SWING, _SPACINGS = 0.15, (1.0, 1.1, 1.2)
 _DOUBT = 1.0
 # The days after an empty network are so violent that any more noise would lose track of them.
 _QUIET = FIRST._replace(score_noise=0.002, demand_noise=0.002, bias=0.001, drift=1e-5)
+# A fit that leaves less noise than this on the counts has followed them.
+_FOLLOWED = 0.04
 # A model whose log-likelihood stays this far behind needs no exact maximum.
 _OUT_OF_REACH = 20.0
 
@@ -61,24 +63,19 @@ class Candidate(NamedTuple):
 
 def with_learning(space: StateSpace) -> list[Candidate]:
     """The best candidate, and after it those that the counts do not clearly rule out."""
-    usual, young = space.rests.usual, space.rests.young
-    found = [_from_rest(space, usual, _scan(space, usual, _at_rest(space, usual)))]
-    first = found[0].best
-    own = first.details.parameters
-    if space.rests.tied is not usual and np.isfinite(first.value):
-        found.append(_from_rest(space, space.rests.tied, first.at))
-        if own.score_bias and own.bias > _MISFIT:
-            found.append(_from_rest(space, young, first.at, restarts=1))
-        if own.score_bias:
-            found.append(_far_from_rest(space, first.at, first))
-    if isinstance(usual.routes, ListedRoutes) and space.series.swing > _WILD_SWING:
+    usual, found = space.rests.usual, []
+    starts = _empty(space), _at_rest(space, usual)
+    empty, resting = (_try(space, usual, own, _SCANNED, _OPENING_DAYS)[0] for own in starts)
+    if empty > resting:
+        found.append(_from_the_first_day(space))
+    listed = isinstance(usual.routes, ListedRoutes)
+    # Among few routes a day of chaos can look like an empty network. Among many it cannot.
+    if listed or not found or found[0].best.details.parameters.count_noise > _FOLLOWED:
+        found += _near_rest(space)
+    if listed and space.series.swing > _WILD_SWING:
         for spacing in _SPACINGS:
             at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)
             found.append(_far_from_rest(space, at, None))
-    empty, resting = _empty(space), _at_rest(space, usual)
-    opening = [_try(space, usual, own, _SCANNED, _OPENING_DAYS)[0] for own in (empty, resting)]
-    if opening[0] > opening[1]:
-        found.append(_from_the_first_day(space))
     best, *others = sorted(found, key=lambda own: -own.merit)
     return [best, *(own for own in others if not _is_ruled_out(own, best))]
 
@@ -101,11 +98,28 @@ def _is_ruled_out(other: Candidate, best: Candidate) -> bool:
     return bool(best.merit - other.merit > SIGNIFICANT * np.std(lead) * np.sqrt(len(lead)))
 
 
+def _near_rest(space: StateSpace) -> list[Candidate]:
+    """From the usual rest; and from any other past that this first fit gives cause to try."""
+    young, usual, tied, _ = space.rests
+    found = [_from_rest(space, usual, _scan(space, usual, _at_rest(space, usual)))]
+    first = found[0].best
+    if not np.isfinite(first.value):
+        return found
+    own = first.details.parameters
+    if tied is not usual:
+        found.append(_from_rest(space, tied, first.at))
+    if own.score_bias and own.bias > _MISFIT and young.modes is not usual.modes:
+        found.append(_from_rest(space, young, first.at, restarts=1))
+    if own.score_bias and tied is not usual:
+        found.append(_far_from_rest(space, first.at, first))
+    return found
+
+
 def _from_rest(space: StateSpace, rest: Rest, at: Floats, restarts: int = 0) -> Candidate:
     """Near that `rest`, with or without errors in the costs."""
     start: Start | Starter = _at_rest(space, rest)
     at, bias = at.copy(), NAMES.index("score_bias")
-    at[bias] = max(at[bias], coordinates(FIRST)[bias] - 2)
+    at[bias] = max(at[bias], coordinates(FIRST)[bias] - 1)
     for restart in range(_MOST_RESTARTS):
         rough = space.surface(rest, start, space.free, _SCAN_ROUNDS)
         point = rough.evaluate(at)

@@ -26,7 +26,7 @@ _LEARNING, NO_LEARNING = NAMES[:7], ("score_noise", *NAMES[3:8])
 # would keep other routes or less state, so a fitted one stays just above 0.
 _LOW = Parameters(1e-3, 1e-5, 1e-5, 1e-5, 1e-4, 1e-4, 1e-6, 0.0, 1e-6, 1e-6, 0.0)
 HIGH = Parameters(1e3, 30.0, 3.0, 0.5, 1.0, 0.5, 0.1, 1.0, 0.999, 0.95, 0.0)
-FIRST = Parameters(1.0, 0.1, 0.1, 0.04, 0.025, 0.01, 3e-4, 0.3, 0.05, 0.1, 0.0)
+FIRST = Parameters(1.0, 0.1, 0.03, 0.04, 0.025, 0.01, 3e-4, 0.3, 0.05, 0.1, 0.0)
 STRIDE = Parameters(0.4, 1.2, 2.0, 1.2, 1.2, 2.5, 2.5, 0.4, 0.15, 0.2, 1.0)
 # Noises are searched as logarithms. So is the rate, but below this it is taken as it is.
 _LOGARITHMIC, SMALL_RATE = slice(1, 7), 0.3
