@@ -3,7 +3,9 @@
 Nothing heavy is imported at the top of any file in this folder, so that ``--help`` is quick.
 """
 
+import atexit
 import codecs
+import gc
 import json
 import math
 import signal
@@ -34,6 +36,10 @@ def prepare_process() -> None:
         )
         return "".join(plain), error.end
 
+    # Imports make half a million objects that last. Searching them for garbage, again and again
+    # and once more at the end, would take a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, terminate)
     codecs.register_error("routelearn", spell)
     for stream in (sys.stdout, sys.stderr):

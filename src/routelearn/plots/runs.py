@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from routelearn.game.labels import link_label
 from routelearn.numerics.digits import plain
@@ -60,7 +60,10 @@ def run_figure(run: Run, ax: GivenAxes = None) -> Figure:
 def flows_and_gap_figure(run: Run) -> Figure:
     """The flows above the gap, narrow enough to stand beside another run's."""
     figure = new_figure(4.2, 4.9)
-    flows, gap = figure.subplots(2, height_ratios=(2, 1))
+    # Fixed margins line the runs up, and take half the time of a fitted layout.
+    figure.set_layout_engine(None)
+    margins = {"left": 0.25, "right": 0.96, "top": 0.95, "bottom": 0.1, "hspace": 0.85}
+    flows, gap = figure.subplots(2, height_ratios=(2, 1), gridspec_kw=margins)
     _draw_flows(flows, run)
     _draw_gap(gap, run)
     return figure
@@ -98,6 +101,7 @@ def _draw_gap(axes: Axes, run: Run) -> None:
     gap = np.maximum(run.checks.relative_gap, _SMALLEST_SHOWN)
     axes.semilogy(run.checks.day, gap, ".", color=RED, markersize=4)
     axes.set(xlabel="day", ylabel="relative gap", ylim=(min(gap.min() / 3, 1e-9), 1))
+    axes.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
 
 
 def _draw_cost(axes: Axes, run: Run) -> None:

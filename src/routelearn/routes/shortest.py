@@ -68,7 +68,8 @@ class _Found(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    scanned: Bools
+    bar: Floats
+    """The distance below which a node must be scanned again: -∞ until its turn."""
     keys: Floats
     nodes: Ints
     sorting: Sorting
@@ -144,7 +145,7 @@ def _searching(stars: _Stars, pairs: Pairs, found: _Found, first: int, stop: int
     nodes = len(stars.through)
     room = 4 * len(stars.link) + nodes + 2
     heap = np.empty(room), np.empty(room, np.int32)
-    scratch = _Scratch(np.empty(nodes, bool), *heap, Sorting.of(nodes))
+    scratch = _Scratch(np.empty(nodes), *heap, Sorting.of(nodes))
     return _search(stars, pairs, found, scratch, first, stop)
 
 
@@ -152,16 +153,17 @@ def _searching(stars: _Stars, pairs: Pairs, found: _Found, first: int, stop: int
 def _search(
     stars: _Stars, pairs: Pairs, found: _Found, scratch: _Scratch, first: int, stop: int
 ) -> None:
-    scanned, keys, nodes, sorting = scratch
+    bar, keys, nodes, sorting = scratch
     turns = found.order.shape[1]
     for origin in range(first, stop):
         via = found.via[min(origin, len(found.via) - 1)]
         distance = found.distance[min(origin, len(found.distance) - 1)]
         order, afresh = found.order[origin], not found.is_sorted[origin]
         for node in range(len(via)):
-            distance[node], via[node], scanned[node] = np.inf, -1, afresh & stars.through[node]
+            distance[node], via[node] = np.inf, -1
+            bar[node] = np.inf if afresh & stars.through[node] else -np.inf
         source = pairs.origins[origin]
-        distance[source], keys[0], nodes[0] = 0.0, 0.0, source
+        distance[source], bar[source], keys[0], nodes[0] = 0.0, 0.0, 0.0, source
         size, turn, surprises = whole(1), turns * afresh, 0
         while size or turn < turns:
             # After many surprises the heap waits for the end, which bounds the work.
@@ -174,7 +176,7 @@ def _search(
                     continue
             else:
                 node = order[turn]
-                scanned[node] = True
+                bar[node] = distance[node]
                 turn += 1
             here = distance[node]
             for slot in range(stars.start[node], stars.start[node + 1]):
@@ -183,7 +185,8 @@ def _search(
                 # No branch here: which way it went could not be predicted.
                 via[head] += (stars.link[slot] - via[head]) & -np.int64(better)
                 distance[head] = minimum(reach, distance[head])
-                if better & scanned[head]:
+                if reach < bar[head]:
+                    bar[head] = reach
                     size = heap_push(keys, nodes, size, reach, head)
                     surprises += 1
         for pair in range(pairs.start[origin], pairs.start[origin + 1]):
