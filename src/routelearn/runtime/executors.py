@@ -6,7 +6,7 @@ import time
 import traceback
 import uuid
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
@@ -15,12 +15,13 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from routelearn.errors import InputError, TargetMissed
 from routelearn.runtime.interrupts import raise_if_interrupted
-from routelearn.runtime.progress import Listener, progress
+from routelearn.runtime.progress import Listener, listening, progress
 from routelearn.runtime.threads import thread_count, threads
 
 Job = Callable[[int], Any]
@@ -32,6 +33,8 @@ _WORTH_PROCESSES = 3.0
 # Workers leave after this long without a task, so none outlives a parent that was killed.
 _IDLE_SECONDS = 30
 
+_First = TypeVar("_First")
+_Second = TypeVar("_Second")
 _job_of_this_process: list[Job] = []
 
 
@@ -72,12 +75,40 @@ def results(job: Job, tasks: Sequence[int], client: Any, spread: Spread) -> Resu
         yield from _on_threads(job, waiting, workers)
     while waiting:
         task, started = waiting.popleft(), time.perf_counter()
-        result = _attempt(job, task)
+        result = _attempt(job, task, listener=listening() if spread == "in turn" else None)
         ahead = (time.perf_counter() - started) * len(waiting)
         yield task, result
         if spread == "processes" and workers > 1 and len(waiting) > 2 and ahead > _WORTH_PROCESSES:
             yield from _on_processes(job, waiting, workers)
             spread = "in turn"
+
+
+def together(first: Callable[[], _First], second: Callable[[], _Second]) -> tuple[_First, _Second]:
+    """Both results. Given the cores, one runs while the other is in its serial parts.
+
+    An error of the `first` comes before any of the `second`, as if they had run in turn.
+    """
+    if (cores := thread_count()) == 1:
+        return first(), second()
+    with _helping(1) as (pool, listener):
+
+        def beside() -> _First:
+            with progress(listener), threads(cores):
+                return first()
+
+        future = pool.submit(beside)
+
+        def awaited() -> _First:
+            while not wait([future], 0.1).done:
+                raise_if_interrupted()
+            return future.result()
+
+        try:
+            later = second()
+        except Exception:
+            awaited()
+            raise
+        return awaited(), later
 
 
 def _attempt(
@@ -107,7 +138,15 @@ def _on_pool(pool: Executor, work: Job, waiting: deque[int], workers: int) -> Re
 
 
 def _on_threads(job: Job, waiting: deque[int], workers: int) -> Results:
-    ended, cores = threading.Event(), thread_count() // workers
+    with _helping(workers) as (pool, listener):
+        work = partial(_attempt, job, cores=thread_count() // workers, listener=listener)
+        yield from _on_pool(pool, work, waiting, workers)
+
+
+@contextmanager
+def _helping(workers: int) -> Iterator[tuple[Executor, Listener]]:
+    """A pool of threads, and a listener that ends their work once the block is left."""
+    ended = threading.Event()
 
     def leave_if_ended(*_progress: object) -> None:
         if ended.is_set():
@@ -115,8 +154,7 @@ def _on_threads(job: Job, waiting: deque[int], workers: int) -> Results:
 
     pool = ThreadPoolExecutor(workers)
     try:
-        work = partial(_attempt, job, cores=cores, listener=leave_if_ended)
-        yield from _on_pool(pool, work, waiting, workers)
+        yield pool, leave_if_ended
     finally:
         ended.set()
         pool.shutdown(cancel_futures=True)

@@ -38,6 +38,11 @@ def progress(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+def listening() -> Listener | None:
+    """The listener of this block."""
+    return _listener.get()
+
+
 def report_progress(task: str, done: float, total: float) -> None:
     """Tell the listener, if there is one. Work can be interrupted here."""
     raise_if_interrupted()

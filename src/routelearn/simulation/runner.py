@@ -38,6 +38,8 @@ from routelearn.simulation.run import Checks, History, Run
 from routelearn.simulation.stillness import has_stopped
 
 MOST_DAYS = 10**9
+HUGE_WORK = 5_000_000
+"""Above so many origins × links, a run keeps the cores busy itself, and takes much memory."""
 
 # Blocks of days grow until one takes this long, so that progress is shown and Ctrl-C is heard.
 _BLOCK_SECONDS = 0.1
@@ -46,8 +48,6 @@ _BLOCK_SECONDS = 0.1
 _UNFINISHED = 0.25
 # A link's flow that changes by this part in a day is far beyond the nudge of a start at rest.
 _CLEAR_SWING = 0.01
-# From this many origins × links on, a run holds hundreds of megabytes.
-_HUGE = 5_000_000
 _OSCILLATIONS = (Outcome.PERIODIC, Outcome.QUASI_PERIODIC, Outcome.CHAOTIC)
 
 
@@ -113,7 +113,7 @@ def run_together(
 ) -> list[Run | StepFailed]:
     """Up to `width` runs side by side, at these `rates` and from starts with these `seeds`."""
     runs, model = len(rates), rests.model
-    if model.game.work > _HUGE:
+    if model.game.work > HUGE_WORK:
         gc.collect()  # The parts of an earlier run refer to each other.
     spare = width - runs
     tangents = plan.spectrum * all(own.rule.differentiable for own in model.populations)

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -16,12 +17,13 @@ from routelearn.linear.scan import NOTHING
 from routelearn.linear.sensitivity import LinkElasticity, Sensitivity, elasticities
 from routelearn.linear.stability import Stability, described, linearised
 from routelearn.numerics.digits import plain
+from routelearn.runtime.executors import together
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import Plan, require_days, run_together
 from routelearn.simulation.simulate import advice, is_small
-from routelearn.studies.batches import unstable_links, width_for
+from routelearn.studies.batches import spread_for, unstable_links, width_for
 from routelearn.studies.logit_threshold import LogitThreshold, logit_threshold
 from routelearn.studies.sweep import sweep_over
 from routelearn.studies.swing import Swing, swing_of
@@ -140,25 +142,12 @@ def analyze(
     elif not rates:
         rates.append(linear.hedge.threshold.critical_rate or 1.0)
     plan = Plan(days, days, links, linear.threshold.start, checks=200 if small else 12)
-    width, runs, refused = width_for(model, plan.start, len(rates)), [], []
-    for first in range(0, len(rates), width):
-        report_progress("Runs", first, len(rates))
-        batch = rates[first : first + width]
-        for own, run in zip(batch, run_together(linear.rests, batch, plan, width), strict=True):
-            if isinstance(run, Run):
-                runs.append(run)
-            elif own in (rates[0], rate):
-                raise InputError(f"{run} {advice(linear.rests, own, plan)}")
-            else:
-                refused.append(f"At rate {plain(own, 4)} there is no run. {run}")
-    report_progress("Runs", 1, 1)
-    sweep = None
-    if critical:
-        axes = {
-            "demand_scale": np.ones(1),
-            "rate": critical * np.linspace(0.5, 3, 76 if small else 14),
-        }
-        sweep = sweep_over(linear, axes, max(days // 2, 1), 64, links, plan.start)
+    running = partial(_runs, linear, rates, plan, rate)
+    sweeping = partial(_sweep, linear, plan, 76 if small else 14)
+    # Only on the largest networks does the sweep leave cores idle.
+    huge = spread_for(model) == "in turn"
+    both = together(running, sweeping) if huge else (running(), sweeping())
+    (runs, refused), sweep = both
     at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
     widening = elasticities(linear.hedge, rough=True) if model.tolls.name == "none" else None
     found = linear.rests.equilibrium
@@ -166,6 +155,32 @@ def analyze(
     return Analysis(
         model, found, stability, runs, at_rest, refused, sweep, widening, logit, damping
     )
+
+
+def _runs(
+    linear: Linearisation, rates: list[float], plan: Plan, given: float | None
+) -> tuple[list[Run], list[str]]:
+    """The runs at these `rates`, and why any but the first and the `given` one were refused."""
+    width, runs, refused = width_for(linear.model, plan.start, len(rates)), [], []
+    for first in range(0, len(rates), width):
+        report_progress("Runs", first, len(rates))
+        batch = rates[first : first + width]
+        for own, run in zip(batch, run_together(linear.rests, batch, plan, width), strict=True):
+            if isinstance(run, Run):
+                runs.append(run)
+            elif own in (rates[0], given):
+                raise InputError(f"{run} {advice(linear.rests, own, plan)}")
+            else:
+                refused.append(f"At rate {plain(own, 4)} there is no run. {run}")
+    report_progress("Runs", 1, 1)
+    return runs, refused
+
+
+def _sweep(linear: Linearisation, plan: Plan, points: int) -> "xr.Dataset | None":
+    if not (critical := linear.threshold.critical_rate):
+        return None
+    axes = {"demand_scale": np.ones(1), "rate": critical * np.linspace(0.5, 3, points)}
+    return sweep_over(linear, axes, max(plan.days // 2, 1), 64, plan.links, plan.start)
 
 
 def _damping(linear: Linearisation, stability: Stability) -> tuple[float, float] | None:

@@ -8,11 +8,10 @@ from routelearn.errors import require_count
 from routelearn.linear.linearisation import Linearisation
 from routelearn.numerics.arrays import Ints
 from routelearn.runtime.executors import Spread
+from routelearn.simulation.runner import HUGE_WORK
 
 MOST_POINTS = 1_000_000
 
-# Above this many origins × links a run keeps the cores busy itself, and a copy per core is big.
-_THREADED_RUNS = 5_000_000
 # A batch takes about as long as two single runs, however full it is.
 _FEWEST_SIDE_BY_SIDE = 3
 
@@ -29,7 +28,7 @@ def width_for(model: Model, start: str, runs: int) -> int:
 
 def spread_for(model: Model) -> Spread:
     """How batches of `model` are best spread over the local cores."""
-    if model.game.work > _THREADED_RUNS:
+    if model.game.work > HUGE_WORK:
         return "in turn"
     compiled = all(member.declared.form for member in model.members) and not model.schedule.function
     return "threads" if compiled else "processes"
