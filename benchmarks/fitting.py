@@ -1,19 +1,20 @@
 """The time of `fit`, beside an iterated extended Kalman filter in plain NumPy and `analyze`."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from fit_accuracy import NOISY, counted, learning_counts
-from measure import Row, require_agreement
+from measure import Row, best_seconds, require_agreement
 from scipy.optimize import minimize
 
 import routelearn as rl
 
-DAYS, COUNTERS = 120, 200
+DAYS, COUNTERS, SERIES = 120, 200, 5
+cpu_seconds = partial(best_seconds, repeats=1, clock=time.process_time)
 
 
 def rows(data: Path) -> Iterator[Row]:
@@ -37,19 +38,16 @@ def chicago(folder: Path) -> Row:
     own, _ = cpu_seconds(lambda: rl.analyze(rl.load(folder)))
     game = rl.load(folder)
     rate = 0.9 * rl.stability(game).critical_rate
-    flows = rl.simulate(game, rate=rate, days=100 + DAYS, keep=DAYS, **NOISY).flows
-    counts = counted(game, flows, np.random.default_rng(0), COUNTERS)
-    ours, found = cpu_seconds(lambda: rl.fit(rl.load(folder), counts))
-    answer = f"{found.rate / rate:.2f} times the true rate" if found.rate else "no rate"
-    measured = f"{ours:.0f} s ({answer}); `analyze` {own:.1f} s: {ours / own:.0f} times"
+    times, covered = [], 0
+    for seed in range(SERIES):
+        flows = rl.simulate(game, rate=rate, days=100 + DAYS, keep=DAYS, seed=seed, **NOISY).flows
+        counts = counted(game, flows, np.random.default_rng(seed), COUNTERS)
+        seconds, found = cpu_seconds(lambda counts=counts: rl.fit(rl.load(folder), counts))
+        times.append(seconds / own)
+        covered += bool(found.interval and found.interval[0] <= rate <= found.interval[1])
+    measured = f"{np.median(times):.0f} × `analyze` ({own:.1f} s), and at most {max(times):.0f} ×"
     work = f"`fit`, Chicago-Sketch, {DAYS} days, {COUNTERS} counters"
-    return work, measured
-
-
-def cpu_seconds(work: Callable[[], Any]) -> tuple[float, Any]:
-    began = time.process_time()
-    result = work()
-    return time.process_time() - began, result
+    return work, f"{measured}; {covered} of {SERIES} intervals cover"
 
 
 def numpy_fit(game: rl.RoutingGame, counts: pd.DataFrame, critical: float) -> float:

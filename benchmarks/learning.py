@@ -5,7 +5,7 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
-from measure import Row, require_agreement
+from measure import Row, best_seconds, require_agreement
 
 import routelearn as rl
 
@@ -20,12 +20,8 @@ def rows(data: Path) -> list[Row]:
 
 def _seconds(*works) -> np.ndarray:
     """The least processor time of each, taken in turns. The first round compiles."""
-    times = np.empty((4, len(works)))
-    for turn, index in np.ndindex(times.shape):
-        began = process_time()
-        works[index]()
-        times[turn, index] = process_time() - began
-    return times.min(axis=0)
+    turns = [[best_seconds(work, 1, process_time)[0] for work in works] for _ in range(4)]
+    return np.min(turns, axis=0)
 
 
 def _logit_day(game: rl.RoutingGame) -> Row:

@@ -18,13 +18,15 @@ Row = tuple[str, str]
 """The work, and what was measured."""
 
 
-def best_seconds(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    """The least wall time of some runs, which leaves out compiling, and the last result."""
+def best_seconds(
+    work: Callable[[], Any], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, Any]:
+    """The least time of some runs, which leaves out compiling, and the last result."""
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         result = work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times), result
 
 

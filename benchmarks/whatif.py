@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import Row, require_agreement
+from measure import Row, best_seconds, require_agreement
 
 import routelearn as rl
 from routelearn.equilibrium.solve import best_equilibrium
@@ -26,12 +26,7 @@ def rows(data: Path) -> list[Row]:
 
 def _seconds(work: Callable[[rl.RoutingGame], object], game: rl.RoutingGame) -> float:
     """The least processor time of a few runs, each on a copy of which nothing is remembered."""
-    times = []
-    for _ in range(3):
-        fresh, began = replace(game), time.process_time()
-        work(fresh)
-        times.append(time.process_time() - began)
-    return min(times)
+    return best_seconds(lambda: work(replace(game)), clock=time.process_time)[0]
 
 
 def _elasticities(game: rl.RoutingGame) -> Row:
