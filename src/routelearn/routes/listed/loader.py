@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from routelearn.choice.simplex import SimplexForm
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Ints
 from routelearn.numerics.vectors import maximum, minimum
 from routelearn.routes.base import Loader, Tangent
-from routelearn.routes.listed.table import RouteTable
+from routelearn.routes.listed.tree import link_flows, route_costs
 from routelearn.runtime.program import Stage, add, per_run, zeros
 from routelearn.runtime.steps import Runs, Step, step
 
@@ -24,6 +24,7 @@ class ListedLoader(Loader):
         super().__init__(routes, width)
         self.shares, self._weights = zeros(2, routes.size, width)
         self.trips, self._form = routes.trips, form
+        self._scratch = zeros(len(routes.tree.link), width)
 
     def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
         stages: list[Stage] = [*self.choosing(scores), self.driving(self.shares, self.flow)]
@@ -46,7 +47,7 @@ class ListedLoader(Loader):
 
     def driving(self, shares: Runs, flow: Runs) -> Step:
         """The step that gives the link `flow` of `shares`."""
-        return link_flows(self.routes.table, self.trips, shares, flow)
+        return link_flows(self.routes.tree, self.trips, shares, self._scratch, flow)
 
     def differentiating(self, tangent: Tangent) -> list[Stage]:
         (direction, change), moved = tangent, zeros(*self.shares.shape)
@@ -55,31 +56,10 @@ class ListedLoader(Loader):
 
     def costing(self, link_cost: Runs) -> tuple[list[Stage], Runs]:
         cost = zeros(*self.shares.shape)
-        return [route_costs(self.routes.table, link_cost, cost)], cost
+        return [route_costs(self.routes.tree, link_cost, self._scratch, cost)], cost
 
     def summarising(self, cost: Runs, mean: Runs, spread: Runs) -> list[Stage]:
         return [_summarise(self.routes.offsets, self.shares, cost, mean, spread)]
-
-
-@step
-def link_flows(table: RouteTable, trips: Floats, shares: Runs, flow: Runs) -> None:
-    """The link flows when each route has its share of its pair's `trips`."""
-    for link in range(len(flow)):
-        flow[link] = 0.0
-    for route in range(len(shares)):
-        own = trips[route] * shares[route]
-        for slot in range(table.start[route], table.start[route + 1]):
-            flow[table.links[slot]] += own
-
-
-@step
-def route_costs(table: RouteTable, link_cost: Runs, cost: Runs) -> None:
-    """The sum of `link_cost` along each route."""
-    for route in range(len(cost)):
-        total = 0.0
-        for slot in range(table.start[route], table.start[route + 1]):
-            total += link_cost[table.links[slot]]
-        cost[route] = total
 
 
 @step

@@ -12,8 +12,9 @@ from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints, frozen
 from routelearn.routes.base import RouteSet
-from routelearn.routes.listed.loader import ListedLoader, link_flows, route_costs
+from routelearn.routes.listed.loader import ListedLoader
 from routelearn.routes.listed.table import RouteTable
+from routelearn.routes.listed.tree import RouteTree, link_flows, route_costs
 
 
 class ListedRoutes(RouteSet):
@@ -73,6 +74,11 @@ class ListedRoutes(RouteSet):
         of_links = np.random.default_rng(0).integers(-(2**63), 2**63, self.game.network.links)
         return np.add.reduceat(of_links[self.table.links], self.table.start[:-1])
 
+    @cached_property
+    def tree(self) -> RouteTree:
+        """For the engine: the routes with their common beginnings merged."""
+        return RouteTree.of(self.table, self.game.network.links)
+
     def on(self, game: RoutingGame, table: RouteTable | None = None) -> "ListedRoutes":
         """A set of this kind in a changed `game`, or with another `table`."""
         table = self.table if table is None else table
@@ -103,14 +109,16 @@ class ListedRoutes(RouteSet):
 
     def link_flow(self, shares: ArrayLike) -> Floats:
         """The link flows when each pair's trips are split by `shares`."""
-        flow = np.empty((self.game.network.links, 1))
-        link_flows(self.table, self.trips, _column(shares, self.size, "routes"), flow)()
+        flow, scratch = np.empty((self.game.network.links, 1)), np.empty((len(self.tree.link), 1))
+        link_flows(self.tree, self.trips, _column(shares, self.size, "routes"), scratch, flow)()
         return flow[:, 0]
 
     def costs(self, link_cost: ArrayLike) -> Floats:
         """The cost of each route, when the links cost `link_cost`."""
-        cost = np.empty((self.size, 1))
-        route_costs(self.table, _column(link_cost, self.game.network.links, "links"), cost)()
+        cost, scratch = np.empty((self.size, 1)), np.empty((len(self.tree.link), 1))
+        route_costs(
+            self.tree, _column(link_cost, self.game.network.links, "links"), scratch, cost
+        )()
         return cost[:, 0]
 
     def cheapest(self, link_cost: Floats) -> Floats:
