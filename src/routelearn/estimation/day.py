@@ -20,7 +20,7 @@ from routelearn.runtime.steps import Runs
 # Scores that stay near their course need no new bushes for this many days.
 _DAYS_BETWEEN_REVIEWS = 32
 # From this many origins × links on, the routes that are far behind take most of a day's time.
-_LARGE = 20_000
+LARGE = 20_000
 # An input of 1 moves the flows of habit by about this part.
 _HABIT_UNIT = 0.2
 
@@ -158,7 +158,7 @@ class Day:
             if not empty:
                 typical = np.maximum(scores.mean(axis=1), 0.0)
                 routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
-                routes.shares, kind = routes.game.work >= _LARGE, _SparingUpkeep
+                routes.shares, kind = routes.game.work >= LARGE, _SparingUpkeep
             upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
             upkeeps[0] = upkeep if rates.any() else Upkeep()
         group.choose_afresh(0)

@@ -11,6 +11,7 @@ import numpy as np
 
 from routelearn.dynamics.rest import RestPoints
 from routelearn.estimation.analogues import analogue
+from routelearn.estimation.day import LARGE
 from routelearn.estimation.filtering import Parameters, Start
 from routelearn.estimation.likelihood import Point, Surface
 from routelearn.estimation.modes import Rest
@@ -45,8 +46,8 @@ _MISFIT = 0.005
 _WILD_SWING, _SPACINGS = 0.15, (1.0, 1.1, 1.2)
 # The standard deviation of a link's first score. With more, the first days are hard to linearise.
 _DOUBT = 1.0
-# The days after an empty network are so violent that any more noise would lose track of them.
-_QUIET = FIRST._replace(score_noise=0.002, demand_noise=0.002, bias=0.001, drift=1e-5)
+# The days after an empty network are so violent that much more noise would lose track of them.
+_QUIET = FIRST._replace(score_noise=0.01, demand_noise=0.002, bias=0.001, drift=1e-5)
 # A fit that leaves less noise than this on the counts has followed them.
 _FOLLOWED = 0.04
 # A model whose log-likelihood stays this far behind needs no exact maximum.
@@ -74,7 +75,7 @@ def with_learning(space: StateSpace) -> list[Candidate]:
         found += _near_rest(space)
     if listed and space.series.swing > _WILD_SWING:
         for spacing in _SPACINGS:
-            at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)
+            at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)[1]
             found.append(_far_from_rest(space, at, None))
     best, *others = sorted(found, key=lambda own: -own.merit)
     return [best, *(own for own in others if not _is_ruled_out(own, best))]
@@ -99,14 +100,19 @@ def _is_ruled_out(other: Candidate, best: Candidate) -> bool:
 
 
 def _near_rest(space: StateSpace) -> list[Candidate]:
-    """From the usual rest; and from any other past that this first fit gives cause to try."""
+    """From each rest, and from any other past that the first fit gives cause to try."""
     young, usual, tied, _ = space.rests
-    found = [_from_rest(space, usual, _scan(space, usual, _at_rest(space, usual)))]
+    order = [usual] if tied is usual else [usual, tied]
+    # On a large network only the rest that suits the first days better is worth its time.
+    large = space.model.game.work >= LARGE
+    scans = [(*_scan(space, own, _at_rest(space, own)), own) for own in order[: 2 if large else 1]]
+    _, at, rest = max(scans, key=lambda own: own[0])
+    found = [_from_rest(space, rest, at, first=True)]
     first = found[0].best
-    if not np.isfinite(first.value):
+    if not np.isfinite(first.value) or rest is tied is not usual:
         return found
     own = first.details.parameters
-    if tied is not usual:
+    if tied is not usual and not large:
         found.append(_from_rest(space, tied, first.at))
     if own.score_bias and own.bias > _MISFIT and young.modes is not usual.modes:
         found.append(_from_rest(space, young, first.at, restarts=1))
@@ -115,8 +121,10 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
     return found
 
 
-def _from_rest(space: StateSpace, rest: Rest, at: Floats, restarts: int = 0) -> Candidate:
-    """Near that `rest`, with or without errors in the costs."""
+def _from_rest(
+    space: StateSpace, rest: Rest, at: Floats, first: bool = False, restarts: int = 0
+) -> Candidate:
+    """Near that `rest`, with or without wrong costs. The `first` finds the demand's persistence."""
     start: Start | Starter = _at_rest(space, rest)
     at, bias = at.copy(), NAMES.index("score_bias")
     at[bias] = max(at[bias], coordinates(FIRST)[bias] - 1)
@@ -125,7 +133,7 @@ def _from_rest(space: StateSpace, rest: Rest, at: Floats, restarts: int = 0) -> 
         point = rough.evaluate(at)
         at = rough.next_after(point)
         at[bias] = max(at[bias], point.at[bias])
-        if rest is space.rests.usual:
+        if first:
             space.persistence = space.series.persistence(point.details.track.demand[:, 0])
         # The days themselves show best which routes are in use, and which costs are wrong.
         start = _typical(space, point)
@@ -166,11 +174,20 @@ def _from_the_first_day(space: StateSpace) -> Candidate:
     """After an empty network. Each length of series finds the rate well enough for the next."""
     rest, start, free = space.rests.young, _empty(space), _right_costs(space)
     at = coordinates(_QUIET)
-    at[0], days = _scan(space, rest, start, days=1)[0], 1
+    at[0], days = _scan(space, rest, start, days=1)[1][0], 1
     while days < space.series.span:
-        surface = space.surface(rest, start, free, MOST_ROUNDS, days)
+        surface = _smoothed(space.surface(rest, start, free, MOST_ROUNDS, days))
         at, days = surface._replace(most_steps=4).maximum(at).at, max(days + 1, days * 3 // 2)
-    return _candidate(space, start, free, space.surface(rest, start, free, MOST_ROUNDS).maximum(at))
+    best = _smoothed(space.surface(rest, start, free, MOST_ROUNDS)).maximum(at)
+    found = _candidate(space, start, free, best)
+    return found._replace(surface=_smoothed(found.surface))
+
+
+def _smoothed(surface: Surface) -> Surface:
+    """Without noise, chaos from a known start has a likelihood of countless narrow peaks."""
+    low, noise = surface.low.copy(), NAMES.index("score_noise")
+    low[noise] = coordinates(_QUIET)[noise]
+    return surface._replace(low=low)
 
 
 def _candidate(
@@ -192,16 +209,16 @@ def _scan(
     spacing: float = 1.0,
     noise: float | None = None,
     days: int = _SCANNED_DAYS,
-) -> Floats:
-    """Where to begin. Much noise smooths the likelihood, which is rough in chaos."""
+) -> tuple[float, Floats]:
+    """The best value, and where to begin. Much noise smooths what is rough in chaos."""
     rates, found = _SCANNED * spacing, []
     while rates[-1] < HIGH.rate:
         found.append(_try(space, rest, start, rates, days, noise))
-        _, rate, at = max(found, key=lambda own: own[0])
+        value, rate, at = max(found, key=lambda own: own[0])
         if rate < rates[-1]:
             break
         rates = rates[-1] * 1.25 ** np.arange(1, 1 + WIDTH)
-    return at
+    return value, at
 
 
 def _try(
