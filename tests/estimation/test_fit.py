@@ -182,3 +182,28 @@ def test_a_closure_on_sioux_falls_is_followed(sioux_falls, cli_json, data, tmp_p
     files = data / "tntp" / "SiouxFalls", tmp_path / "counts.csv"
     found = cli_json("fit", *files, "--changes", tmp_path / "changes.csv")
     assert found["rate"] == pytest.approx(rate, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("multiple", "before", "options", "error"),
+    [(2, 0, {}, 0.05), (1.3, 120, {}, 0.01), (0.5, 150, NOISY | {"start": "free-flow"}, 0.15)],
+    ids=["from the first day", "periodic", "noisy"],
+)
+def test_sioux_falls_is_fitted_while_it_recovers_from_an_empty_network(
+    sioux_falls, multiple, before, options, error
+):
+    rate, days = multiple * CRITICAL, 120 if options else 60
+    flows = flows_of(sioux_falls, rate=rate, days=days, before=before, **options)
+    found = rl.fit(sioux_falls, counted(sioux_falls, flows, part=0.5))
+    assert found.rate == pytest.approx(rate, rel=error)
+    assert found.noise == pytest.approx(0.02, rel=0.1)
+    assert len(found.days) == days
+
+
+def test_more_counters_than_the_filter_takes_give_the_rate_and_a_fitted_flow_for_each():
+    game = rl.load("city")
+    rate, quiet = 0.8 * rl.stability(game).critical_rate, {"noise": 0.01, "demand_noise": 0.02}
+    found = rl.fit(game, counted(game, flows_of(game, rate=rate, days=40, **NOISY | quiet)))
+    assert covers(found.interval, rate)
+    assert found.fitted.shape == (40, game.network.links)
+    assert np.abs(found.fitted - found.counts).sum() < 0.04 * found.counts.sum()

@@ -79,3 +79,16 @@ def test_the_profile_of_a_normal_mean_has_its_closed_form():
     half = sample.std() * np.sqrt(np.expm1(chi2.ppf(0.95, 1) / 12))
     for side in (-1, 1):
         assert surface.interval_end(best, 0, side) - best.at[0] == pytest.approx(side * half, 0.02)
+
+
+def test_data_that_scatter_more_than_the_model_says_get_their_own_standard_error():
+    values = np.random.default_rng(0).normal(0, 3, 50)
+
+    def evaluate(at):
+        errors = values - at[0]
+        return Point(at, -errors @ errors / 2, errors.sum()[None], np.eye(1) * 50, errors[:, None])
+
+    surface = Surface(evaluate, np.array([-9.0]), np.array([9.0]), np.array([10.0]), 1e-9)
+    best = surface.maximum(np.zeros(1))
+    half = 1.959964 * values.std() / np.sqrt(50)
+    assert surface.interval_end(best, 0, 1) == pytest.approx(values.mean() + half, abs=1e-3)

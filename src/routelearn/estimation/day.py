@@ -10,7 +10,7 @@ from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.starts import Beginning
 from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
 from routelearn.estimation.kalman import padded, product
-from routelearn.estimation.modes import Rest
+from routelearn.estimation.modes import LARGE, Rest
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
@@ -19,8 +19,6 @@ from routelearn.runtime.steps import Runs
 
 # Scores that stay near their course need no new bushes for this many days.
 _DAYS_BETWEEN_REVIEWS = 32
-# From this many origins × links on, the routes that are far behind take most of a day's time.
-LARGE = 20_000
 # An input of 1 moves the flows of habit by about this part.
 _HABIT_UNIT = 0.2
 

@@ -16,6 +16,9 @@ from routelearn.routes.listed.routes import ListedRoutes
 MOST_MODES = 39
 """With the demand that is ten tiles, and all but one of the modes of Sioux Falls at rest."""
 
+LARGE = 20_000
+"""From so many origins × links on, the routes that are far behind take most of a day's time."""
+
 # Each mode costs a loading a day. From this many origins × links on, so many are followed, and
 # the counters' drift takes up the others. With 11, Chicago-Sketch's rate can be a fifth too low.
 _HUGE, _FEWER_MODES = 250_000, 27
@@ -75,22 +78,26 @@ class Rests(NamedTuple):
 
 def rests(model: Model, rate: float, forgets: bool) -> Rests:
     """At about that `rate`. Travellers who forget never get as far as the ties."""
-    solver = RestPoints(model.replace(rule=Hedge(memory_loss=1)))
+    solver, work = RestPoints(model.replace(rule=Hedge(memory_loss=1))), model.game.work
     point = solver.at(_FEW_DAYS * rate)
     (modes, reach), routes = _modes(point), point.parts[0].loader.routes
     more = modes if isinstance(routes, ListedRoutes) else _cycles(model.game.network) or modes
 
-    def at(days: float, flow: Floats, own: Modes = modes) -> Rest:
+    def rest(days: float, flow: Floats, own: Modes) -> Rest:
         return Rest(days * rate, flow, model.tolled.costs(flow), routes, own)
 
-    young = at(_FEW_DAYS, point.flow, more)
-    if model.game.work >= _HUGE and not forgets:
-        # Only at the ties do the origins share enough of their bushes for so many passes.
-        tied = at(_COUNTLESS_DAYS, solver.at(_COUNTLESS_DAYS * rate).flow)
-        return Rests(young, tied, tied, reach)
-    usual = at(_MANY_DAYS, solver.at(_MANY_DAYS * rate, near=point).flow)
-    tied = usual if forgets else at(_COUNTLESS_DAYS, solver.at(_COUNTLESS_DAYS * rate).flow)
-    return Rests(young, usual, tied, reach)
+    young, usual = rest(_FEW_DAYS, point.flow, more), None
+    if forgets or work < _HUGE:
+        usual = rest(_MANY_DAYS, solver.at(_MANY_DAYS * rate, near=point).flow, modes)
+        if forgets:
+            return Rests(young, usual, usual, reach)
+    point = solver.at(_COUNTLESS_DAYS * rate)
+    if work >= LARGE:
+        # There are more modes than can be followed, so none is spent on routes that are not in use.
+        modes, reach = _modes(point)
+    # On the largest networks only the ties let origins share enough of their bushes.
+    tied = rest(_COUNTLESS_DAYS, point.flow, modes)
+    return Rests(young, usual or tied, tied, reach)
 
 
 def _cycles(network: Network) -> Modes | None:

@@ -11,10 +11,9 @@ import numpy as np
 
 from routelearn.dynamics.rest import RestPoints
 from routelearn.estimation.analogues import analogue
-from routelearn.estimation.day import LARGE
 from routelearn.estimation.filtering import Parameters, Start
 from routelearn.estimation.likelihood import Point, Surface
-from routelearn.estimation.modes import Rest
+from routelearn.estimation.modes import LARGE, Rest
 from routelearn.estimation.state_space import (
     FIRST,
     HIGH,
@@ -117,7 +116,8 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
     if own.score_bias and own.bias > _MISFIT and young.modes is not usual.modes:
         found.append(_from_rest(space, young, first.at, restarts=1))
     if own.score_bias and tied is not usual:
-        found.append(_far_from_rest(space, first.at, first))
+        like = max(found, key=lambda one: one.merit).best
+        found.append(_far_from_rest(space, like.at, like))
     return found
 
 
@@ -153,8 +153,8 @@ def _from_rest(
 def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candidate:
     """With right costs, but routes that an upheaval has left far behind for a time."""
     rest, free, found = space.rests.young, _right_costs(space), []
-    for _ in range(_MOST_RESTARTS):
-        start, earlier, begun = _nearest_analogue(space, at, like), -np.inf, at
+    for restart in range(_MOST_RESTARTS):
+        start, earlier, begun = _nearest_analogue(space, at, like, restart), -np.inf, at
         for _ in range(_MOST_HINDSIGHTS):
             point = space.surface(rest, start, free, MOST_ROUNDS)._replace(most_steps=2).maximum(at)
             found.append((point, start))
@@ -163,7 +163,9 @@ def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candida
             earlier, at, details = point.value, point.at, point.details
             scores = per_run(details.track.hindsight[:, 0], WIDTH)
             start = Start(scores, _DOUBT, space.level, rate=float(details.parameters.rate))
-        if abs(at[0] - begun[0]) < _NEARBY:
+        if like and point.details.parameters.bias > _MISFIT:
+            at = like.at  # The upheaval was another, and has led the rate astray.
+        elif abs(at[0] - begun[0]) < _NEARBY:
             break
     point, start = max(found, key=lambda own: own[0].value)
     best = space.surface(rest, start, free, MOST_ROUNDS).maximum(point.at)
@@ -266,7 +268,7 @@ def _own_analogues(space: StateSpace) -> Starter:
     return start
 
 
-def _nearest_analogue(space: StateSpace, at: Floats, like: Point | None) -> Start:
+def _nearest_analogue(space: StateSpace, at: Floats, like: Point | None, attempt: int) -> Start:
     """From runs at about the rate `at`; and if the flows are calm, with noises `like` these too."""
     own = space.parameters(at)
     solver, spread = space.solver(own, space.free), _NEARBY if like else _NEARBY / 3
@@ -278,7 +280,8 @@ def _nearest_analogue(space: StateSpace, at: Floats, like: Point | None) -> Star
         own, demand = like.details.parameters, like.details.track.demand[:, 0]
         noise = min(cost_noise(like.details.model, own), 0.5)
         noisy = solver.model.replace(noise=noise, demand_noise=float(own.demand_noise))
-        runs += [(solver.sharing(noisy.replace(seed=n)), own[1]) for n, own in enumerate(runs * 2)]
+        seeded = enumerate(runs * 3, 3 * len(runs) * attempt)
+        runs += [(solver.sharing(noisy.replace(seed=seed)), own[1]) for seed, own in seeded]
     found = (analogue(solver, space.series, rate, demand) for solver, rate in runs)
     best = min(found, key=lambda own: own.misfit)
     return Start(per_run(best.scores, WIDTH), _DOUBT, 1.0, rate=best.rate)
