@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.numerics.arrays import Ints
+from routelearn.numerics.compiled import kernel
 
 
 class RouteTable(NamedTuple):
@@ -22,10 +23,10 @@ class RouteTable(NamedTuple):
 
     def select(self, routes: Ints, offsets: Ints) -> "RouteTable":
         """The table of those `routes`, in that order, divided among the pairs by `offsets`."""
-        lengths = np.diff(self.start)[routes]
-        start = np.r_[0, np.cumsum(lengths)]
-        source = np.repeat(self.start[routes] - start[:-1], lengths) + np.arange(start[-1])
-        return RouteTable(self.links[source], start, offsets)
+        start = np.r_[0, np.cumsum(np.diff(self.start)[routes])]
+        links = np.empty(start[-1], self.links.dtype)
+        _gather(self.links, self.start[routes], links, start)
+        return RouteTable(links, start, offsets)
 
     def extended(self, more: "RouteTable", pair: Ints) -> tuple["RouteTable", Ints]:
         """This table with `more` routes, for these `pair`s, and where its own routes then lie."""
@@ -34,3 +35,11 @@ class RouteTable(NamedTuple):
         start = np.r_[self.start, self.start[-1] + more.start[1:]]
         table = self.sorted_by_pair(np.r_[self.links, more.links], start, every, pairs)
         return table, np.argsort(np.argsort(every, kind="stable"))[: len(self.start) - 1]
+
+
+@kernel
+def _gather(source: Ints, first: Ints, links: Ints, start: Ints) -> None:
+    """NumPy would need an index for each of tens of millions of links."""
+    for route in range(len(first)):
+        for slot in range(start[route], start[route + 1]):
+            links[slot] = source[first[route] + slot - start[route]]
