@@ -89,7 +89,9 @@ class Survey:
 
     def files(self) -> Iterator[Work]:
         game, path, ids = self.game, self.folder / "table.csv", self.game.network.link_ids
-        links = pd.DataFrame({"link_id": ids, "flow": self.found.flow, "toll": self.found.cost})
+        columns = {"flow": self.found.flow, "cost": self.found.cost}
+        links = pd.DataFrame({"link_id": ids} | columns)
+        ends = pd.DataFrame(map(game.network.ends, range(len(ids))), columns=["From", "To"])
 
         def writing(table: pd.DataFrame) -> float:
             return best_seconds(lambda: table.to_csv(self.folder / "plain.csv", index=False))[0]
@@ -98,13 +100,12 @@ class Survey:
             table.to_csv(own := self.folder / f"{name}.csv", index=False)
             return name, lambda: read(game, own), lambda: best_seconds(lambda: pd.read_csv(own))[0]
 
-        columns = {"flow": self.found.flow, "cost": self.found.cost}
         yield "write_links", lambda: rl.write_links(game, path, **columns), lambda: writing(links)
         skims = rl.skims(game)
         pairs = pd.DataFrame(skims.cost).stack().reset_index()
         yield "write_skims", lambda: rl.write_skims(skims, path), lambda: writing(pairs)
-        yield reading("read_flows", rl.read_flows, links)
-        yield reading("read_tolls", rl.read_tolls, links)
+        yield reading("read_flows", rl.read_flows, ends.assign(Volume=links.flow))
+        yield reading("read_tolls", rl.read_tolls, links[["link_id"]].assign(toll=links.cost))
         yield reading("read_counts", rl.read_counts, self.counts)
         flows, stored = pd.DataFrame(self.run.flows), self.folder / "run.nc"
         yield "save", lambda: rl.save(self.run, stored), lambda: writing(flows)

@@ -9,15 +9,6 @@ CRITICAL = 0.0986164789
 NOISY = {"noise": 0.05, "demand_noise": 0.05, "start": "equilibrium"}
 
 
-@pytest.fixture(scope="module")
-def bridges():
-    """The tutorial's town, whose critical rate is 0.1057."""
-    rows = [(0, 1, 4, 2000), (0, 2, 6, 2500), (1, 3, 7, 1500), (2, 3, 6, 1800), (1, 2, 2, 800)]
-    links = pd.DataFrame([*rows, (0, 3, 22, 3000)], columns=["from", "to", "time", "capacity"])
-    trips = pd.DataFrame({"origin": [0, 1], "destination": 3, "trips": [4200, 700]})
-    return rl.load(links.rename(columns={"time": "free_flow_time"}), demand=trips)
-
-
 def counted(game, flows, noise=0.02, part=1.0, seed=0):
     random, ids = np.random.default_rng(seed), np.array(game.network.link_ids)
     links = random.choice(len(ids), int(part * len(ids)), replace=False)
@@ -45,57 +36,63 @@ def test_the_rate_and_the_noises_are_recovered_on_sioux_falls(sioux_falls, multi
     assert ("below it" if multiple < 1 else "above it") in found.verdict()
 
 
-def test_the_interval_covers_the_truth_in_most_trials(bridges):
-    runs = (flows_of(bridges, rate=0.06, days=100, seed=seed, **NOISY) for seed in range(20))
-    fits = [rl.fit(bridges, counted(bridges, own, seed=seed)) for seed, own in enumerate(runs)]
+def test_the_interval_covers_the_truth_in_most_trials(river_town):
+    runs = (flows_of(river_town, rate=0.06, days=100, seed=seed, **NOISY) for seed in range(20))
+    fits = [
+        rl.fit(river_town, counted(river_town, own, seed=seed)) for seed, own in enumerate(runs)
+    ]
     assert sum(covers(own.interval, 0.06) for own in fits) >= 17
     # Intervals that are neither too narrow nor too wide are about 4 standard deviations long.
     widths, rates = np.transpose([(np.ptp(own.interval), own.rate) for own in fits])
     assert widths.mean() / rates.std() == pytest.approx(3.92, rel=0.4)
 
 
-def test_memory_loss_and_habit_are_recovered_with_days_missing(bridges):
-    flows = flows_of(bridges, rl.Hedge(memory_loss=0.2, habit=0.4), rate=0.15, days=300, **NOISY)
-    counts = counted(bridges, flows, noise=0.01)
-    found = rl.fit(bridges, counts[counts.day % 7 < 5], memory_loss=True, habit=True)
+def test_memory_loss_and_habit_are_recovered_with_days_missing(river_town):
+    flows = flows_of(river_town, rl.Hedge(memory_loss=0.2, habit=0.4), rate=0.15, days=300, **NOISY)
+    counts = counted(river_town, flows, noise=0.01)
+    found = rl.fit(river_town, counts[counts.day % 7 < 5], memory_loss=True, habit=True)
     assert covers(found.interval, 0.15)
     assert covers(found.memory_loss_interval, 0.2)
     assert covers(found.habit_interval, 0.4)
     assert (found.memory_loss, found.habit) == pytest.approx((0.2, 0.4), abs=0.08)
     rule = rl.Hedge(memory_loss=found.memory_loss, habit=found.habit)
-    assert found.critical_rate == pytest.approx(rl.stability(bridges, rule).critical_rate, rel=1e-3)
+    assert found.critical_rate == pytest.approx(
+        rl.stability(river_town, rule).critical_rate, rel=1e-3
+    )
     assert found.fitted.shape == found.counts.shape == (215, 6)
 
 
-def test_the_scale_of_logit_is_recovered(bridges):
+def test_the_scale_of_logit_is_recovered(river_town):
     rule = rl.Logit(0.3, habit=0.3)
-    found = rl.fit(bridges, counted(bridges, flows_of(bridges, rule, rate=0.4, **NOISY)), rule)
+    found = rl.fit(
+        river_town, counted(river_town, flows_of(river_town, rule, rate=0.4, **NOISY)), rule
+    )
     assert found.rate == pytest.approx(0.4, rel=0.1)
     assert found.cost_noise == pytest.approx(0.05, rel=0.25)
 
 
-def test_biased_counters_wild_counts_and_another_demand_do_no_harm(bridges):
+def test_biased_counters_wild_counts_and_another_demand_do_no_harm(river_town):
     random = np.random.default_rng(1)
-    flows = flows_of(bridges.with_demand_scale(1.15), rate=0.04, days=300, **NOISY)
-    counts = counted(bridges, flows * random.normal(1, 0.02, 6))
+    flows = flows_of(river_town.with_demand_scale(1.15), rate=0.04, days=300, **NOISY)
+    counts = counted(river_town, flows * random.normal(1, 0.02, 6))
     wild = random.random(len(counts)) < 0.01
     counts.loc[wild, "flow"] *= random.choice([0, 3], wild.sum())
-    found = rl.fit(bridges, counts)
+    found = rl.fit(river_town, counts)
     assert covers(found.interval, 0.04)
     assert found.demand_level == pytest.approx(1.15, abs=0.04)
-    scaled = bridges.with_demand_scale(found.demand_level)
+    scaled = river_town.with_demand_scale(found.demand_level)
     assert found.critical_rate == pytest.approx(rl.stability(scaled).critical_rate)
 
 
-def test_the_tutorials_chaos_from_an_empty_network_is_recovered(bridges):
-    counts = counted(bridges, flows_of(bridges, rate=0.3, before=0), noise=0)
-    assert rl.fit(bridges, counts).rate == pytest.approx(0.3, rel=1e-3)
+def test_the_tutorials_chaos_from_an_empty_network_is_recovered(river_town):
+    counts = counted(river_town, flows_of(river_town, rate=0.3, before=0), noise=0)
+    assert rl.fit(river_town, counts).rate == pytest.approx(0.3, rel=1e-3)
 
 
 @pytest.mark.parametrize("before", [20, 57, 300])
-def test_violent_chaos_is_recovered_from_an_unknown_state(bridges, before):
-    counts = counted(bridges, flows_of(bridges, rate=0.3, days=60, before=before))
-    assert rl.fit(bridges, counts).rate == pytest.approx(0.3, rel=0.02)
+def test_violent_chaos_is_recovered_from_an_unknown_state(river_town, before):
+    counts = counted(river_town, flows_of(river_town, rate=0.3, days=60, before=before))
+    assert rl.fit(river_town, counts).rate == pytest.approx(0.3, rel=0.02)
 
 
 def test_a_short_chaotic_series_is_not_taken_for_rest():
@@ -106,8 +103,8 @@ def test_a_short_chaotic_series_is_not_taken_for_rest():
 
 @pytest.mark.parametrize("kind", ["weather", "weekdays", "drift", "wavering", "counters"])
 @pytest.mark.parametrize("seed", range(3))
-def test_traffic_that_does_not_learn_gets_no_rate(bridges, kind, seed):
-    random, rest = np.random.default_rng(seed), rl.user_equilibrium(bridges).flow
+def test_traffic_that_does_not_learn_gets_no_rate(river_town, kind, seed):
+    random, rest = np.random.default_rng(seed), rl.user_equilibrium(river_town).flow
     factor = np.exp(np.convolve(random.normal(0, 0.03, 92), np.ones(3), "valid"))[:, None]
     flows = {
         "weather": factor * rest,
@@ -116,28 +113,30 @@ def test_traffic_that_does_not_learn_gets_no_rate(bridges, kind, seed):
         "wavering": factor * (rest + np.outer(random.normal(0, 80, 90), [1, -1, 1, -1, 0, 0])),
         "counters": np.tile(rest, (90, 1)),
     }[kind]
-    found = rl.fit(bridges, counted(bridges, flows, seed=seed))
+    found = rl.fit(river_town, counted(river_town, flows, seed=seed))
     assert (found.rate, found.interval, found.cost_noise) == (None, None, None)
     assert found.reason in found.verdict()
 
 
-def test_slow_learning_gets_an_upper_bound_that_holds(bridges):
-    found = rl.fit(bridges, counted(bridges, flows_of(bridges, rate=0.01, days=40, **NOISY)))
+def test_slow_learning_gets_an_upper_bound_that_holds(river_town):
+    found = rl.fit(
+        river_town, counted(river_town, flows_of(river_town, rate=0.01, days=40, **NOISY))
+    )
     assert found.rate is None
     assert 0.01 < found.upper_bound < found.critical_rate
     assert "their rate is below" in found.verdict()
 
 
-def test_counts_that_cannot_be_fitted_get_the_reason(bridges):
-    flows = flows_of(bridges, rate=0.05, days=30, **NOISY)
-    assert "--demand-scale" in rl.fit(bridges, counted(bridges, 12 * flows)).reason
-    assert "at rest" in rl.fit(bridges, counted(bridges, flows[[0] * 9], noise=0)).reason
+def test_counts_that_cannot_be_fitted_get_the_reason(river_town):
+    flows = flows_of(river_town, rate=0.05, days=30, **NOISY)
+    assert "--demand-scale" in rl.fit(river_town, counted(river_town, 12 * flows)).reason
+    assert "at rest" in rl.fit(river_town, counted(river_town, flows[[0] * 9], noise=0)).reason
     one_road = rl.RoutingGame.from_links([(1, 2, rl.polynomial(1, 1))], {(1, 2): 1})
     assert "choice" in rl.fit(one_road, counted(one_road, np.ones((9, 1)))).reason
 
 
-def test_what_a_fit_cannot_take_is_refused(bridges):
-    counts = counted(bridges, flows_of(bridges, rate=0.05, days=30, **NOISY))
+def test_what_a_fit_cannot_take_is_refused(river_town):
+    counts = counted(river_town, flows_of(river_town, rate=0.05, days=30, **NOISY))
     for own, options, cause in [
         (counts[counts.day < 3], {}, "cover 3 days"),
         (counts.assign(day=counts.day * 1000), {}, "span 29,001 days"),
@@ -149,11 +148,13 @@ def test_what_a_fit_cannot_take_is_refused(bridges):
         (counts, {"tolls": rl.StabilizingTolls(rate=0.3)}, "memory"),
     ]:
         with pytest.raises(rl.InputError, match=cause):
-            rl.fit(bridges, own, **options)
+            rl.fit(river_town, own, **options)
 
 
-def test_the_figure_draws_on_given_axes(bridges):
-    found = rl.fit(bridges, counted(bridges, flows_of(bridges, rate=0.05, days=30, **NOISY)))
+def test_the_figure_draws_on_given_axes(river_town):
+    found = rl.fit(
+        river_town, counted(river_town, flows_of(river_town, rate=0.05, days=30, **NOISY))
+    )
     assert len(rl.plots.fit_figure(found).axes) == 4
     axes = Figure().subplots()
     assert rl.plots.fit_figure(found, ax=axes) is axes.figure
@@ -161,12 +162,17 @@ def test_the_figure_draws_on_given_axes(bridges):
 
 
 @pytest.mark.parametrize("rule", [rl.Hedge(), rl.Logit(0.3, habit=0.4)], ids=repr)
-def test_a_known_closure_is_followed_on_the_days_of_the_file(bridges, rule):
-    closure, rate = [rl.Change("close", 3, first_day=130, last_day=137)], 0.03
+def test_a_known_closure_is_followed_on_the_days_of_the_file(river_town, rule):
+    closure, rate = [rl.Change("close", "north-bridge", first_day=130, last_day=137)], 0.03
     rate *= 1 + 9 * isinstance(rule, rl.Logit)
-    counts = counted(bridges, flows_of(bridges, rule, rate=rate, days=90, changes=closure, **NOISY))
+    counts = counted(
+        river_town, flows_of(river_town, rule, rate=rate, days=90, changes=closure, **NOISY)
+    )
     found = rl.fit(
-        bridges, rl.read_counts(bridges, counts.eval("day = day + 100")), rule, changes=closure
+        river_town,
+        rl.read_counts(river_town, counts.eval("day = day + 100")),
+        rule,
+        changes=closure,
     )
     assert found.rate == pytest.approx(rate, rel=0.1)
     assert found.noise < 0.03
