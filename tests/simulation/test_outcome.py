@@ -132,3 +132,9 @@ def test_learning_that_only_creeps_has_not_stopped(twins):
 def test_where_no_flow_can_move_there_is_no_exponent(costs):
     game = rl.RoutingGame.from_links([(1, 2, cost) for cost in costs], {(1, 2): 1})
     assert rl.simulate(game, rate=0.5, days=400).lyapunov is None
+
+
+def test_a_lull_in_a_short_chaotic_run_is_not_called_settling():
+    game = rl.load("city")
+    rates = rl.stability(game).critical_rate * np.linspace(1.5, 4, 100)
+    assert "settling" not in rl.sweep(game, rate=rates, days=40).outcome

@@ -40,6 +40,13 @@ def test_the_rate_is_explained_per_minute_in_any_unit_of_time(unit, minutes):
     assert "the critical logit scale is 0.9 per minute" in verdict
 
 
+@pytest.mark.parametrize(
+    ("minutes", "words"), [(60, "and one second 10%."), (6000, "Even one second moves nearly all")]
+)
+def test_a_rate_at_which_a_minute_moves_all_is_explained_by_a_second(minutes, words):
+    assert words in rl.analyze(two_roads("minute", minutes), days=20).verdict()
+
+
 def test_the_logit_threshold_is_that_of_their_own_equilibrium(bridges):
     assert rl.analyze(bridges(), days=20).logit.critical_scale == pytest.approx(0.500651, abs=1e-6)
     assert rl.analyze(bridges(), rl.Logit(), days=20).logit is None

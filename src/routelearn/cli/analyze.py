@@ -104,7 +104,7 @@ def equilibrium(
     fields, more = outputs.write(game, found, game if objective == "user" else game.marginal(), gap)
     text = (
         f"{game.summary()}\n\n{name} "
-        f"at relative gap {found.relative_gap:.1e}, in {found.solve_seconds:.2g} s.\n"
+        f"at relative gap {found.relative_gap:.2g}, in {found.solve_seconds:.2g} s.\n"
         f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s. "
         f"Potential: {found.potential:,.12g}."
     )

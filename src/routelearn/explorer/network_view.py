@@ -63,7 +63,7 @@ class NetworkView:
         self._closure = BoxAnnotation(
             left=FIRST_CLOSED_DAY - 0.5, right=LAST_CLOSED_DAY + 0.5, fill_color=GREY, visible=False
         )
-        legend = note("Red: above the link's usual flow. Blue: below. Dashed: closed.")
+        legend = note("Red: above the usual flow. Blue: below. Dashed: closed. Yellow: shown.")
         self.layout = column(
             words("summary", game.summary()),
             note(_EXPLANATION),

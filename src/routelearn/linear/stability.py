@@ -98,7 +98,7 @@ class Stability:
             ]
         if self.digits < _MOST_DIGITS and self.critical_rate:
             lines.append(
-                f"The equilibrium has a relative gap of {self.relative_gap:.1e}, so rates hold to "
+                f"The equilibrium has a relative gap of {self.relative_gap:.2g}, so rates hold to "
                 f"{self.digits} digit{'s' * (self.digits > 1)}."
             )
         if (self.route_set or "").startswith(EFFICIENT):

@@ -253,7 +253,7 @@ class Run:
             return "fluctuating around a stable rest point"
         if self.outcome in (Outcome.QUASI_PERIODIC, Outcome.OSCILLATING):
             return str(self.outcome)
-        return f"{self.outcome}, with relative gap {self.relative_gap:.1e}{unstable}"
+        return f"{self.outcome}, with relative gap {self.relative_gap:.2g}{unstable}"
 
     def to_xarray(self) -> "xr.Dataset":
         """The run as a labelled dataset, which `save` stores."""

@@ -115,7 +115,10 @@ def _meaning(analysis: "Analysis", where: str, rate: float, trip: float) -> list
             f"{_drivers(moved)} of its drivers the next day"
         )
         if moved > _NEARLY_ALL and unit in _PER_MINUTE:
-            line += f", and one second {_drivers(moved_by(analysis.model, rate, delay / 60, trip))}"
+            moved = moved_by(analysis.model, rate, delay / 60, trip)
+            if moved > _NEARLY_ALL:
+                return [f"{line}. Even one second moves nearly all."]
+            line += f", and one second {percent(moved)}"
         return [f"{line}."]
     return []
 
