@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/fit_accuracy.py DATA [TRIALS] [FIRST_SEED] [STUDY ...]
 
-Each trial counts a random half of the links of Sioux Falls, or all six of the tutorial's town, with
-2% noise. A STUDY is the beginning of a row's name.
+Each trial counts a random half of the links, or all six of the tutorial's town, with 2% noise. The
+network is Sioux Falls unless the row names another. A STUDY is the beginning of a row's name.
 """
 
 import sys
@@ -29,6 +29,7 @@ LEARNING = {
     "from free flow, 2": (2.0, 60, 0, {}),
     "10% more demand, 0.5": (0.5, 120, 400, NOISY | {"demand": 1.1}),
 }
+QUIET = 0.8, 60, 400, NOISY | {"noise": 0.01, "demand_noise": 0.02}
 COUNT_NOISE, STILL_DAYS = 0.02, 60
 
 
@@ -76,8 +77,8 @@ def still_counts(game: rl.RoutingGame, seed: int) -> pd.DataFrame:
     return counted(game, flow * np.exp(logs), random)
 
 
-def recovery(game: rl.RoutingGame, name: str, seeds: range) -> list[object]:
-    multiple, days, latest, options = LEARNING[name]
+def recovery(game: rl.RoutingGame, setting: tuple, seeds: range) -> list[object]:
+    multiple, days, latest, options = setting
     rate = multiple * rl.stability(game).critical_rate
     fits = [rl.fit(game, learning_counts(game, rate, days, latest, s, **options)) for s in seeds]
     found = [fit for fit in fits if fit.rate is not None]
@@ -93,8 +94,10 @@ def false_rates(game: rl.RoutingGame, seeds: range) -> list[object]:
 
 def studies(data: Path) -> Iterator[tuple[str, Callable[[range], list[object]]]]:
     sioux_falls = rl.load(data / "tntp" / "SiouxFalls")
-    for name in LEARNING:
-        yield f"{name} × critical", partial(recovery, sioux_falls, name)
+    for name, setting in LEARNING.items():
+        yield f"{name} × critical", partial(recovery, sioux_falls, setting)
+    for game in map(rl.load, (data / "tntp" / "Eastern-Massachusetts", "grid:14", "city")):
+        yield f"quiet, {game.name}", partial(recovery, game, QUIET)
     yield "no learning, town", partial(false_rates, town())
     yield "no learning, Sioux Falls", partial(false_rates, sioux_falls)
 
