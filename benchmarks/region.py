@@ -13,14 +13,12 @@ import routelearn as rl
 
 
 def stages(game: rl.RoutingGame) -> tuple[dict[str, float], list[str]]:
-    """The seconds of each stage and the runs' outcomes. A game remembers its earlier stages."""
-    seconds = {
-        "Equilibrium to 1e-12": best_seconds(lambda: rl.user_equilibrium(game), 1)[0],
-        "Critical rate": best_seconds(lambda: rl.stability(game), 1)[0],
-    }
+    """The seconds of each stage, and the runs' outcomes. A game remembers its equilibrium alone."""
+    solving = best_seconds(lambda: rl.user_equilibrium(game), 1)[0]
+    critical = best_seconds(lambda: rl.stability(game), 1)[0]
     rest, analysis = best_seconds(lambda: rl.analyze(game), 1)
-    seconds["`analyze`, with both"] = sum(seconds.values()) + rest
-    return seconds, [run.outcome for run in analysis.runs]
+    seconds = {"Equilibrium to 1e-12": solving, "Critical rate, after it": critical}
+    return seconds | {"All of `analyze`": solving + rest}, [run.outcome for run in analysis.runs]
 
 
 def main() -> None:
