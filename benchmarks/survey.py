@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +97,9 @@ class Survey:
             return best_seconds(lambda: table.to_csv(self.folder / "plain.csv", index=False))[0]
 
         def reading(name: str, read: Callable[..., Any], table: pd.DataFrame) -> Work:
-            table.to_csv(own := self.folder / f"{name}.csv", index=False)
-            return name, lambda: read(game, own), lambda: best_seconds(lambda: pd.read_csv(own))[0]
+            table.to_csv(own := self.folder / f"{name}.txt", sep="\t", index=False)
+            plain = partial(pd.read_table, own)
+            return name, lambda: read(game, own), lambda: best_seconds(plain)[0]
 
         yield "write_links", lambda: rl.write_links(game, path, **columns), lambda: writing(links)
         skims = rl.skims(game)

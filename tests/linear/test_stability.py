@@ -234,3 +234,10 @@ def test_a_rough_equilibrium_gives_only_the_digits_that_hold(real, name, gap):
     assert (f"hold to {rough.digits} digit" in " ".join(rough.sentences("minute"))) == (
         rough.digits < 6
     )
+
+
+def test_rep_on_a_long_list_of_tied_routes_has_the_critical_rate_of_hedge():
+    game = rl.load("grid:24")
+    found = rl.stability(game, rl.REP())
+    assert "344,438 listed" in found.route_set
+    assert found.critical_rate == pytest.approx(rl.stability(game).critical_rate, rel=1e-6)

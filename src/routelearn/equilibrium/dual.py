@@ -83,9 +83,9 @@ class Dual:
         self._responsive = responsive_links(models)
         self._loadings = 0
 
-    def solve(self, flow: Floats) -> Solution:
-        """The rest point, from a guess of the flows."""
-        shift = np.zeros_like(flow)
+    def solve(self, flow: Floats, shift: Floats | None = None) -> Solution:
+        """The rest point, from a guess of the flows and perhaps of the `shift`."""
+        shift = np.zeros_like(flow) if shift is None else shift
         for round_ in range(_MOST_LINEARISATIONS):
             shift, flow, steps = self._newton(shift, flow)
             if steps == 0 and round_ > 0:

@@ -16,6 +16,7 @@ from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
+from routelearn.routes.listed.loader import ListedLoader
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.shortest import known_orders, trees_from
 
@@ -26,6 +27,7 @@ _ERROR_PER_GAP = 1e3
 # Above this gap a solver was still on its way, and small flows can lie much further off.
 _EXACT = 1e-11
 _SCORES_PER_TIE = 30.0
+_LONG_LIST = 10_000
 # In units of the congestion, the logit scale that stands for infinity.
 _LIMIT = 1e10
 
@@ -74,7 +76,18 @@ def split_ties(
     limit = _LIMIT / scale if tolerance <= 10 * _TIED * scale else _SCORES_PER_TIE / tolerance
     slowest = min(model.scale for model in models)
     sharp = [model._replace(scale=model.scale / slowest * limit) for model in models]
-    return models, Dual(game, sharp, game.costs(flow), background).solve(flow)
+    guess = None
+    if _bushes_are_quicker(game, models) and not background.any():
+        guess = split_ties(game, most_likely(game, flow, False), flow, gap, background)[1].shift
+    return models, Dual(game, sharp, game.costs(flow), background).solve(flow, guess)
+
+
+def _bushes_are_quicker(game: RoutingGame, models: Sequence[ChoiceModel]) -> bool:
+    """Ties can multiply into a long list, on which logit choice is the same as on their bushes."""
+    first = models[0].loader
+    if len(models) > 1 or not isinstance(first, ListedLoader) or first.form is not SHANNON:
+        return False
+    return first.routes.holds_equilibrium and first.routes.size > max(game.work, _LONG_LIST)
 
 
 def most_likely(game: RoutingGame, flow: Floats, by_pair: bool) -> OnTies:

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 
 class ListedLoader(Loader):
-    """Beside the link flows it holds the `shares`. Its `trips` may be changed."""
+    """Beside the link flows it holds the `shares`, chosen by `form`. Its `trips` may be changed."""
 
     routes: "ListedRoutes"
 
     def __init__(self, routes: "ListedRoutes", form: SimplexForm, width: int) -> None:
         super().__init__(routes, width)
         self.shares, self._weights = zeros(2, routes.size, width)
-        self.trips, self._form = routes.trips, form
+        self.trips, self.form = routes.trips, form
         self._scratch = zeros(len(routes.tree.link), width)
 
     def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
@@ -35,7 +35,7 @@ class ListedLoader(Loader):
         stages, scores = self.barring(scores)
         return [
             *stages,
-            self._form.choosing(scores, self.routes.offsets, self.shares, self._weights),
+            self.form.choosing(scores, self.routes.offsets, self.shares, self._weights),
         ]
 
     def barring(self, values: Runs) -> tuple[list[Stage], Runs]:
@@ -52,7 +52,7 @@ class ListedLoader(Loader):
     def differentiating(self, tangent: Tangent) -> list[Stage]:
         (direction, change), moved = tangent, zeros(*self.shares.shape)
         arrays = self.shares, self._weights, self.routes.offsets, direction, moved
-        return [self._form.differentiating(*arrays), self.driving(moved, change)]
+        return [self.form.differentiating(*arrays), self.driving(moved, change)]
 
     def costing(self, link_cost: Runs) -> tuple[list[Stage], Runs]:
         cost = zeros(*self.shares.shape)
