@@ -21,7 +21,7 @@ LARGE = 20_000
 
 # Each mode costs a loading a day. From this many origins × links on, so many are followed, and
 # the counters' drift takes up the others. With 11, Chicago-Sketch's rate can be a fifth too low.
-_HUGE, _FEWER_MODES = 250_000, 27
+HUGE, _FEWER_MODES = 250_000, 27
 # Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes
 # that are a little dearer still have flow, so they have modes, and the counts can bring them in.
 _FEW_DAYS, _MANY_DAYS, _COUNTLESS_DAYS = 15.0, 100.0, 3000.0
@@ -87,7 +87,7 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
         return Rest(days * rate, flow, model.tolled.costs(flow), routes, own)
 
     young, usual = rest(_FEW_DAYS, point.flow, more), None
-    if forgets or work < _HUGE:
+    if forgets or work < HUGE:
         usual = rest(_MANY_DAYS, solver.at(_MANY_DAYS * rate, near=point).flow, modes)
         if forgets:
             return Rests(young, usual, usual, reach)
@@ -116,7 +116,7 @@ def _modes(rest: RestPoint) -> tuple[Modes, Floats]:
     if isinstance(loader.routes, ListedRoutes):
         # Among few routes, any may come into use.
         loader.load(np.zeros(loader.routes.size))
-    most = MOST_MODES if rest.model.game.work < _HUGE else _FEWER_MODES
+    most = MOST_MODES if rest.model.game.work < HUGE else _FEWER_MODES
     busy = np.maximum(rest.flow, rest.flow.mean())
     root = np.sqrt(rest.slope + _LEAST_ELASTICITY * np.maximum(cost, 0.1 * cost.mean()) / busy)
 

@@ -13,7 +13,7 @@ from routelearn.dynamics.rest import RestPoints
 from routelearn.estimation.analogues import analogue
 from routelearn.estimation.filtering import Parameters, Start
 from routelearn.estimation.likelihood import Point, Surface
-from routelearn.estimation.modes import LARGE, Rest
+from routelearn.estimation.modes import HUGE, LARGE, Rest
 from routelearn.estimation.state_space import (
     FIRST,
     HIGH,
@@ -108,7 +108,8 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
     _, at, rest = max(scans, key=lambda own: own[0])
     found = [_from_rest(space, rest, at, first=True)]
     first = found[0].best
-    if not np.isfinite(first.value) or rest is tied is not usual:
+    # On the largest, a younger past has so many routes that a pass takes five times as long.
+    if not np.isfinite(first.value) or rest is tied is not usual or space.model.game.work >= HUGE:
         return found
     own = first.details.parameters
     if tied is not usual and not large:
