@@ -40,6 +40,29 @@ def test_flow_file_reads_back(tmp_path):
     )
 
 
+def test_table_of_flows_reads_back(awkward, tmp_path):
+    flow = np.arange(len(AWKWARD_IDS)) / 3
+    write_links(awkward, tmp_path / "flows.csv", cost=flow + 1, flow=flow)
+    assert read_flows(awkward, tmp_path / "flows.csv").tolist() == flow.tolist()
+
+
+@pytest.mark.parametrize("name", ["flows.csv", "flow.tntp"])
+@pytest.mark.parametrize(("between", "mark"), [(",", "."), (", ", "."), (";", ","), ("\t", ",")])
+def test_flows_between_any_separators(tmp_path, name, between, mark):
+    text = "From|To|Volume\n2|3|0.25\n1|2|1\n1|3|2.5\n2|4|3\n3|4|4\n"
+    (tmp_path / name).write_text(text.replace(".", mark).replace("|", between))
+    assert read_flows(load("braess"), tmp_path / name).tolist() == [1, 2.5, 3, 4, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"), [("", "no flow for link 5"), ("4,7", "line 6: a duplicate of the flow")]
+)
+def test_table_of_flows_lists_each_link_once(tmp_path, last, cause):
+    (tmp_path / "flows.csv").write_text(f"link_id,Kfz\n1,1\n2,2\n3,3\n4,4\n{last}")
+    with pytest.raises(InputError, match=cause):
+        read_flows(load("braess"), tmp_path / "flows.csv", columns={"flow": "Kfz"})
+
+
 def test_geojson(town, tmp_path):
     edits = ("config.csv", "speed\nTown,mile,mph", "speed,crs\nTown,mile,mph,3735")
     game = load(town("gmns", edits, ("node.csv", "4,1.5,2", "4,,")))

@@ -182,6 +182,12 @@ def test_coordinates_from_geojson(town_files, folder_of):
         load(folder_of(files | {"town_nodes.geojson": "[]"}))
 
 
+def test_node_file_with_commas(town_files, folder_of):
+    nodes = "Node,X,Y\n1,0,0\n2,1.5,0\n3,3,0\n4,1.5,-2\n"
+    network = load(folder_of(town_files["tntp"] | {"town_node.tntp": nodes})).network
+    assert network.coordinates[network.node_ids.index(4)].tolist() == [1.5, -2]
+
+
 def test_flow_file_must_match_the_network(town, tmp_path):
     game, path = load(town("tntp")), tmp_path / "flow.tntp"
     path.write_text("From To Volume Cost\n3 1 5 0\n1 2 1 0\n2 3 2 0\n1 4 3 0\n4 3 4 0\n")

@@ -22,6 +22,8 @@ _UNTAGGED = re.compile(
     r"^[ \t]*(?:origin[ \t]+\d+\s+\d+[ \t]*:|(?:[-+.\deE]+[ \t]+){6,}[-+.\deE]*;[ \t]*$)",
     re.I | re.M,
 )
+# With nothing else between three or more numbers, a comma is no decimal mark.
+_BETWEEN_COMMAS = re.compile(r"^(?: *[-+.\deE]+ *,){2}.*", re.M)
 _CHARACTERS_THAT_TELL = 20_000
 _END_OF_METADATA = re.compile(r"<\s*END\s+OF\s+METADATA\s*>.*", re.I)
 
@@ -83,11 +85,15 @@ class TntpFile:
         return [f"Tags of the {of} not used: {listed(unused)}."] if unused else []
 
 
+def is_named_as_table(path: Path) -> bool:
+    """Whether `path` has an ending that no TNTP file has."""
+    return path.suffix.lower() in (".csv", ".tsv") or is_workbook(path)
+
+
 def is_tntp(path: Path, reading: Reading) -> bool:
     """Whether `path` ends in .tntp or, without ending like a table, reads like TNTP."""
-    suffix = path.suffix.lower()
-    if suffix in (".tntp", ".csv", ".tsv") or is_workbook(path):
-        return suffix == ".tntp"
+    if (named := path.suffix.lower() == ".tntp") or is_named_as_table(path):
+        return named
     head = reading.text(path)[:_CHARACTERS_THAT_TELL]
     return bool(_TAG.search(head) or _UNTAGGED.search(head))
 
@@ -136,6 +142,7 @@ def numbered_rows(text: str, first_line: int = 1) -> tuple[list[int], list[str]]
 
 def leading_columns(path: Path, text: str, names: Sequence[str]) -> tuple[list[list[str]], Place]:
     """The first columns, called `names`, of a node or flow file, below whatever heads it."""
+    text = _BETWEEN_COMMAS.sub(lambda line: line[0].replace(",", "\t"), text)
     numbers, lines = without_heading(*numbered_rows(text))
     rows = [line.replace(":", " ").split() for line in lines]
 
