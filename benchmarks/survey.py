@@ -4,7 +4,7 @@ Usage: python benchmarks/survey.py DATA [WORK ...]
 
 The floor of a computation is SciPy's Dijkstra from all origins, once for each pass over origins ×
 links that the plain method needs. That of a table is pandas, and that of a page or figure is as
-many empty Matplotlib figures. Nothing here has been tuned to these networks.
+many empty Matplotlib figures.
 """
 
 import io
