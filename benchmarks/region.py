@@ -35,7 +35,7 @@ def main() -> None:
     sweep = dijkstra_seconds(game)
     print("| Work | Seconds | SciPy sweeps | Two threads |\n|---|---|---|---|")
     for work, seconds in one.items():
-        print(f"| {work} | {seconds:.0f} | {seconds / sweep:.1f} | {seconds / two[work]:.2f} × |")
+        print(f"| {work} | {seconds:.3g} | {seconds / sweep:.1f} | {seconds / two[work]:.2f} × |")
     gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
     print(f"\nOn one thread: {gigabytes:.2f} GB at the peak. Outcomes: {', '.join(outcomes)}.")
 
