@@ -11,8 +11,7 @@ from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
 from routelearn.io.files.kinds import split_part
 from routelearn.io.files.reading import ColumnNames, Reading, reading
-from routelearn.io.tables.ids import require_unique
-from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_positions
+from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_values
 from routelearn.io.tables.numbers import to_numbers
 from routelearn.io.tables.read import read_table
 from routelearn.io.tables.roles import Layout, Roles
@@ -78,9 +77,7 @@ def read_flows(
 
 def _table_rows(game: RoutingGame, path: Path, files: Reading) -> tuple[list[int], Floats]:
     table = read_table(path, _FLOWS, files)
-    links = link_positions(game.network, table).tolist()
-    require_unique([game.network.link_ids[link] for link in links], "flow on link", table.place)
-    return links, non_negative("flow", table.numbers("flow"), table.place)
+    return link_values(game.network, table, "flow")
 
 
 def _tntp_rows(game: RoutingGame, path: Path, files: Reading) -> tuple[list[int], Floats]:

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
 from routelearn.io.files.reading import ColumnNames, reading, report
-from routelearn.io.tables.ids import require_unique
-from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_positions
+from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_values
 from routelearn.io.tables.read import read_table
 from routelearn.io.tables.roles import Layout, Roles
 
@@ -60,8 +58,7 @@ def read_tolls(
         columns = {**(columns or {}), "toll": column}
     with reading(columns, encoding) as files:
         table = read_table(source, _TOLLS, files)
-    links = [game.network.link_ids[link] for link in link_positions(game.network, table)]
-    require_unique(links, "toll on link", table.place)
-    tolls = non_negative("toll", table.numbers("toll"), table.place)
+    links, tolls = link_values(game.network, table, "toll")
     report(table.notes("tolls"))
-    return dict(zip(links, tolls.tolist(), strict=True))
+    ids = [game.network.link_ids[link] for link in links]
+    return dict(zip(ids, tolls.tolist(), strict=True))

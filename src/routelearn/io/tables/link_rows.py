@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from routelearn.errors import InputError
+from routelearn.game.checks import non_negative
 from routelearn.game.network import Network
-from routelearn.io.tables.ids import KnownIds
+from routelearn.io.tables.ids import KnownIds, require_unique
 from routelearn.io.tables.roles import Roles
 from routelearn.io.tables.table import Table
 from routelearn.io.wording import quoted
-from routelearn.numerics.arrays import Ints
+from routelearn.numerics.arrays import Floats, Ints
 
 LINK_ID = Roles("link_id", "link_id", "link|edge_id", "id")
 ENDS = Roles(
@@ -53,6 +54,13 @@ def link_positions(network: Network, table: Table) -> Ints:
                 "network."
             )
     return positions
+
+
+def link_values(network: Network, table: Table, column: str) -> tuple[list[int], Floats]:
+    """The link of each row, which no other row may name, and its amount in `column`."""
+    links = link_positions(network, table).tolist()
+    require_unique([network.link_ids[link] for link in links], f"{column} on link", table.place)
+    return links, non_negative(column, table.numbers(column), table.place)
 
 
 def _positions_by_ends(network: Network, table: Table, ends: list[Any]) -> Ints:

@@ -92,8 +92,10 @@ def is_named_as_table(path: Path) -> bool:
 
 def is_tntp(path: Path, reading: Reading) -> bool:
     """Whether `path` ends in .tntp or, without ending like a table, reads like TNTP."""
-    if (named := path.suffix.lower() == ".tntp") or is_named_as_table(path):
-        return named
+    if path.suffix.lower() == ".tntp":
+        return True
+    if is_named_as_table(path):
+        return False
     head = reading.text(path)[:_CHARACTERS_THAT_TELL]
     return bool(_TAG.search(head) or _UNTAGGED.search(head))
 
