@@ -46,6 +46,13 @@ def test_table_of_flows_reads_back(awkward, tmp_path):
     assert read_flows(awkward, tmp_path / "flows.csv").tolist() == flow.tolist()
 
 
+def test_table_of_flows_names_the_columns_that_are_not_used(tmp_path, caplog):
+    rows = "".join(f"{link},1,2\n" for link in range(1, 6))
+    (tmp_path / "flows.csv").write_text(f"link_id,flow,flow_pm\n{rows}")
+    assert read_flows(load("braess"), tmp_path / "flows.csv").tolist() == [1] * 5
+    assert "flow_pm" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["flows.csv", "flow.tntp"])
 @pytest.mark.parametrize(("between", "mark"), [(",", "."), (", ", "."), (";", ","), ("\t", ",")])
 def test_flows_between_any_separators(tmp_path, name, between, mark):

@@ -10,7 +10,7 @@ from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
 from routelearn.io.files.kinds import split_part
-from routelearn.io.files.reading import ColumnNames, Reading, reading
+from routelearn.io.files.reading import ColumnNames, Reading, reading, report
 from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_values
 from routelearn.io.tables.numbers import to_numbers
 from routelearn.io.tables.read import read_table
@@ -77,7 +77,9 @@ def read_flows(
 
 def _table_rows(game: RoutingGame, path: Path, files: Reading) -> tuple[list[int], Floats]:
     table = read_table(path, _FLOWS, files)
-    return link_values(game.network, table, "flow")
+    rows = link_values(game.network, table, "flow")
+    report(table.notes("flows"))
+    return rows
 
 
 def _tntp_rows(game: RoutingGame, path: Path, files: Reading) -> tuple[list[int], Floats]:
