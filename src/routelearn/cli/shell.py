@@ -59,6 +59,9 @@ def running(threads: int | None) -> Iterator[None]:
         _fail(f"Error: {error}", 2)
     except TargetMissed as error:
         _fail(str(error), 1)
+    except MemoryError as error:
+        size = f" {error}." if str(error) else ""
+        _fail(f"Error: there is not enough memory.{size} Keep fewer days, links or routes.", 2)
     except Terminated:
         _fail("Terminated.", 143)
     except KeyboardInterrupt:

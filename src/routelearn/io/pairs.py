@@ -1,5 +1,6 @@
 """Results per pair of zones, as CSV or OMX."""
 
+import io
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -82,7 +83,8 @@ def _write_omx(path: str | Path, zones: Sequence[Any], matrices: Mapping[str, Fl
         lookup = np.array(zones, np.int32 if max(map(abs, zones)) < 2**31 else np.int64)
     else:
         lookup = np.array([str(zone).encode() for zone in zones])
-    with written_whole(path) as scratch, h5py.File(scratch, "w") as file:
+    # HDF5 can crash the process when a disk fills under it, so it only writes to memory.
+    with h5py.File(content := io.BytesIO(), "w") as file:
         file.attrs["OMX_VERSION"] = np.bytes_("0.2")
         file.attrs["SHAPE"] = np.array([len(zones)] * 2, np.int32)
         file["lookup/zone"] = lookup
@@ -90,3 +92,5 @@ def _write_omx(path: str | Path, zones: Sequence[Any], matrices: Mapping[str, Fl
             # OMX's readers list only chunked matrices, and zlib is its standard.
             place = f"data/{name.replace('/', '_')}"
             file.create_dataset(place, data=matrix, compression="gzip", compression_opts=1)
+    with written_whole(path) as scratch:
+        scratch.write_bytes(content.getbuffer())

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import intrinsic
 
-from routelearn.numerics.kernel_cache import cached_for
+from routelearn.numerics.kernel_cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -22,11 +22,10 @@ def inlined(function: _Function) -> _Function:
 
 
 def _compiled(function: _Function, **options: bool) -> _Function:
-    with cached_for(function.__module__) as cache:
-        compiler = numba.njit(
-            cache=cache, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-        )
-        return cast(_Function, compiler(function))
+    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    compiled = compiler(function)
+    compiled._cache = KernelCache(function, function.__module__)
+    return cast(_Function, compiled)
 
 
 def _reinterpret(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

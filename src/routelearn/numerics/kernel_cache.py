@@ -8,28 +8,57 @@ import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numba
 import platformdirs
+from numba.core import caching
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from (routelearn[\w.]*) import (?:\(([^)]*)|(.*))", re.MULTILINE)
 
 
-@contextmanager
-def cached_for(module: str) -> Iterator[bool]:
-    """Point Numba at the folder for `module`'s kernels. Yields False if none can be written."""
-    chosen = numba.config.CACHE_DIR
-    folder = _folder(module, chosen)
-    numba.config.CACHE_DIR = str(folder or "")
-    try:
-        yield folder is not None
-    finally:
-        numba.config.CACHE_DIR = chosen
+class KernelCache(caching.NullCache):
+    """The cache of a `function` that belongs to `module`, for a dispatcher's ``_cache``.
+
+    A kernel that cannot be stored or loaded is compiled again, whatever the cause.
+    """
+
+    def __init__(self, function: Callable[..., Any], module: str) -> None:
+        self._function, self._module = function, module
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return self._files().load_overload(sig, target_context)
+        except Exception:
+            with suppress(Exception):
+                self._files().flush()  # A damaged index would also keep the new kernel out.
+            return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        with suppress(Exception):
+            self._files().save_overload(sig, cres)
+
+    def _files(self) -> Any:
+        if (folder := _folder(self._module, numba.config.CACHE_DIR)) is None:
+            return caching.NullCache()
+
+        class Locator(caching.InTreeCacheLocator):
+            # Numba's own folders have names of 50 characters, and Windows allows 259 in all.
+            def get_cache_path(self) -> str:
+                return str(folder)
+
+        class Implementation(caching.CompileResultCacheImpl):
+            _locator_classes = (Locator,)
+
+        class Files(caching.Cache):
+            _impl_class = Implementation
+
+        return Files(self._function)
 
 
 @cache
@@ -37,12 +66,11 @@ def _folder(module: str, chosen: str) -> Path | None:
     sources = sorted(_sources(module, {}).items())
     if not sources:
         return None
-    digest = hashlib.sha256(repr(sources).encode()).hexdigest()[:16]
     # Installations that share a place must not clear each other's kernels.
-    own = hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:8]
+    owner, version = _short_digest((_PACKAGE, module)), _short_digest(sources)
     places = [_PACKAGE / "__pycache__", platformdirs.user_cache_path("routelearn")]
     for place in [Path(chosen), *places] if chosen else places:
-        folder = place / f"kernels-{own}" / module / digest
+        folder = place / owner / version
         with suppress(OSError):
             if not folder.exists():
                 shutil.rmtree(folder.parent, ignore_errors=True)
@@ -50,6 +78,10 @@ def _folder(module: str, chosen: str) -> Path | None:
             tempfile.TemporaryFile(dir=folder).close()
             return folder
     return None
+
+
+def _short_digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:8]
 
 
 def _sources(module: str, found: dict[str, str]) -> dict[str, str]:

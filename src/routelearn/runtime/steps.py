@@ -23,11 +23,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic, models, register_model
 
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.compiled import inlined
-from routelearn.numerics.kernel_cache import cached_for
+from routelearn.numerics.kernel_cache import KernelCache
 from routelearn.numerics.vectors import Vector
 from routelearn.numerics.views import WORD, View, view_or_value
 
@@ -90,10 +91,11 @@ class Kernel:
         frame = _Frame(self.name, tuple(map(_numba_type, key)))
         entry = FunctionType(_entry.__code__, globals())
         # A file for each variant, since processes that add to one cache file can garble it.
-        entry.__qualname__ = f"step_{hashlib.sha256(frame.name.encode()).hexdigest()[:16]}"
-        with cached_for(self.module) as cached:
-            compiler = numba.cfunc(types.int64(frame, types.int64), cache=cached)
-            return compiler(entry)
+        entry.__qualname__ = f"step_{hashlib.sha256(frame.name.encode()).hexdigest()[:12]}"
+        compiled = CFunc(entry, ((frame, types.int64), types.int64), {}, {})
+        compiled._cache = KernelCache(entry, self.module)
+        compiled.compile()
+        return compiled
 
 
 def step(function: Callable[..., Any]) -> Kernel:
