@@ -6,7 +6,21 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from typer.core import TyperCommand
+
 from routelearn.cli.shell import Threads, running
+
+
+class Command(TyperCommand):
+    """Refuses a second file or link for an option that takes one. Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option in given:
+            names_one = option.type.name == "path" or option.metavar == "ID"
+            if names_one and not option.multiple and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} is given more than once, and takes one value.")
+        return super().parse_args(ctx, args)
 
 
 def command(body: Callable[..., None]) -> Callable[..., None]:

@@ -8,7 +8,7 @@ from routelearn.cli.explore import explore
 from routelearn.cli.fetch import fetch
 from routelearn.cli.fit import fit, fit_choices
 from routelearn.cli.fluctuations import fluctuations
-from routelearn.cli.groups import command
+from routelearn.cli.groups import Command, command
 from routelearn.cli.shell import prepare_process
 from routelearn.cli.simulate import simulate
 from routelearn.cli.sweep import attractors, sweep
@@ -37,7 +37,7 @@ for body in (
     explore,
     fetch,
 ):
-    app.command()(command(body))
+    app.command(cls=Command)(command(body))
 app.add_typer(twolink.app, name="twolink")
 
 

@@ -7,7 +7,7 @@ import typer
 
 from routelearn.cli import twolink_proofs, twolink_sweeps
 from routelearn.cli.fields import picked
-from routelearn.cli.groups import command
+from routelearn.cli.groups import Command, command
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.twolink_options import A_HELP, MapOptions
 from routelearn.errors import InputError, TargetMissed
@@ -18,7 +18,7 @@ app = typer.Typer(help="The interval map of two parallel links.", no_args_is_hel
 _CASCADE_KEYS = "flips fold accumulation accumulation_error first_period_three"
 
 
-@app.command()
+@app.command(cls=Command)
 @command
 def describe(
     a: Annotated[float, typer.Option("-a", help=A_HELP)],
@@ -50,7 +50,7 @@ def describe(
     show(fields, str(found), as_json)
 
 
-@app.command()
+@app.command(cls=Command)
 @command
 def cascade(options: MapOptions, as_json: AsJson = False) -> None:
     """Find the period doublings as a grows, their limit, and the first period 3."""
@@ -81,11 +81,11 @@ def cascade(options: MapOptions, as_json: AsJson = False) -> None:
     show(fields, text + remark, as_json)
 
 
-app.command()(command(twolink_sweeps.bifurcation))
-app.command()(command(twolink_sweeps.plane))
+app.command(cls=Command)(command(twolink_sweeps.bifurcation))
+app.command(cls=Command)(command(twolink_sweeps.plane))
 
 
-@app.command()
+@app.command(cls=Command)
 @command
 def figures(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
@@ -106,5 +106,5 @@ def figures(
     show({"files": files}, f"Wrote {files[0]} to {files[-1].name}.", as_json)
 
 
-app.command()(command(twolink_proofs.prove))
-app.command()(command(twolink_proofs.verify))
+app.command(cls=Command)(command(twolink_proofs.prove))
+app.command(cls=Command)(command(twolink_proofs.verify))

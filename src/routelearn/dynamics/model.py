@@ -19,7 +19,8 @@ from routelearn.dynamics.settings import described, digest
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive
-from routelearn.game.changes import Changes, checked, edited, in_force, refuse_dated
+from routelearn.game.changes import Changes, checked, in_force, refuse_dated
+from routelearn.game.editing import edited
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import RouteSet
@@ -137,7 +138,7 @@ class Model:
             rule = [Population(1.0, Hedge() if rule is None else rule)]
         if not all(isinstance(population, Population) for population in rule):
             raise InputError("To mix rules, give each as Population(share, rule).")
-        changes = checked(game.network, options.get("changes"))
+        changes = checked(game, options.get("changes"))
         self.drop_unreachable = drop = options.get("drop_unreachable", False)
         self.changes = options["changes"] = tuple(own for own in changes if own.dated)
         game = edited(game, [own for own in changes if not own.dated], drop)
@@ -274,6 +275,7 @@ class Model:
             "gap": self.gap,
             "changes": [
                 [own.kind, str(own.link), own.value, own.first_day, own.last_day]
+                + [own.user_class] * bool(own.user_class)
                 for own in self.changes
             ]
             or None,

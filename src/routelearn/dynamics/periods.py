@@ -9,7 +9,8 @@ import numpy as np
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError
-from routelearn.game.changes import Change, edited, in_force
+from routelearn.game.changes import Change, in_force
+from routelearn.game.editing import edited
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools
 from routelearn.routes.listed.routes import ListedRoutes

@@ -2,23 +2,19 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations
 from numbers import Real
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from routelearn.errors import InputError, require_count, require_positive
-from routelearn.game.classes import pair_keys, summed
-from routelearn.game.demand import Demand, Unreachable
-from routelearn.game.network import Network
-from routelearn.runtime.memo import remembered
+from routelearn.errors import InputError, require_count, require_non_negative, require_positive
 
 if TYPE_CHECKING:
     from routelearn.game.game import RoutingGame
 
-KINDS = ("close", "capacity", "time", "toll", "demand")
+KINDS = ("close", "capacity", "time", "delay", "toll", "demand")
+# A class cannot have a delay function of its own.
+_FOR_ALL_CLASSES = ("capacity", "time")
 _LATEST_DAY = 10**9
 _MOST_NAMED = 5
 
@@ -30,17 +26,19 @@ class Change:
     Parameters
     ----------
     kind
-        "close"; "capacity" or "time", which multiply the link's; "toll", which is added to it; or
-        "demand", which multiplies all trips.
+        "close"; "capacity" or "time", which multiply the link's; "delay" or "toll", which are
+        added to its time or toll; or "demand", which multiplies all trips.
     link
         The link's id. A change of demand has none.
     value
-        The factor, or the toll in the unit of cost. A closure has none.
+        The factor, or the delay or toll in the unit of cost. A closure has none.
     first_day, last_day
         The days on which it holds, both included. A run begins with day 0. Without a last day it
         holds for good.
     place
         Where it came from, for error messages.
+    user_class
+        The one class that it holds for, if not all. Capacity and time are the same for all.
 
     Examples
     --------
@@ -58,6 +56,7 @@ class Change:
     first_day: int | None = None
     last_day: int | None = None
     place: str = field(default="", compare=False, repr=False)
+    user_class: str | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -81,12 +80,13 @@ class Change:
     @property
     def effect(self) -> str:
         """What it does, in words, without the days."""
+        whom = f" for {self.user_class}" if self.user_class else ""
         if self.kind == "close":
-            return f"link {self.link} closed"
-        if self.kind == "toll":
-            return f"toll {self.value:+g} on link {self.link}"
+            return f"link {self.link} closed{whom}"
+        if self.kind in ("delay", "toll"):
+            return f"{self.kind} {self.value:+g} on link {self.link}{whom}"
         of_link = "" if self.link is None else f" of link {self.link}"
-        return f"{self.kind}{of_link} × {self.value:g}"
+        return f"{self.kind}{of_link} × {self.value:g}{whom}"
 
     @property
     def dated(self) -> bool:
@@ -103,6 +103,10 @@ class Change:
         """Its row, or else itself, to begin a message with."""
         return self.place or f"The change '{self}'"
 
+    def holds_for(self, user_class: str | None) -> bool:
+        """Whether travellers of that class feel it."""
+        return self.user_class in (None, user_class)
+
     def _check_what(self) -> None:
         kind, value = self.kind, self.value
         if kind not in KINDS:
@@ -111,6 +115,11 @@ class Change:
             raise InputError("A change of demand multiplies all trips. Leave its link empty.")
         if kind != "demand" and (self.link is None or not isinstance(self.link, Hashable)):
             raise InputError(f"The change {kind!r} needs one link. Give its id.")
+        if kind in _FOR_ALL_CLASSES and self.user_class is not None:
+            raise InputError(
+                f"A link's {kind} is the same for all classes. Leave the class empty, or slow one "
+                "class down with the change 'delay'."
+            )
         if kind == "close":
             if value is not None:
                 raise InputError(
@@ -119,11 +128,13 @@ class Change:
                 )
             return
         if not (isinstance(value, Real) and math.isfinite(value)):
-            wanted = "the toll to add" if kind == "toll" else "a factor, such as 0.5"
+            wanted = f"the {kind} to add" if kind in ("delay", "toll") else "a factor, such as 0.5"
             raise InputError(f"The change {kind!r} needs a finite value: {wanted}.")
         if kind == "capacity" and value == 0:
             raise InputError("A capacity of 0 lets nobody pass. Give the change 'close'.")
-        if kind != "toll":
+        if kind == "delay":
+            require_non_negative("The delay", value)
+        elif kind != "toll":
             require_positive(f"The factor on the {kind}", value)
         object.__setattr__(self, "value", float(value))
 
@@ -144,8 +155,9 @@ class Change:
 Changes = Change | Iterable[Change] | None
 
 
-def checked(network: Network, changes: Changes) -> tuple[Change, ...]:
-    """The `changes`, if all their links exist and no two contradict each other."""
+def checked(game: "RoutingGame", changes: Changes) -> tuple[Change, ...]:
+    """The `changes`, if all their links and classes exist and no two contradict each other."""
+    network = game.network
     if changes is None or isinstance(changes, Change):
         changes = [changes] if changes else []
     listed = tuple(changes) if isinstance(changes, Iterable) else (changes,)
@@ -158,6 +170,11 @@ def checked(network: Network, changes: Changes) -> tuple[Change, ...]:
                 f"{change.where}: the network has no link {change.link!r}; its ids look like "
                 f"{network.link_ids[0]!r}."
             )
+        if change.user_class is not None:
+            try:
+                game.class_index(change.user_class)
+            except InputError as error:
+                raise InputError(f"{change.where}: t{str(error)[1:]}") from None
         by_link.setdefault(change.link, []).append(change)
     for own in by_link.values():
         for earlier, later in combinations(own, 2):
@@ -187,14 +204,10 @@ def in_force(changes: Sequence[Change]) -> dict[int, tuple[Change, ...]]:
     }
 
 
-def edited(game: "RoutingGame", changes: Sequence[Change], drop_unreachable: bool) -> "RoutingGame":
-    """`game` under all these checked `changes`, whatever their days."""
-    return _edited(game, tuple(changes), drop_unreachable) if changes else game
-
-
-def demand_factor(changes: Sequence[Change]) -> float:
-    """What these `changes` multiply all trips by."""
-    return math.prod(change.value or 1.0 for change in changes if change.kind == "demand")
+def demand_factor(changes: Sequence[Change], user_class: str | None = None) -> float:
+    """What these `changes` multiply the trips of that class by, or those of everybody."""
+    own = (own for own in changes if own.kind == "demand" and own.holds_for(user_class))
+    return math.prod(change.value or 1.0 for change in own)
 
 
 def in_words(changes: Sequence[Change]) -> str:
@@ -207,86 +220,10 @@ def _contradiction(one: Change, other: Change) -> str | None:
     (first, stop), (other_first, other_stop) = one.span, other.span
     if one.kind == "close":
         hidden = first <= other_first and other_stop <= stop and other.kind != "close"
-        hidden &= other.dated or not one.dated
+        hidden &= (other.dated or not one.dated) and one.holds_for(other.user_class)
         return "the link is closed on all the days of the other change" if hidden else None
     # An event acts on the edited network, so it may come on top of an edit of its own kind.
-    if (one.kind, one.dated) == (other.kind, other.dated) and first <= other_first < stop:
+    alike = (one.kind, one.dated, one.user_class) == (other.kind, other.dated, other.user_class)
+    if alike and first <= other_first < stop:
         return f"both set the {one.kind} on the same days"
     return None
-
-
-@remembered
-def _edited(game: "RoutingGame", changes: tuple[Change, ...], drop: bool) -> "RoutingGame":
-    network, tolls = game.network, game.tolls.copy()
-    factors = {"time": np.ones(network.links), "capacity": np.ones(network.links)}
-    for change in (change for change in changes if change.link is not None):
-        link = network.link_index[change.link]
-        if change.kind in factors:
-            factors[change.kind][link] *= change.value
-        elif change.kind == "toll":
-            tolls[link] += change.value
-            if tolls[link] < 0:
-                raise InputError(
-                    f"{change.where}: the link's toll is {game.tolls[link]:g}, so this would make "
-                    "it negative. Take off no more than that."
-                )
-    demand, classes = game.demand, game.classes
-    if closures := [change for change in changes if change.kind == "close"]:
-        layers = zip(game.layers, game.class_names, strict=True)
-        served = [_still_served(layer, name, closures, drop) for layer, name in layers]
-        network = _closed(network, closures)
-        if not classes:
-            (demand,) = served
-        elif any(own.unreachable for own in served):
-            total, fractions = summed(served)
-            lost = demand.unreachable + total.unreachable
-            demand = replace(demand, pairs=total.pairs, unreachable=lost)
-            classes = tuple(
-                part._replace(keys=pair_keys(own), fractions=fraction)
-                for part, own, fraction in zip(classes, served, fractions, strict=True)
-            )
-    return replace(
-        game,
-        network=network,
-        travel_costs=game.travel_costs.scaled(**factors),
-        tolls=tolls,
-        classes=classes,
-        demand=demand.scaled(demand_factor(changes)),
-        notes=(*game.notes, f"Changes: {in_words(changes)}."),
-    )
-
-
-def _closed(network: Network, closures: Sequence[Change]) -> Network:
-    closed = np.zeros(network.links, bool)
-    closed[network.find_links([change.link for change in closures])] = True
-    return network.with_blocked(closed)
-
-
-def _still_served(
-    game: "RoutingGame", user_class: str | None, closures: Sequence[Change], drop: bool
-) -> Demand:
-    """The trips of one class's `game` that have a route in spite of the `closures`."""
-    network, demand = game.network, game.demand
-    served = demand.connected(_closed(network, closures))
-    if served.all() or (drop and served.any()):
-        return demand.only(served)
-    pair = int(served.argmin())
-    alone = demand.only(np.arange(len(demand)) == pair)
-    culprit = next(
-        change
-        for count, change in enumerate(closures, start=1)
-        if not alone.connected(_closed(network, closures[:count])).all()
-    )
-    origin, destination = (network.node_ids[n[pair]] for n in (demand.origin, demand.destination))
-    day = f" on day {max(change.span[0] for change in closures)}" if culprit.dated else ""
-    whom = f" for the class {user_class}" if user_class else ""
-    remedy = (
-        "Open a way, or leave these trips out with --drop-unreachable (drop_unreachable=True)."
-        if served.any()
-        else "No trips would be left. Leave a way open."
-    )
-    raise Unreachable(
-        f"{culprit.where}: with link {culprit.link} closed, no route leads from {origin} to "
-        f"{destination}{whom}{day}, which has "
-        f"{demand.volume[pair]:g} trips ({np.count_nonzero(~served)} such pairs in all). {remedy}"
-    )

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
-from routelearn.game.changes import Changes, checked, edited, refuse_dated
+from routelearn.game.changes import Changes, checked, refuse_dated
 from routelearn.game.checks import non_negative
 from routelearn.game.classes import ClassPart, ClassResult
 from routelearn.game.costs import LinkCosts, polynomial
 from routelearn.game.demand import Demand
+from routelearn.game.editing import edited
 from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats, frozen
 
@@ -42,6 +43,9 @@ class RoutingGame:
         What was assumed or left out when the game was read.
     classes
         Its user classes, if it was loaded with any. Demand and flows are then in car equivalents.
+    base
+        The game that it was made from by changes, tolls or a factor on demand, if it was. Its
+        choice sets are those of the base, with only the further routes that it needs.
     """
 
     network: Network
@@ -52,6 +56,7 @@ class RoutingGame:
     cost_unit: str = "cost unit"
     notes: tuple[str, ...] = ()
     classes: tuple[ClassPart, ...] = ()
+    base: "RoutingGame | None" = None
 
     def __post_init__(self) -> None:
         links = self.network.links
@@ -233,17 +238,21 @@ class RoutingGame:
         cause = "Name a class" if name is None else f"There is no class {name!r}"
         raise InputError(f"{cause}; {known}.")
 
+    def scenario(self, **fields: Any) -> "RoutingGame":
+        """For the engine: this game with other `fields`, and the same `base`."""
+        return replace(self, base=self.base or self, **fields)
+
     def with_changes(self, changes: Changes, drop_unreachable: bool = False) -> "RoutingGame":
         """This game under these `changes`: a `Change` or a list of them, without days.
 
         A closure that cuts a pair off is refused, or with `drop_unreachable` leaves its trips out.
         """
-        refuse_dated(listed := checked(self.network, changes))
+        refuse_dated(listed := checked(self, changes))
         return edited(self, listed, drop_unreachable)
 
     def with_demand_scale(self, factor: float) -> "RoutingGame":
         """This game with all trips multiplied by `factor`."""
-        return self if factor == 1 else replace(self, demand=self.demand.scaled(factor))
+        return self if factor == 1 else self.scenario(demand=self.demand.scaled(factor))
 
     def with_tolls(self, tolls: Mapping[Any, float] | ArrayLike) -> "RoutingGame":
         """This game with further fixed tolls: ``{link id: toll}``, or one toll per link."""
@@ -254,12 +263,12 @@ class RoutingGame:
             added = np.asarray(tolls, dtype=np.float64)
             if added.shape != self.tolls.shape:
                 raise InputError(f"There are {self.network.links} links but {added.size} tolls.")
-        return replace(self, tolls=self.tolls + added)
+        return self.scenario(tolls=self.tolls + added)
 
     def with_only_tolls(self, tolls: Floats) -> "RoutingGame":
         """This game with these `tolls`, one per link and felt alike by all, in place of its own."""
         classes = tuple(own.with_common_tolls() for own in self.classes)
-        return replace(self, tolls=tolls, classes=classes)
+        return self.scenario(tolls=tolls, classes=classes)
 
     def marginal(self) -> "RoutingGame":
         """The game of marginal travel costs, whose equilibrium is this game's system optimum."""
@@ -285,8 +294,9 @@ class RoutingGame:
                 demand=own.demand_in(self.demand, network),
                 tolls=own.toll_factor * self.tolls + own.tolls,
                 classes=(),
+                base=self.base and self.base.layers[index],
             )
-            for own in self.classes
+            for index, own in enumerate(self.classes)
         )
 
     def _with_extra(

@@ -26,6 +26,7 @@ _CHANGES = Layout(
         Roles("value", "value", "factor|amount"),
         Roles("first_day", "first_day", "start_day|from_day|first"),
         Roles("last_day", "last_day", "end_day|to_day|last"),
+        Roles("class", "class|user_class|class_name", "mode|vehicle_class|vehicle_type"),
         LINK_ID,
         ENDS,
     ],
@@ -50,8 +51,8 @@ def read_changes(
         The game whose links they name.
     source
         A CSV file, a workbook or a DataFrame with ``link_id`` (or ``from_node`` and ``to_node``),
-        ``change``, ``value``, ``first_day`` and ``last_day``. A column that no row needs may be
-        left out. Columns that are not used are logged.
+        ``change``, ``value``, ``first_day``, ``last_day`` and ``class``. A column that no row needs
+        may be left out. Columns that are not used are logged.
     columns
         ``{ours: theirs}``, for columns under other names.
     encoding
@@ -80,9 +81,19 @@ def read_changes(
     )
     _require_days_understood(table)
     rows = zip(kinds, links, values, first_days, last_days, strict=True)
-    changes = [Change(*row, place=table.place(n)) for n, row in enumerate(rows)]
+    classes = _classes(game, table)
+    changes = [Change(*row, table.place(n), classes[n]) for n, row in enumerate(rows)]
     report(table.notes("changes"))
-    return list(checked(game.network, changes))
+    return list(checked(game, changes))
+
+
+def _classes(game: RoutingGame, table: Table) -> list[str | None]:
+    """The class of each row that names one, as the game spells it."""
+    known = {"": None, "all": None} | {name.casefold(): name for name in game.class_names if name}
+    return [
+        text if text in game.class_names else known.get(text.casefold(), text)
+        for text in table.texts("class")
+    ]
 
 
 def _links(network: Network, table: Table) -> list[Hashable | None]:

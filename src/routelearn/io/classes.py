@@ -36,6 +36,8 @@ _CLASSES = Layout(
     needs=["class"],
     sheet="(user.?)?class(es)?",
 )
+# These cells ask for the default. "n/a" does not: an unknown share is not 1.
+_LEFT_OUT = frozenset(("", "nan"))
 # An id that holds a space is put in quotes.
 _LINK = re.compile(r'"[^"]+"|\S+')
 
@@ -77,9 +79,9 @@ def _of_table(source: Any, reading: Reading) -> tuple[list[UserClass], list[str]
         ["" if text.casefold() in MISSING else text for text in table.texts(role)]
         for role in ("demand", "banned")
     )
-    shares, pces = (table.numbers(role, 1.0).tolist() for role in ("share", "pce"))
+    shares, pces = (table.numbers(role, 1.0, _LEFT_OUT).tolist() for role in ("share", "pce"))
     toll_weights, distance_weights = (
-        [None if np.isnan(weight) else weight for weight in table.numbers(role, np.nan).tolist()]
+        [None if np.isnan(own) else own for own in table.numbers(role, np.nan, _LEFT_OUT).tolist()]
         for role in ("toll_weight", "distance_weight")
     )
     classes = [

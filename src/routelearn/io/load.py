@@ -143,7 +143,7 @@ def load(
                 )
             if all(own is None for own in (demand, through_zones, toll_weight, classes)):
                 chosen.require_taken(network.name)
-                return network.with_demand_scale(demand_scale)
+                return _scaled(network, demand_scale)
             roads = _roads_of_game(network)
             if demand is None:
                 own_demand = network.demand
@@ -181,7 +181,12 @@ def load(
         lost = factor * own_demand.unreachable + game.demand.unreachable
         kept = replace(game.demand, within_zones=within, unreachable=lost)
         game = replace(game, demand=kept)
-    return game.with_demand_scale(demand_scale)
+    return _scaled(game, demand_scale)
+
+
+def _scaled(game: RoutingGame, factor: float) -> RoutingGame:
+    """As if the file had held these trips, so it is no scenario of the file's."""
+    return game if factor == 1 else replace(game, demand=game.demand.scaled(factor))
 
 
 def _located(name: str) -> Path | RoutingGame:

@@ -3,20 +3,25 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _Results(dict):
+    """They stay behind when their owner is sent to another process."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Results, ()
+
+
 def remembered(function: _Function) -> _Function:
-    """Cache `function`, whose first argument never changes. A result must not refer to that."""
-    results: WeakKeyDictionary[Any, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
+    """Cache `function` on its first argument, which never changes."""
 
     @wraps(function)
     def recall(owner: Any, *arguments: Any) -> Any:
-        own = results.setdefault(owner, {})
-        if arguments not in own:
-            own[arguments] = function(owner, *arguments)
-        return own[arguments]
+        results, key = vars(owner).setdefault("_remembered", _Results()), (function, *arguments)
+        if key not in results:
+            results[key] = function(owner, *arguments)
+        return results[key]
 
     return cast(_Function, recall)

@@ -93,11 +93,13 @@ class Table:
         self._of_ids.add(self.positions[role])
         return to_ids(cells, f"id in column {quoted(self.heading(role))}", self.place)
 
-    def numbers(self, role: str, blank: float | None = None) -> Floats:
-        """A column of numbers. With `blank`, it may be absent, or have cells that are missing."""
+    def numbers(
+        self, role: str, blank: float | None = None, missing: frozenset[str] = MISSING
+    ) -> Floats:
+        """A column of numbers. With `blank`, it may be absent, or have cells that are `missing`."""
         if blank is not None and not self.has(role):
             return np.full(len(self), blank)
-        return self.numbers_at(self.position(role), blank, MISSING)
+        return self.numbers_at(self.position(role), blank, missing)
 
     def numbers_at(self, position: int, blank: float | None, missing: frozenset[str]) -> Floats:
         """The numbers in any column, in which the words `missing` stand for `blank`."""
