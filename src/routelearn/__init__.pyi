@@ -64,6 +64,7 @@ from .linear.restricted import RestrictedEquilibrium as RestrictedEquilibrium
 from .linear.restricted import restricted_equilibria as restricted_equilibria
 from .linear.sensitivity import LinkElasticity as LinkElasticity
 from .linear.sensitivity import Sensitivity as Sensitivity
+from .linear.sensitivity import Widening as Widening
 from .linear.sensitivity import sensitivity as sensitivity
 from .linear.stability import LinkWeight as LinkWeight
 from .linear.stability import Stability as Stability

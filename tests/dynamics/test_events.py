@@ -124,7 +124,8 @@ def test_every_kind_of_event_agrees_with_plain_numpy(river_town, routes):
         closed = (np.arange(6) == 2) & (5 <= day <= 19)
         weight = np.exp(-0.3 * uses @ perceived) * (uses @ closed == 0)
         chosen = weight / np.bincount(pair, weight)[pair]
-        shares = chosen if day in (0, 5) else (shares + chosen) / 2
+        shares = chosen if day == 0 else shares * (uses @ closed == 0)
+        shares = shares / 2 + chosen * (1 - np.bincount(pair, shares)[pair] / 2)
         flow = (1.1 if 15 <= day <= 34 else 1) * np.array([4200, 700])[pair] * shares @ uses
         room = [2000, 2500, 1500, 1800 * (0.7 if 10 <= day <= 29 else 1), 800, 3000]
         time = [4, 6, 7, 6, 2, 22 * (0.8 if day >= 12 else 1)] * (1 + 0.15 * (flow / room) ** 4)
@@ -133,13 +134,17 @@ def test_every_kind_of_event_agrees_with_plain_numpy(river_town, routes):
         paid.append(cost)
         assert run.flows[day] == pytest.approx(flow, abs=1e-7)
         assert run.history.total_cost[day] == pytest.approx(flow @ time)
-    rest = uses @ river_town.costs(rl.logit_equilibrium(river_town, 0.3).flow)
+    plain = rl.simulate(river_town, LOGIT, rate=0.3, days=40, **options | {"changes": None})
+    assert run.disruption.extra_cost == pytest.approx(
+        (run.history.total_cost - plain.history.total_cost).sum()
+    )
     lost = 0.0
     for period in run.disruption.periods:
         first, stop = period.first_day, period.last_day + 1
         mean = uses @ np.mean(paid[first:stop], axis=0) + 1e9 * uses[:, 2] * (5 <= first <= 19)
         trips = 4200 * (1.1 if 15 <= first <= 34 else 1) * (stop - first)
-        lost += trips * (mean[:4].min() - rest[:4].min())
+        usual = uses @ np.mean([river_town.costs(own) for own in plain.flows[first:stop]], axis=0)
+        lost += trips * (mean[:4].min() - usual[:4].min())
     assert run.disruption.pairs[0][:4] == ("West", "East", None, pytest.approx(lost, rel=1e-5))
 
 

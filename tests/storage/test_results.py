@@ -44,7 +44,7 @@ def test_plain_xarray_opens_a_run_with_the_users_ids(tmp_path):
     stored = xr.load_dataset(tmp_path / "run.nc")
     assert np.array_equal(stored.flow.sel(link="=north"), run.flows[:, 0])
     assert (stored.rate.units, stored.origin.item(), stored.period.item()) == ("1/hour", "é", 0)
-    assert (stored.format_version, stored.fingerprint) == (2, game.fingerprint)
+    assert (stored.format_version, stored.fingerprint) == (3, game.fingerprint)
     assert json.loads(stored.settings)["rate"] == 1
 
 

@@ -88,6 +88,8 @@ def equilibrium(
     as_json: AsJson = False,
 ) -> None:
     """Solve for the user equilibrium or the system optimum."""
+    from routelearn.game.labels import route_set_label
+
     if objective not in ("user", "system"):
         raise InputError(f"The objective is {objective!r}; give user or system.")
     if logit is not None and objective != "user":
@@ -109,6 +111,9 @@ def equilibrium(
         f"Potential: {found.potential:,.12g}."
     )
     text = "\n".join([text, *class_lines(found.classes, game.cost_unit)])
+    if logit is not None:
+        text += f"\nRoute set: {route_set_label(found.route_set)}."
+        fields["route_set"] = found.route_set
     show(game_fields(game) | equilibrium_fields(found) | fields, text + more, as_json)
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +18,7 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given: list[Any] = self.make_parser(ctx).parse_args(args=list(args))[2]
         for option in given:
-            names_one = option.type.name == "path" or option.metavar == "ID"
+            names_one = re.match(r"FILE|F\.|DIR|ID", option.metavar or "")
             if names_one and not option.multiple and given.count(option) > 1:
                 ctx.fail(f"{option.opts[0]} is given more than once, and takes one value.")
         return super().parse_args(ctx, args)

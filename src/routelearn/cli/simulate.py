@@ -139,12 +139,12 @@ def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:
 def _disruption_fields(found: "rl.Disruption") -> dict[str, Any]:
     of_periods = (
         "first_day last_day changes outcome period relative_gap mean_total_cost peak_total_cost "
-        "peak_day rest_total_cost settling_days dropped_trips"
+        "peak_day baseline_total_cost rest_total_cost settling_days dropped_trips"
     )
     return picked(
         found,
         "rest_total_cost peak_day peak_total_cost extra_cost overshoot overshoot_day "
-        "recovery_days dropped_trips",
+        "recovery_days link_recovery_days slowest_link dropped_trips reason",
     ) | {
         "periods": [picked(own, of_periods) for own in found.periods],
         "pairs": [own._asdict() for own in found.pairs],

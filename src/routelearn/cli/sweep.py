@@ -62,7 +62,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Simulate over a range of any parameter, for a bifurcation diagram or a phase map."""
-    from routelearn.game.labels import link_id_of
+    from routelearn.game.labels import link_id_of, route_set_label
 
     rates, along, values = _axes(over, span, demand_range, steps, rate)
     game, scheme = tolling.with_game(source)
@@ -86,6 +86,8 @@ def sweep(
     name = "rate" if over in ("rate", "both") else along.partition(":")[0]
     points = _points(result, name, over == "both")
     fields, lines = {"points": points}, _stretches(points, name, over == "both")
+    fields["route_set"] = result.route_set
+    lines.append(f"Route set: {route_set_label(result.route_set)}.")
     if name != "rate":
         fields["critical_values"], more = _critical(model, rates[0], along, values)
         lines += more

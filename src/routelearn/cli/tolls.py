@@ -58,12 +58,14 @@ def tolls(
         | {"max_toll": abs(scheme.tolls).max(), "run": scheme.run and run_fields(scheme.run)}
         for name, scheme in found.schemes.items()
     }
-    fields = {"price_of_anarchy": found.price_of_anarchy, "rate": found.rate, "schemes": schemes}
+    fields = picked(found, "price_of_anarchy rate route_set") | {"schemes": schemes}
     show(game_fields(game) | fields, f"{game.summary()}\n\n{_table(found, schemes)}", as_json)
 
 
 def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> str:
     import pandas as pd
+
+    from routelearn.game.labels import route_set_label
 
     unit, rows = found.game.cost_unit, {}
     for name, scheme in schemes.items():
@@ -80,8 +82,10 @@ def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> st
     lines = [
         f"Price of anarchy: {found.price_of_anarchy:.5g}.",
         pd.DataFrame.from_dict(rows, orient="index").to_string(),
-        f"Costs and revenue are in {unit}s at each Wardrop equilibrium. Costs omit tolls.",
+        f"Costs and revenue are in {unit}s where the travellers rest. Costs omit tolls.",
+        f"Route set: {route_set_label(found.route_set)}.",
     ]
     if found.rate:
-        lines.append(f"The stabilising tolls are tuned for the rate {found.rate:.4g} per {unit}.")
+        rate = f"{found.rate:.4g} per {unit}"
+        lines.append(f"The rest points and the stabilising tolls are for the rate {rate}.")
     return "\n".join(lines)

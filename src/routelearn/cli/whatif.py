@@ -69,6 +69,7 @@ def compare(
         "links": [own._asdict() for own in found.links(_MOST_LISTED)],
         "losers": [own._asdict() for own in found.losers],
         "winners": [own._asdict() for own in found.winners],
+        "route_set": found.scenario.stability.route_set,
         "report": report,
     }
     lines = [base.summary(), "", *found.scenario_lines(), "", *found.sentences()]
@@ -99,6 +100,8 @@ def sensitivity(
         rl.plots.save_figure(rl.plots.sensitivity_figure(found), figure)
     fields = picked(found, "critical_rate total_cost reason") | {
         "links": [own._asdict() for own in found.links(_MOST_LISTED)],
+        "steadying": [own.link._asdict() | {"change": own.change} for own in found.steadying()],
+        "cheapening": [own.link._asdict() | {"change": own.change} for own in found.cheapening()],
         "braess_links": [own._asdict() for own in found.braess_links()],
     }
     show(game_fields(game) | fields, f"{game.summary()}\n\n{_text(found)}", as_json)
@@ -106,6 +109,7 @@ def sensitivity(
 
 def _side_fields(side: "rl.Side") -> dict[str, Any]:
     figures = {"trips": side.game.demand.total, "relative_gap": side.equilibrium.relative_gap}
+    figures |= picked(side.stability, "route_set")
     return picked(side, "total_cost critical_rate") | figures | game_fields(side.game)
 
 
@@ -115,14 +119,14 @@ def _text(found: "rl.Sensitivity") -> str:
     table = pd.DataFrame([own[:5] for own in found.links(_MOST_SHOWN)])
     table.columns = ["link", "from", "to", "critical rate", "total cost"]
     lines = [
-        "What 1% more capacity does, in percent, on the best links:",
+        "Elasticities to capacity, which hold while the same routes stay in use:",
         table.to_string(index=False, float_format="{:+.4f}".format, na_rep="none"),
         *([found.reason] if found.reason else []),
         *found.sentences(),
     ]
     if unsettling := int((found.critical_rate_elasticity < 0).sum()):
         lines.append(
-            f"On {unsettling:,} of {len(found.braess):,} links it lowers the critical rate."
+            f"On {unsettling:,} of {len(found.braess):,} links the critical rate's is negative."
         )
     braess = found.braess_links()
     named = ", ".join(f"{own.from_node} → {own.to_node} (link {own.link_id})" for own in braess[:5])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from routelearn.dynamics.state_versions import from_version_2
 from routelearn.errors import InputError
 from routelearn.runtime.state import Arrays, within
 
@@ -28,6 +29,7 @@ class Continuation:
             return start
         if hasattr(start, "data_vars"):
             arrays = within({name: own.values for name, own in start.data_vars.items()}, STATE)
+            arrays = from_version_2(arrays) if start.attrs.get("format_version") == 2 else arrays
             settings = json.loads(start.attrs.get("settings", "{}"))
         elif hasattr(start, "last_state"):
             arrays, settings = start.last_state, start.settings
@@ -39,6 +41,11 @@ class Continuation:
                 "run of format version 1. Simulate it again."
             )
         return cls(arrays, [population["rule"] for population in settings["populations"]])
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its routes were listed."""
+        return "group0.table.links" in self.arrays
 
     def __repr__(self) -> str:
         digest = hashlib.sha256()

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.dynamics.continuation import Continuation
+from routelearn.dynamics.events.timeline import Timeline, without_timeline
+from routelearn.dynamics.going_on import take_over_link_scores
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.newcomers import Growing, Newcomers
 from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.starts import AT_REST, Beginning, beginnings
 from routelearn.dynamics.supply import Supply
-from routelearn.dynamics.timeline import Timeline, without_timeline
 from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
@@ -104,7 +105,7 @@ class Days(Stateful):
         self.observers: list[Observer] = []
         self.followed = 0
         """The number of tangent vectors that are being followed."""
-        self.timeline = Timeline(self)
+        by_pair |= model.closes_links and any(own.rule.habit for own in model.populations)
         with rests.lock:
             feedback = model.tolls.feedback(rests, self.rates, tangents)
         self.supply = Supply(model, width, feedback, tangents)
@@ -117,11 +118,18 @@ class Days(Stateful):
         ]
         self.upkeeps = [_upkeep(model, *own) for own in zip(self.groups, firsts, strict=True)]
         self.rest_flow = firsts[0].rest_flow if all(own.at_rest for own in firsts) else None
+        self.timeline = Timeline(rests, self.rates[0], self.supply, self.groups, self.upkeeps)
+        self.by_pair = by_pair
         for group in self.groups:
-            group.choose_afresh(0)
+            group.form_habit()
+        if model.changes and self.rest_flow is not None:
+            # The last open day of a link that is closed from the start was one at rest.
+            for run, flow in enumerate(self.rest_flow.T):
+                self.supply.today.cost[:, run] = model.tolled.costs(flow)
         if isinstance(model.start, Continuation):
             self._go_on_from(model.start.arrays)
         self.first_day = self.day
+        self.timeline.begin_on(self.first_day)
 
     @property
     def day(self) -> int:
@@ -130,7 +138,7 @@ class Days(Stateful):
     def prepare(self) -> Program:
         """Do what is due before the next day, and return the stages of that day."""
         day = self.day
-        if self.timeline.move_on():
+        if self.timeline.move_on(day):
             self._program = None
         for group, upkeep in zip(self.groups, self.upkeeps, strict=True):
             if day >= upkeep.clock[1]:
@@ -159,6 +167,11 @@ class Days(Stateful):
         """Make that `day` the next, for a caller who runs what `prepare` gives itself."""
         self._clock[0] = day
 
+    def open_routes(self, group: int) -> None:
+        """Let the rule of entry hold for that `group` from now on, as it would after an event."""
+        self.timeline.open_routes(self.day, group, self.timeline.period.model)
+        self._program = None
+
     def follow(self, tangents: int) -> None:
         """From now on, carry so many tangent vectors along."""
         if tangents != self.followed:
@@ -186,11 +199,11 @@ class Days(Stateful):
         parts: dict = {"day": self._clock, "structure": self._structure, "supply": self.supply}
         for index, (group, upkeep) in enumerate(zip(self.groups, self.upkeeps, strict=True)):
             parts |= {f"group{index}": group, f"upkeep{index}": upkeep}
+            parts[f"admission{index}"] = self.timeline.admissions[index]
         return parts | ({"timeline": self.timeline} if self.model.changes else {})
 
     def restore(self, arrays: Arrays) -> None:
-        if not np.array_equal(required(arrays, "structure"), self._structure):
-            raise InputError("The stored state is that of a network with other links or pairs.")
+        self._require_same_network(arrays)
         if self.model.changes:
             self.timeline.prepare(within(arrays, "timeline"))
         super().restore(arrays)
@@ -199,20 +212,33 @@ class Days(Stateful):
     def _stages(self) -> list[Stage]:
         stages, tangents = self.supply.demanding(), self.followed
         for index, group in enumerate(self.groups):
-            stages += group.choosing(tangents, first=index == 0)
+            stages += group.choosing(tangents, index == 0, self.timeline.displaced.get(group))
         stages += self.supply.pricing(tangents)
         for group, upkeep in zip(self.groups, self.upkeeps, strict=True):
             stages += group.seeing() + group.learning(tangents) + upkeep.watching()
+        stages += [stage for own in self.timeline.admissions for stage in own.watching()]
         return stages + [stage for observer in self.observers for stage in observer.stages(self)]
 
     def _go_on_from(self, earlier: Arrays) -> None:
         """A toll with a memory may be put on, or taken off, between the two runs."""
-        tolls = {name: own for name, own in self.state().items() if name.startswith("supply.toll.")}
-        kept = {
-            n: own for n, own in earlier.items() if n in tolls or not n.startswith("supply.toll.")
-        }
-        events = {name: own for name, own in self.state().items() if name.startswith("timeline.")}
-        self.restore(tolls | events | without_timeline(kept))
+        fresh = ["timeline."]
+        if not (self.model.start.is_listed or self.model.choice_sets.route_free):
+            self._require_same_network(earlier)
+            fresh += ["group", "upkeep", "admission"]
+            for index, (group, upkeep) in enumerate(zip(self.groups, self.upkeeps, strict=True)):
+                held_back = take_over_link_scores(group, within(earlier, f"group{index}"))
+                upkeep.hold_back(held_back, int(required(earlier, "day")[0]))
+        now, earlier = self.state(), without_timeline(earlier)
+        if ("supply.toll.mean" in now) != ("supply.toll.mean" in earlier):
+            fresh.append("supply.toll.")
+        self.restore(
+            {name: own for name, own in now.items() if name.startswith(tuple(fresh))}
+            | {name: own for name, own in earlier.items() if not name.startswith(tuple(fresh))}
+        )
+
+    def _require_same_network(self, arrays: Arrays) -> None:
+        if not np.array_equal(required(arrays, "structure"), self._structure):
+            raise InputError("The stored state is that of a network with other links or pairs.")
 
 
 def batch_width(model: Model, default_start: str) -> int:
@@ -243,9 +269,11 @@ def _upkeep(model: Model, group: Group, first: Beginning) -> Upkeep:
     if not learns or group.declared.logit_scale or group.crowd:
         if sets.route_free:
             group.routes.lay_out()
-        return Upkeep()
+        return Upkeep(group, holds_back=not learns)
     return (
-        BushUpkeep(group, first) if sets.route_free else Newcomers(group, first.at_rest, sets.grows)
+        BushUpkeep(group, first)
+        if sets.route_free
+        else Newcomers(group, first.held_back, sets.grows)
     )
 
 

@@ -71,19 +71,23 @@ class Group(Stateful):
         keep = isinstance(routes, Bushes) and routes.by_pair
         self.loader: Any = routes.loader(self.declared.form or SHANNON, len(self.rate), keep)
 
-    def choosing(self, tangents: int, first: bool) -> list[Stage]:
-        """The stages that add its flows to the day's, or begin them if it is the `first`."""
+    def choosing(self, tangents: int, first: bool, displacing: Stage | None) -> list[Stage]:
+        """The stages that add its flows to the day's, or begin them if it is the `first`.
+
+        `displacing` runs once today's choice is known, and before habit has had its say.
+        """
         chosen = zeros(tangents, *self.flow.shape)
         stages, supply = self._loading(chosen), self._supply
+        stages += [displacing] if displacing else []
         triples = [(self.loader.flow, self.flow, supply.today.flow)]
         triples += zip(chosen, self.changes, supply.changes, strict=False)
         settings = self.rule.habit, self.population.share, supply.level[0], first
         return stages + [_travel(*arrays, *settings) for arrays in triples]
 
-    def choose_afresh(self, day: int, tangents: int = 0) -> None:
-        """Let everybody choose on that `day`, whatever their habit, in so many `tangents` too."""
+    def form_habit(self) -> None:
+        """Make what the state now chooses the habit, as on the first day."""
         if self.rule.habit:
-            Program(self._loading(self.changes[:tangents])).run(day, day + 1)
+            Program(self._loading(self.changes[:0])).run()
             self.flow[:] = self.loader.flow
 
     def seeing(self) -> list[Stage]:
@@ -145,6 +149,7 @@ class Group(Stateful):
             counts = self._counts(routes)
             draw = draw_routes(self._key(_DRAWS), counts, routes.offsets, loader.shares, drawn)
             stages += [draw, loader.driving(drawn, loader.flow)]
+            loader.driven = drawn
         return stages
 
     def _perceiving(self, paid: Runs, fixed: bool) -> tuple[list[Stage], Runs]:

@@ -93,6 +93,13 @@ class Member(NamedTuple):
         return bool(self.declared.logit_scale and self.population.relative_rate)
 
     @property
+    def may_drift(self) -> bool:
+        """Whether it may move for good between route flows that have the same link flows."""
+        response, population = self.declared.response, self.population
+        learns = bool(population.relative_rate and population.share)
+        return learns and (response is None or response.drifts)
+
+    @property
     def is_hedge(self) -> bool:
         """Whether its rule, under whatever name, declares itself to be Hedge with no settings."""
         declared = self.declared
@@ -212,12 +219,19 @@ class Model:
     def choice_sets(self) -> ChoiceSets:
         """For the engine: the routes that `routes` stands for."""
         needs_list = self._what_needs_list() is not None
-        return ChoiceSets(self.tolled, self.routes, needs_list, self.forgets, self.gap)
+        goes_on_free = isinstance(self.start, Continuation) and not needs_list
+        routes = "route-free" if goes_on_free and self.routes == "auto" else self.routes
+        return ChoiceSets(self.tolled, routes, needs_list, self.forgets, self.gap)
 
     @property
     def forgets(self) -> bool:
         """Whether any population that learns is known to have memory loss."""
         return any(member.forgets for member in self.members)
+
+    @property
+    def closes_links(self) -> bool:
+        """Whether any of its events is a closure."""
+        return any(change.kind == "close" for change in self.changes)
 
     @property
     def random(self) -> bool:
@@ -328,7 +342,7 @@ class Model:
                 return repr(population.rule)
             start = self.start_of(population, "uniform")
             if isinstance(start, Continuation):
-                if self.routes == "auto" and "group0.table.links" in start.arrays:
+                if start.is_listed:
                     return "The earlier run"
             elif start_shares(start) is not None:
                 return "A start given as shares"

@@ -1,7 +1,6 @@
 """The upkeep of listed routes: let in those that have become cheaper than the ones in use."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from routelearn.dynamics.upkeep import NEVER, Upkeep
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.listed.listing import FEWER_ROUTES, tree_routes
+from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.shortest import ShortestTrees
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Arrays, required
@@ -21,8 +21,6 @@ _CLEARLY_CHEAPER = 1e-10
 # Over two spans of days, a route's mean cost must be lower by this part of the day-to-day change.
 _CHEAPER_ON_AVERAGE = 1e-3
 _SHORTEST_SPAN = 24
-# After an event the costs are far from tied, so shorter spans tell what is cheaper.
-_SPAN_AFTER_EVENT = 4
 # A route with a smaller share than this is not in use.
 UNUSED = 1e-4
 
@@ -31,8 +29,8 @@ class Growing(Upkeep):
     """Every ten days, each pair gains the day's shortest route if that beats all that it has."""
 
     def __init__(self, group: Group) -> None:
-        super().__init__()
-        self._group, self.clock[1] = group, _DAYS_BETWEEN_SEARCHES
+        super().__init__(group)
+        self.clock[1] = _DAYS_BETWEEN_SEARCHES
         self._seen = zeros(2, *group.flow.shape)
 
     def watching(self) -> list[Stage]:
@@ -55,15 +53,16 @@ class Newcomers(Upkeep):
     bring back those that are dear at rest.
     """
 
-    def __init__(self, group: Group, at_rest: bool, grows: bool) -> None:
-        super().__init__()
-        self._group, self._grows, self._shortest = group, grows, _SHORTEST_SPAN
-        self.clock[1] = _SHORTEST_SPAN if at_rest or grows else NEVER
+    def __init__(self, group: Group, held_back: Bools | bool, grows: bool) -> None:
+        super().__init__(group)
+        self._grows = grows
+        self.clock[1] = _SHORTEST_SPAN if np.any(held_back) or grows else NEVER
         self._seen = zeros(2, *group.flow.shape)
         self._earlier = zeros(*group.flow.shape)
         """The mean link costs of the span before."""
         self._shares = zeros(2, group.routes.size, len(group.rate))
-        self._waiting = np.full(self._shares[0].shape, at_rest, np.uint8)
+        self._waiting = np.zeros(self._shares[0].shape, np.uint8)
+        self._waiting.T[:] = held_back
 
     def watching(self) -> list[Stage]:
         if self.clock[1] == NEVER:
@@ -75,7 +74,7 @@ class Newcomers(Upkeep):
         group, days, changed = self._group, day - self.clock[0], False
         means, shares = self._seen[0] / days, self._shares[0] / days
         self._waiting &= shares < UNUSED
-        for run in range(len(group.rate) if self.clock[0] > self._since else 0):
+        for run in range(len(group.rate) if self._earlier.any() else 0):
             routes, spans = group.routes, [own[:, run].clip(0) for own in (self._earlier, means)]
             costs = [routes.costs(cost) for cost in spans]
             in_use = [routes.pair_sum(shares[:, run] * cost) for cost in costs]
@@ -96,22 +95,29 @@ class Newcomers(Upkeep):
                 if (
                     new := _grow(group, spans, [own * (1 - _CLEARLY_CHEAPER) for own in bars])
                 ).any():
-                    waiting, self._waiting = self._waiting, np.zeros((len(new), 1), np.uint8)
-                    self._waiting[~new], changed = waiting, True
-                    self._shares = zeros(2, len(new), 1)
+                    self.fit_routes(new)
+                    changed = True
         self._earlier[:], self._seen[0], self._shares[0] = means, 0.0, 0.0
         busy = self._grows or self._waiting.any()
-        span = max(self._shortest, (day - self._since) // 8 * 2)
+        span = max(_SHORTEST_SPAN, day // 8 * 2)
         self.clock[:] = day, day + span if busy else NEVER
         return changed
 
-    def waiting(self, run: int) -> Bools:
-        return self._waiting[:, run] > 0
+    @property
+    def holds_back(self) -> bool:
+        return bool(self._waiting.any())
 
-    def restart(self, day: int, link_cost: Floats, waiting: Any) -> None:
-        self._since, self._shortest, self._seen[0] = day, _SPAN_AFTER_EVENT, 0.0
-        self._waiting, self._shares = waiting.astype(np.uint8), zeros(2, *waiting.shape)
-        self.clock[:] = day, day + self._shortest
+    def fit_routes(self, new: Bools | None) -> None:
+        if new is not None:
+            waiting, shares, width = self._waiting, self._shares, len(self._group.rate)
+            self._waiting = np.zeros((len(new), width), np.uint8)
+            self._shares = zeros(2, len(new), width)
+            self._waiting[~new], self._shares[:, ~new] = waiting, shares
+
+    def hold_back(self, waiting: Bools, day: int) -> None:
+        self._waiting[:] = waiting[:, None]
+        if day >= self.clock[1] or (self.clock[1] == NEVER and waiting.any()):
+            self._seen[0], self._shares[0], self.clock[:] = 0.0, 0.0, (day, day + _SHORTEST_SPAN)
 
     def parts(self) -> Mapping[str, np.ndarray]:
         sums = {"seen": self._seen, "earlier": self._earlier, "shares": self._shares}
@@ -152,12 +158,12 @@ def _grow(group: Group, link_costs: list[Floats], bars: list[Floats]) -> Bools:
     return new
 
 
-def current_shares(group: Group, run: int) -> Floats:
-    """The shares that the group's state gives in that `run`."""
-    state = group.memory[..., run]
+def current_shares(group: Group, run: int, routes: ListedRoutes | None = None) -> Floats:
+    """The shares that the group's state gives in that `run`, on its own or on these `routes`."""
+    state, routes = group.memory[..., run], routes or group.routes
     if form := group.declared.form:
-        return form.shares(group.routes.opened(state[0]), group.routes.offsets)
-    return checked_shares(group.rule, group.routes, state.copy())
+        return form.shares(routes.opened(state[0]), routes.offsets)
+    return checked_shares(group.rule, routes, state.copy())
 
 
 def _admit(group: Group, run: int, shares: Floats, entering: Bools) -> None:

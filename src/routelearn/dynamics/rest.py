@@ -56,7 +56,18 @@ class RestPoints:
     @cached_property
     def equilibrium(self) -> Equilibrium:
         """The Wardrop equilibrium under the model's tolls."""
-        return best_equilibrium(self.model.tolled, self.model.gap, self._near)
+        game = self.model.tolled
+        # With memory loss, the choice set needs the base's equilibrium anyway.
+        near = self._near or (game.base if self.model.forgets else None)
+        return best_equilibrium(game, self.model.gap, near)
+
+    def class_flows(self, rate: float) -> Floats:
+        """Each class's link flows where the model rests when learning at `rate`."""
+        model, sets = self.model, self.model.choice_sets
+        with self.lock:
+            if model.forgets or not (sets.whole or sets.listed(0).holds_equilibrium):
+                return self.at(rate).class_flows
+            return self.equilibrium.class_flows
 
     @property
     def is_mixed(self) -> bool:
@@ -147,7 +158,7 @@ class RestPoints:
             for member, form, scale in learners:
                 routes = sets.fixed(member.layer)
                 if turns := sets.route_free and not member.forgets:
-                    routes = Bushes(routes.game, sets.efficient_order(member.layer, flow)).lay_out()
+                    routes = Bushes(routes.game, sets.order_at(member.layer, flow)).lay_out()
                 prior, share = self._prior(member, routes, form), member.population.share
                 models.append(ChoiceModel(routes.loader(form, 1, True), share, scale, prior))
                 turning += [models[-1].loader] * turns

@@ -15,7 +15,7 @@ from routelearn.dynamics.rest_point import Part, RestPoint
 from routelearn.dynamics.rule import Today
 from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.order import HANDICAP, Ordering, order_by_distance
 from routelearn.routes.bushes.routes import Bushes
@@ -40,6 +40,8 @@ class Beginning(NamedTuple):
     """The costs that it has been used to."""
     rest_flow: Floats | None
     """The link flows of the rest point that it begins at, if it does."""
+    held_back: Bools | bool = False
+    """The listed routes that are dearer there."""
 
     @property
     def at_rest(self) -> bool:
@@ -113,7 +115,8 @@ def _beginning(
     state = zeros(*states[0].shape, len(rates))
     state[:] = np.stack(states, axis=-1)
     rest_flow = np.stack([point.flow for point in points], axis=-1) if at_rest else None
-    return Beginning(routes, state, np.stack(link_costs, axis=-1), rest_flow)
+    held_back = np.greater(part.detours, 0) if part else False
+    return Beginning(routes, state, np.stack(link_costs, axis=-1), rest_flow, held_back)
 
 
 def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair: bool) -> RouteSet:
@@ -126,7 +129,7 @@ def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair
         return sets.listed(member.layer)
     if member.forgets:
         # No link's weight ever becomes negligible, so none may be turned.
-        return Bushes(game, sets.efficient_order(member.layer), sets.unlisted, width, by_pair)
+        return sets.efficient(member.layer, width, by_pair)
     rested: Any = part and part.loader.routes
     ordering = Ordering(rested.rows.order, rested.status) if rested else _free_flow_order(game)
     return Bushes(game, ordering, width=width, by_pair=by_pair)

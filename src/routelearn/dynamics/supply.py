@@ -58,6 +58,10 @@ class Supply(Stateful):
         self.level[:] = self.usual_level = 1.0
         self.today.cost[:] = model.tolled.costs(np.zeros(links))[:, None]
 
+    def move_to(self, period: Model) -> None:
+        """From now on, the links are those of that `period` between two events."""
+        self.game, self.tolled = period.game, period.tolled
+
     def demanding(self) -> list[Stage]:
         """The stages that set the day's `level`, before anybody travels."""
         self.level[:], noise = self.usual_level, self._model.demand_noise

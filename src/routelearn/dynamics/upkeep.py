@@ -8,7 +8,7 @@ from routelearn.dynamics.group import Group
 from routelearn.dynamics.starts import Beginning
 from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.numerics.vectors import lanes_where, maximum, where
-from routelearn.routes.bushes.routes import EVERY_ROUTE
+from routelearn.routes.bushes.routes import EVERY_ROUTE, Bushes
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
 from routelearn.runtime.steps import Runs, step
@@ -35,13 +35,22 @@ _PASSES_AFTER_EVENT = 50
 
 
 class Upkeep(Stateful):
-    """That of a set which never changes."""
+    """That of a set which changes only at events.
 
-    def __init__(self) -> None:
+    Attributes
+    ----------
+    holds_back
+        Whether a start at rest has put the routes that are dearer there out of sight.
+    """
+
+    def __init__(self, group: Group, holds_back: bool = False) -> None:
+        self._group, self._holds_back = group, holds_back
         self.clock = np.array([0, NEVER])
         """The day of the last review, and the day before which the next is due."""
-        self._since = 0
-        """The day of the latest event."""
+
+    @property
+    def holds_back(self) -> bool:
+        return self._holds_back
 
     def watching(self) -> list[Stage]:
         """The stages that gather what a review needs, at the end of each day."""
@@ -51,20 +60,28 @@ class Upkeep(Stateful):
         """Bring the set up to date before that `day`. Returns whether its arrays have moved."""
         return False
 
-    def waiting(self, run: int) -> Bools | bool:
-        """The listed routes that were put behind, and have not been let in since."""
-        return False
+    def restart(self, day: int, link_cost: Floats) -> None:
+        """Traffic is about to move, from the `day` of an event, having paid this `link_cost`."""
 
-    def restart(self, day: int, link_cost: Floats, waiting: Bools | None) -> None:
-        """Begin anew on the `day` of an event, with the routes that the group has just adopted."""
+    def fit_routes(self, new: Bools | None) -> None:
+        """The group's list has been replaced, and these routes of it are `new`."""
+
+    def hold_back(self, waiting: Bools, day: int) -> None:
+        """From that `day`, let in these listed routes once they are cheaper on average."""
+
+    def lay_out_again(self) -> None:
+        """The group's bushes have other arcs or trips than they were laid out for."""
+        if isinstance(self._group.routes, Bushes):
+            self._group.routes.lay_out()
 
 
 class BushUpkeep(Upkeep):
     """Lays the bushes out for where the scores are heading, and again when they stray."""
 
     def __init__(self, group: Group, first: Beginning) -> None:
-        super().__init__()
-        self._group, scores = group, group.memory[0]
+        super().__init__(group)
+        scores, self._since = group.memory[0], np.zeros(1, np.int64)
+        """The day of the latest event that moved traffic."""
         self._course = zeros(2, *scores.shape)
         """The scores at the last review, and their expected daily change."""
         self._strayed = zeros(2, len(group.rate))
@@ -80,7 +97,12 @@ class BushUpkeep(Upkeep):
         return [_watch_course(self._group.memory[0], *arrays)]
 
     def review(self, day: int) -> bool:
-        self._course[1] = (self._group.memory[0] - self._course[0]) / max(day - self.clock[0], 1)
+        if day > self.clock[0]:
+            self._course[1] = (self._group.memory[0] - self._course[0]) / (day - self.clock[0])
+        elif day == self._since[0]:
+            self._lay_out(day, _LEAST_ALLOWANCE, 0 if self.holds_back else _PASSES_AFTER_EVENT)
+            self.clock[1] = day + 1
+            return False
         self._strike_off()
         bushes = self._group.routes
         growth = _GROWTH_IF_DEAR if bushes.status.size and bushes.game.work > _CHEAP else _GROWTH
@@ -88,14 +110,17 @@ class BushUpkeep(Upkeep):
         self._lay_out(day, allowance, passes=6 if bushes.divides else 2)
         return False
 
-    def restart(self, day: int, link_cost: Floats, waiting: Bools | None) -> None:
-        self._since, self._calm[1], self._course[1] = day, 0.0, self._group.rate * link_cost
+    @property
+    def holds_back(self) -> bool:
+        return self._group.routes.status.size > 0
+
+    def restart(self, day: int, link_cost: Floats) -> None:
+        self._since[0], self._calm[1], self._course[1] = day, 0.0, self._group.rate * link_cost
         self._strike_off()
-        self._lay_out(day, _LEAST_ALLOWANCE, _PASSES_AFTER_EVENT)
-        self.clock[1], self._group.routes.outlook.admitting[0] = day + 1, 1
+        self._course[0], self.clock[:] = self._group.memory[0], (day, day)
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        course = {"course": self._course, "strayed": self._strayed}
+        course = {"course": self._course, "strayed": self._strayed, "since": self._since}
         return course | {"clock": self.clock, "calm": self._calm, "at_rest": self._at_rest}
 
     def _strike_off(self) -> None:
@@ -106,9 +131,9 @@ class BushUpkeep(Upkeep):
         self._calm[0] -= left
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
-        bushes, scores, age = self._group.routes, self._group.memory[0], day - self._since
+        bushes, scores, age = self._group.routes, self._group.memory[0], day - self._since[0]
         if rested := bushes.status.size > 0:
-            days = max(1 if bushes.outlook.admitting[0] else 16, min(2 * age, 256), age // 2)
+            days = max(16, min(2 * age, 256), age // 2)
         else:
             days = 1 + age // 2 if bushes.game.work <= _CHEAP else max(4, min(age // 2, 256))
         days = min(days, 4096)

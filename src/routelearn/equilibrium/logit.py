@@ -1,13 +1,14 @@
 """The logit stochastic user equilibrium."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.equilibrium.dual import ChoiceModel
-from routelearn.equilibrium.solve import Equilibrium, best_equilibrium, equilibrium_at
+from routelearn.equilibrium.solve import Equilibrium, equilibrium_at
 from routelearn.equilibrium.stochastic import logit_residual, stochastic_rest
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
@@ -58,13 +59,14 @@ def logit_equilibrium(
         ChoiceModel(own.loader(SHANNON, 1, True), 1.0, theta, np.zeros(own.size))
         for own in map(sets.fixed, range(len(game.layers)))
     ]
-    wardrop, solution, residual = best_equilibrium(game), None, np.inf
+    wardrop, solution, residual = sets.equilibrium, None, np.inf
     # A change of flow comes back magnified by θ, so the flows must be finer than the residual.
     for tolerance in np.geomspace(max(gap / 10, 1e-15), 1e-15, 4):
         solution = stochastic_rest(game, models, wardrop.flow, nothing, solution, tolerance)
         flows = np.array([model.loader.flow[:, 0] for model in models])
         if (residual := logit_residual(game, models, flows.sum(axis=0))) <= gap:
-            return equilibrium_at(game, flows, residual, time.perf_counter() - started)
+            found = equilibrium_at(game, flows, residual, time.perf_counter() - started)
+            return replace(found, route_set=sets.description)
     raise TargetMissed(
         f"The residual stopped falling at {residual:.2g}, short of {gap:g}. Ask for a larger gap."
     )

@@ -11,6 +11,7 @@ from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.interrupts import interruptible
+from routelearn.runtime.program import per_run
 
 
 class PairFlow(NamedTuple):
@@ -82,9 +83,10 @@ def select_link(game: RoutingGame, link: Hashable, gap: float | None = None) -> 
     loaders, _ = maximum_entropy(game, best_equilibrium(game, gap), by_pair=True)
     link_flows, pairs = np.zeros(game.network.links), []
     for name, layer, loader in zip(game.class_names, game.layers, loaders, strict=True):
-        own, shares = loader.selecting(position)
-        link_flows += own
-        demand, using = layer.demand, np.flatnonzero(shares)
+        demand, selected = layer.demand, np.arange(len(link_flows)) == position
+        flow, shares = (own[:, 0] for own in loader.passing(selected, per_run(demand.volume, 1)))
+        link_flows += flow
+        using = np.flatnonzero(shares)
         columns = demand.origin, demand.destination, shares * demand.volume, shares
         pairs += [
             PairFlow(ids[origin], ids[destination], name, flow, share)

@@ -35,6 +35,8 @@ class Equilibrium:
         How long the solver took.
     classes, class_flows
         A `ClassResult` by name for each user class, and their flows as rows of car equivalents.
+    route_set
+        The routes that it is true of, in words.
     """
 
     flow: Floats = field(repr=False)
@@ -45,6 +47,7 @@ class Equilibrium:
     solve_seconds: float
     classes: dict[str, ClassResult] = field(repr=False)
     class_flows: Floats = field(repr=False)
+    route_set: str = field(default="route-free", repr=False)
 
     def cost_in(self, game: RoutingGame) -> float:
         """The total travel cost of these flows in `game`, which may differ in its tolls."""
@@ -86,7 +89,7 @@ def best_equilibrium(
     """The equilibrium to that `gap`, or if none is given, as far as the solver gets.
 
     The search begins from the equilibrium of `near`, if that has the same links, origins and
-    classes. Its costs, closures and trips may differ. Only results without `near` are remembered.
+    classes. Its costs, closures and trips may differ.
     """
     require_game(game)
     if gap is not None:
@@ -95,7 +98,7 @@ def best_equilibrium(
     if near is None or near is game or not _has_same_layout(game, near):
         found, _ = _solved(game, target)
     else:
-        found, _ = _solve(game, target, _solved(near, target)[1])
+        found = _solved_from(game, target, near)
     return found if gap is None else _vouched(found, gap)
 
 
@@ -146,6 +149,11 @@ def _solved(game: RoutingGame, target: float) -> tuple[Equilibrium, Start]:
     found, start = _solve(game, target, None)
     known_orders.update(zip(game.layers, (order for _, order in start), strict=True))
     return found, start
+
+
+@remembered
+def _solved_from(game: RoutingGame, target: float, near: RoutingGame) -> Equilibrium:
+    return _solve(game, target, _solved(near, target)[1])[0]
 
 
 @interruptible()

@@ -58,7 +58,7 @@ def detours(routes: ListedRoutes, flow: Floats, tolerance: float) -> Floats:
         return np.zeros(routes.size)
     graph, pairs = game.network.graph, game.demand.pairs
     distance = trees_from(graph, cost, pairs.origins, known_orders.get(game)).distance
-    origin = np.repeat(np.searchsorted(pairs.start, routes.pair, "right") - 1, np.diff(start))
+    origin = routes.origins_and_links()[0]
     lost = distance[origin, graph.tail[links]] + cost[links] - distance[origin, graph.head[links]]
     return np.where(dear, np.maximum(np.add.reduceat(1.0 * (lost > tolerance), start[:-1]), 1), 0.0)
 

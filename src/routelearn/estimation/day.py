@@ -38,7 +38,7 @@ class _SparingUpkeep(BushUpkeep):
     """Counts cannot tell rounding errors, so a filter's bushes need few routes and reviews."""
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
-        large = self._group.routes.shares
+        large = self._group.routes.game.work >= LARGE
         super()._lay_out(day, 0.0 if large else allowance, passes)
         self.clock[1] = day + min(3 * day + 2 if not large else NEVER, _DAYS_BETWEEN_REVIEWS)
         if large:
@@ -81,7 +81,7 @@ class Day:
     @property
     def next_event(self) -> int:
         """The next day on which the network changes."""
-        return self._days.timeline.due
+        return self._days.timeline.next_event
 
     def turn_to(self, day: int) -> None:
         """Make that `day` the one to be run, from the state as it now is."""
@@ -156,10 +156,11 @@ class Day:
             if not empty:
                 typical = np.maximum(scores.mean(axis=1), 0.0)
                 routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
-                routes.shares, kind = routes.game.work >= LARGE, _SparingUpkeep
+                large = routes.game.work >= LARGE
+                routes.shares, kind = large and not routes.by_pair, _SparingUpkeep
             upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
-            upkeeps[0] = upkeep if rates.any() else Upkeep()
-        group.choose_afresh(0)
+            upkeeps[0] = upkeep if rates.any() else Upkeep(group)
+        group.form_habit()
 
     def _rows(self, matrix: Floats, first: int = 0) -> Floats:
         return np.pad(matrix, ((first, self.inputs - first - len(matrix)), (0, 0)))

@@ -111,9 +111,9 @@ class Linearisation:
                 joined[-1] = first, high and last and max(high, last)
         return lowest._replace(ranges=joined)
 
-    def for_model(self, model: Model) -> "Linearisation":
-        """The solver of a varied `model`, under the tolls as they are tuned for this one."""
-        return Linearisation(RestPoints(model), self._held_tolls)
+    def on(self, rests: RestPoints) -> "Linearisation":
+        """The solver of a varied model, under the tolls as they are tuned for this one."""
+        return Linearisation(rests, self._held_tolls)
 
     def growth(self, rate: float) -> Growth:
         """At that very `rate`, for the rest point that is nearest to repelling."""
@@ -127,21 +127,19 @@ class Linearisation:
         tolls = self._tolls.for_rate(rate)
         return self if repr(tolls) == repr(self._tolls) else Linearisation(self.rests, tolls)
 
-    def cost_at_rest(self, rate: float, known: Floats | None = None) -> float:
-        """The total travel cost where the rule rests at that `rate`, or else at the equilibrium.
-
-        With memory loss, the flows there may be `known` already.
-        """
-        game = self.model.game
+    def class_flows_at_rest(self, rate: float) -> Floats:
+        """Each class's link flows where the rule rests at that `rate`, if that is found."""
         if not (self._declared or self.why_none()):
             with suppress(TargetMissed):
-                return game.total_cost(self._day_map(rate, "equilibrium").class_flows)
-        if not self.model.forgets:
-            return self.rests.equilibrium.cost_in(game)
-        with self.rests.lock:
-            if known is None or len(game.layers) > 1:
-                known = self.rests.at(rate).class_flows
-            return game.total_cost(known)
+                return self._day_map(rate, "equilibrium").class_flows
+        return self.rests.class_flows(rate)
+
+    def cost_at_rest(self, rate: float, known: Floats | None = None) -> float:
+        """The total travel cost there. With memory loss, the flows may be `known` already."""
+        game = self.model.game
+        if known is None or len(game.layers) > 1 or not (self._declared and self.model.forgets):
+            known = self.class_flows_at_rest(rate)
+        return game.total_cost(known)
 
     def why_none(self) -> str | None:
         """The reason, if the model is of a kind that has no threshold."""

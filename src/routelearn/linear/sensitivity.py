@@ -6,13 +6,16 @@ a · δx changes by -p · ∂c, where p is in the range too and Σ C p = Σ a. O
 serves all links.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from routelearn.dynamics.model import Model
+from routelearn.dynamics.parameters import varied
+from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.rest_point import RestPoint
 from routelearn.errors import TargetMissed
 from routelearn.game.game import RoutingGame
@@ -21,6 +24,7 @@ from routelearn.linear.stability import linearised
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.numerics.krylov import conjugate_gradients, dot, top_eigenpair
 from routelearn.runtime.interrupts import interruptible
+from routelearn.runtime.memo import remembered
 
 # Of the adjoint's residual. Rounding outside the range of Σ takes over at about 1e-12.
 _ACCURATE, _MOST_STEPS = 1e-10, 20_000
@@ -32,6 +36,8 @@ _SCORE_STEP, _CAPACITY_STEP = 1e-3, 1e-5
 _SAME_MODE = 1 - 1e-6
 # Smaller elasticities are within the error of the route flows at rest.
 _NEGLIGIBLE = 1e-7
+# A smaller change, in percent, is within the error of two solutions.
+_UNCHANGED = 1e-5
 # In a Braess link's effect, the traffic that it draws must outweigh its own users by this part.
 _CLEARLY = 1e-3
 _REPEATED = (
@@ -64,9 +70,27 @@ class LinkElasticity(NamedTuple):
     braess: bool
 
 
+class Widening(NamedTuple):
+    """What 1% more capacity on one link does to one figure, by solving the wider network.
+
+    Attributes
+    ----------
+    link
+        The link, with its elasticities: see `LinkElasticity`.
+    change
+        That of the figure, in percent.
+    """
+
+    link: LinkElasticity
+    change: float
+
+
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
-    """What `sensitivity` found. It holds as long as the same routes stay in use.
+    """What `sensitivity` found.
+
+    Elasticities are derivatives, which hold as long as the same routes stay in use. Even 1% can
+    change those, so `steadying`, `cheapening` and `sentences` solve the wider networks.
 
     Attributes
     ----------
@@ -85,7 +109,8 @@ class Sensitivity:
     total_cost_elasticity: Floats = field(repr=False)
     total_cost_time_elasticity: Floats = field(repr=False)
     braess: Bools = field(repr=False)
-    reason: str | None = None
+    reason: str | None
+    _solver: Linearisation = field(repr=False)
 
     def links(self, most: int | None = None) -> list[LinkElasticity]:
         """The `most` best links to widen: by the critical rate, and where that ties by cost."""
@@ -102,17 +127,31 @@ class Sensitivity:
         order = np.argsort(self.total_cost_time_elasticity, kind="stable")
         return [self._link(link) for link in order[self.braess[order]]]
 
+    def steadying(self, most: int = 3) -> list[Widening]:
+        """Up to `most` links on which 1% more capacity does raise the critical rate, best first."""
+        hopeful = [own for own in self.links(2 * most) if own.critical_rate_elasticity > 0]
+        return _confirmed(hopeful, most, 1, lambda own: self._ratios(own, with_rate=True)[0])
+
+    def cheapening(self, most: int = 3) -> list[Widening]:
+        """Up to `most` links on which 1% more capacity does lower total cost, best first."""
+        hopeful = self.cheapening_links(2 * most)
+        return _confirmed(hopeful, most, -1, lambda own: self._ratios(own, with_rate=False)[1])
+
     def sentences(self, most: int = 3, rate: str = "Hedge's critical rate") -> list[str]:
         """The `most` best links to widen, in plain words that call the critical rate `rate`."""
-        steadying = [own for own in self.links(most) if own.critical_rate_elasticity > 0]
-        lines = []
-        if steadying:
-            links = _named(steadying, "critical_rate_elasticity")
-            lines.append(f"1% more capacity raises {rate} most on {links}.")
-        if cheapening := self.cheapening_links(most):
-            links = _named(cheapening, "total_cost_elasticity")
-            lines.append(f"1% more capacity lowers total cost most on {links}.")
-        return lines
+        effects = {
+            f"raises {rate}": self.steadying(most),
+            "lowers total cost": self.cheapening(most),
+        }
+        return [
+            f"1% more capacity {effect} most on {_named(links)}."
+            for effect, links in effects.items()
+            if links
+        ]
+
+    def _ratios(self, link: LinkElasticity, with_rate: bool) -> tuple[float, float]:
+        """The critical rate and the total cost with that `link` wider, over what they are now."""
+        return _widened(self._solver, link.link_id, with_rate)
 
     def _link(self, link: int) -> LinkElasticity:
         network = self.game.network
@@ -166,7 +205,7 @@ def elasticities(linear: Linearisation, rough: bool = False) -> Sensitivity:
     )
     braess = (flow > 0) & (drawn > (1 + _CLEARLY) * flow + _CLEARLY**2 * flow.max())
     return Sensitivity(
-        game, threshold.critical_rate, total, of_rate, of_cost, of_time, braess, reason
+        game, threshold.critical_rate, total, of_rate, of_cost, of_time, braess, reason, linear
     )
 
 
@@ -255,8 +294,28 @@ def _length(vector: Floats) -> float:
     return dot(vector, vector) ** 0.5
 
 
-def _named(links: list[LinkElasticity], figure: str) -> str:
+@remembered
+def _widened(linear: Linearisation, link: Hashable, with_rate: bool) -> tuple[float, float]:
+    wider = varied(linear.model, f"capacity:{link}", 1.01)
+    rests = RestPoints(wider, near=linear.model.tolled)
+    cost = rests.equilibrium.total_cost / (linear.rests.equilibrium.total_cost or 1.0)
+    if not with_rate:
+        return np.nan, cost
+    now, before = Linearisation(rests).threshold.critical_rate, linear.threshold.critical_rate
+    return now / before if now and before else np.nan, cost
+
+
+def _confirmed(
+    links: list[LinkElasticity], most: int, sign: int, ratio: Callable[[LinkElasticity], float]
+) -> list[Widening]:
+    """The first `most` of the `links` whose `ratio` is beyond 1 on the side of that `sign`."""
+    tried = (Widening(link, 100 * (ratio(link) - 1)) for link in links)
+    helping = islice((own for own in tried if sign * own.change > _UNCHANGED), most)
+    return sorted(helping, key=lambda own: -round(sign * own.change, 6))
+
+
+def _named(links: list[Widening]) -> str:
     return ", ".join(
-        f"{own.from_node} → {own.to_node} (link {own.link_id}, {getattr(own, figure):+.2g}%)"
-        for own in links
+        f"{link.from_node} → {link.to_node} (link {link.link_id}, {change:+.2g}%)"
+        for link, change in links
     )

@@ -103,8 +103,8 @@ class Stability:
             )
         if (self.route_set or "").startswith(EFFICIENT):
             lines.append(
-                f"With memory loss every route keeps some flow, so this is true of {EFFICIENT}: "
-                "those on which each link leads further from the origin."
+                f"With memory loss every route keeps some flow, so this is true of "
+                f"{self.route_set}. On an efficient route each link leads further from the origin."
             )
         if self.stable is not None:
             line = f"The rate {self.rate:.6g} is {'stable' if self.stable else 'unstable'}."
@@ -203,11 +203,7 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         weights=weights,
         route_set=model.choice_sets.description,
         relative_gap=gap,
-        may_drift=any(
-            own.declared.response is None or own.declared.response.drifts
-            for own in model.members
-            if own.population.relative_rate and own.population.share
-        ),
+        may_drift=any(member.may_drift for member in model.members),
         digits=max(int(digits), 1),
     )
     if rate is None:
@@ -228,4 +224,4 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
 def _excess_at_demand(linear: Linearisation, rate: float, scale: float) -> float:
     """Positive if `rate` is unstable at that demand, under the toll's present gains."""
     model = varied(linear.model, "demand_scale", scale)
-    return (linear if model is linear.model else linear.for_model(model)).growth(rate).excess
+    return (linear if model is linear.model else linear.on(RestPoints(model))).growth(rate).excess

@@ -8,7 +8,7 @@ import numpy as np
 
 from routelearn.choice.simplex import SimplexForm
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Bools, Floats
 from routelearn.runtime.program import Program, Stage, zeros
 from routelearn.runtime.steps import Runs
 
@@ -66,6 +66,13 @@ class Loader(ABC):
     @abstractmethod
     def summarising(self, cost: Runs, mean: Runs, spread: Runs) -> list[Stage]:
         """The stages that give each pair's mean option `cost`, and its dearest less cheapest."""
+
+    @abstractmethod
+    def passing(self, links: Bools, trips: Runs) -> tuple[Runs, Runs]:
+        """Split each pair's `trips` as in the latest loading, and follow those over any of `links`.
+
+        Returns their link flows, and their share of each pair.
+        """
 
     def load(self, scores: Floats) -> Floats:
         """The link flows of one run."""

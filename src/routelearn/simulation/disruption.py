@@ -13,7 +13,10 @@ from routelearn.simulation.datasets import labelled
 from routelearn.simulation.outcome import Outcome
 
 RECOVERED = 0.01
-"""Flows count as back at rest while Σ |flow - rest| / Σ rest is at most this."""
+"""Flows count as recovered while Σ |flow - reference| / Σ reference is at most this."""
+
+SMALL_FLOW = 0.1
+"""A single link must be as near, though never nearer than one with this part of the mean flow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +31,13 @@ class PeriodResult:
         As for a `Run` of just these days, on the network as it then is.
     mean_total_cost, peak_total_cost, peak_day
         The total travel cost: its mean, its highest, and the day of that.
+    baseline_total_cost
+        Its mean on the same days of the run without the events.
     rest_total_cost
         The total travel cost where that network comes to rest.
     settling_days
-        The days from its first until the flows stay within 1% of that rest; None if they do not.
+        The days from its first until the flows, summed over the links, stay within 1% of that
+        rest. None if they do not, or if that rest is unstable.
     dropped_trips
         The trips that are cut off on each of its days.
     mean_flow
@@ -45,6 +51,7 @@ class PeriodResult:
     period: int | None
     relative_gap: float
     mean_total_cost: float
+    baseline_total_cost: float
     peak_total_cost: float
     peak_day: int
     rest_total_cost: float
@@ -57,8 +64,9 @@ class PeriodResult:
         """Its length."""
         return self.last_day + 1 - self.first_day
 
-    def sentence(self) -> str:
-        """The findings in plain words."""
+    def sentence(self, with_baseline: bool = False) -> str:
+        """The findings in plain words, if wanted `with_baseline` cost."""
+        usual = f", against {plain(self.baseline_total_cost)} without the events" * with_baseline
         days = (
             f"Days {self.first_day} to {self.last_day}" if self.days > 1 else f"Day {self.last_day}"
         )
@@ -66,7 +74,7 @@ class PeriodResult:
         dropped = f"; {plain(self.dropped_trips)} trips a day cut off" if self.dropped_trips else ""
         return (
             f"{days} ({in_words(self.changes) or 'no change'}): {outcome}; mean total cost "
-            f"{plain(self.mean_total_cost)}{dropped}."
+            f"{plain(self.mean_total_cost)}{usual}{dropped}."
         )
 
 
@@ -78,7 +86,7 @@ class PairLoss(NamedTuple):
     origin, destination, user_class
         The pair, in your ids, and its class if the game has several.
     extra_cost
-        Trips × the cost beyond that at rest, over all days from the first event. Tolls count.
+        Trips × the cost beyond that without the events, over all days. Tolls count.
     extra_per_trip
         That cost for one trip, in the period in which it was highest.
     """
@@ -92,25 +100,43 @@ class PairLoss(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Disruption:
-    """What the events of a run came to. Days count from the run's first.
+    """What the events of a run came to, against the same run without them, its *baseline*.
+
+    Days count from the run's first.
 
     Attributes
     ----------
     periods
         The days between one event and the next: see `PeriodResult`.
-    pairs
-        The ten that lost most: see `PairLoss`.
     rest_flow, rest_total_cost
         The link flows and total travel cost at rest, without the events.
-    all_ended
-        Whether every change that has a last day had it before the run's.
+    extra_cost
+        The total travel cost beyond the baseline's, over all days.
+    pairs
+        The ten that lost most: see `PairLoss`.
+    overshoot, overshoot_day
+        After the last change has ended: the largest part by which total cost is above the
+        baseline's, and the day of that.
+    recovery_days
+        From the day after the last change ends until the flows, summed over the links, stay within
+        1% of the baseline's. If another change holds for good, its rest takes the baseline's place.
+    link_recovery_days, slowest_link
+        The same until every single link does, and the id of the last to get there.
+    reason
+        Why there are none of these figures from `extra_cost` on, if the baseline swings too.
     """
 
     periods: list[PeriodResult]
-    pairs: list[PairLoss]
     rest_flow: Floats = field(repr=False)
     rest_total_cost: float
-    all_ended: bool = field(repr=False)
+    extra_cost: float | None = None
+    pairs: list[PairLoss] = field(default_factory=list)
+    overshoot: float | None = None
+    overshoot_day: int | None = None
+    recovery_days: int | None = None
+    link_recovery_days: int | None = None
+    slowest_link: Hashable | None = None
+    reason: str | None = None
 
     @property
     def peak_day(self) -> int:
@@ -123,32 +149,9 @@ class Disruption:
         return self._peak.peak_total_cost
 
     @property
-    def extra_cost(self) -> float:
-        """The total travel cost beyond `rest_total_cost`, over all days from the first event."""
-        return sum(
-            own.days * (own.mean_total_cost - self.rest_total_cost) for own in self._affected
-        )
-
-    @property
     def dropped_trips(self) -> float:
         """The trips that were cut off, over all days. They are in no total cost."""
         return sum(own.days * own.dropped_trips for own in self.periods)
-
-    @property
-    def overshoot_day(self) -> int | None:
-        """The day with the highest total cost after the last change has ended, if it has."""
-        return self._recovery.peak_day if self._recovery else None
-
-    @property
-    def overshoot(self) -> float | None:
-        """By what part the total cost on `overshoot_day` is above that at rest."""
-        own = self._recovery
-        return max(own.peak_total_cost / (own.rest_total_cost or 1.0) - 1, 0.0) if own else None
-
-    @property
-    def recovery_days(self) -> int | None:
-        """From the day after the last change ends until the flows stay within 1% of their rest."""
-        return self._recovery.settling_days if self._recovery else None
 
     @property
     def worst_period(self) -> PeriodResult:
@@ -158,28 +161,21 @@ class Disruption:
 
     def sentences(self, cost_unit: str) -> list[str]:
         """The findings in plain words, for a game with that `cost_unit`."""
-        unit, rest, last = f"trip-{cost_unit}s", self.rest_total_cost, self.periods[-1]
         shown = self.periods if len(self.periods) <= 12 else [*self.periods[:6], *self.periods[-6:]]
-        lines = [own.sentence() for own in shown]
+        lines = [own.sentence(bool(self.reason) and own in self._affected) for own in shown]
         if len(shown) < len(self.periods):
             lines.insert(6, f"… and {len(self.periods) - len(shown):,} periods more …")
-        balance = "saving" if self.extra_cost < 0 else "extra cost"
         lines.append(
-            f"Total cost peaks on day {self.peak_day} at {plain(self.peak_total_cost)} {unit}, "
-            f"against {plain(rest)} at rest. The {balance} in all is {plain(abs(self.extra_cost))}."
+            f"Total cost peaks on day {self.peak_day} at {plain(self.peak_total_cost)} "
+            f"trip-{cost_unit}s, against {plain(self.rest_total_cost)} at rest."
         )
-        if self.overshoot is not None and round(self.overshoot, 3) > 0:
-            lines.append(
-                f"After the last change ends, total cost is up to {self.overshoot:.1%} above rest "
-                f"(day {self.overshoot_day})."
-            )
-        which = "their rest" if not last.changes else "the changed network's rest"
-        lines.append(
-            f"The flows do not stay within 1% of {which} by the last day."
-            if last.settling_days is None
-            else f"The flows stay within 1% of {which} from day "
-            f"{last.first_day + last.settling_days}, after {last.settling_days:,} days."
-        )
+        if self.extra_cost is None:
+            lines.append(str(self.reason))
+        else:
+            balance = "saving" if round(self.extra_cost, 9) < 0 else "extra cost"
+            until = "in all" if self.recovery_days is not None else "up to the last day"
+            lines[-1] += f" The {balance} {until} is {plain(abs(self.extra_cost))}."
+            lines += self._recovery()
         if self.dropped_trips:
             lines.append(f"{plain(self.dropped_trips)} trips are cut off in all, and in no cost.")
         if self.pairs:
@@ -203,6 +199,8 @@ class Disruption:
             attributes = labelled(name.replace("_", " "), _units(name, total))
             variables[f"period_{name}"] = "event_period", values, attributes
         outcomes = np.array([str(own.outcome) for own in self.periods], object)
+        slowest = "" if self.slowest_link is None else str(self.slowest_link)
+        variables |= {"slowest_link": ((), slowest), "reason": ((), self.reason or "")}
         return variables | {"period_outcome": ("event_period", outcomes)}
 
     @property
@@ -213,21 +211,35 @@ class Disruption:
     def _peak(self) -> PeriodResult:
         return max(self._affected, key=lambda own: own.peak_total_cost)
 
-    @property
-    def _recovery(self) -> PeriodResult | None:
-        """The last period, if it begins with the end of a change and no other is still to end."""
-        *earlier, last = self.periods
-        ended = earlier and set(earlier[-1].changes) - set(last.changes)
-        return last if ended and self.all_ended else None
+    def _recovery(self) -> list[str]:
+        last, lines = self.periods[-1], []
+        usual = "the changed network's rest" if last.changes else "the run without the events"
+        if self.overshoot is not None and round(self.overshoot, 3) > 0:
+            lines.append(
+                f"After the last change ends, total cost is up to {self.overshoot:.1%} above "
+                f"{usual} (day {self.overshoot_day})."
+            )
+        days = last.settling_days if last.changes else self.recovery_days
+        if days is None:
+            return [*lines, f"The flows are not seen to stay within 1% of {usual}."]
+        lines.append(
+            f"Summed over the links, the flows stay within 1% of {usual} from day "
+            f"{last.first_day + days}, after {days:,} days."
+        )
+        if self.slowest_link is not None:
+            link_days = self.link_recovery_days
+            takes = "is not there yet" if link_days is None else f"takes {link_days:,} days"
+            lines[-1] += f" The slowest link, {self.slowest_link}, {takes}."
+        return lines
 
 
 _OF_RUNS = (
     *("rest_total_cost", "peak_day", "peak_total_cost", "extra_cost"),
-    *("overshoot", "overshoot_day", "recovery_days", "dropped_trips"),
+    *("overshoot", "overshoot_day", "recovery_days", "link_recovery_days", "dropped_trips"),
 )
 _OF_PERIODS = (
     *("first_day", "last_day", "mean_total_cost", "peak_total_cost", "peak_day"),
-    *("rest_total_cost", "relative_gap", "settling_days", "dropped_trips"),
+    *("baseline_total_cost", "rest_total_cost", "relative_gap", "settling_days", "dropped_trips"),
 )
 
 

@@ -62,6 +62,11 @@ class Outcome(StrEnum):
         """Whether the traffic is at rest, or on its way there."""
         return self in (Outcome.CONVERGED, Outcome.STATIONARY, Outcome.SETTLING)
 
+    @property
+    def swings(self) -> bool:
+        """Whether the traffic oscillates for good, of its own accord."""
+        return not self.settles and self not in (Outcome.FLUCTUATING, Outcome.UNDECIDED)
+
 
 STORED_OUTCOMES = (
     *("converged", "stationary", "settling", "periodic", "chaotic", "undecided", "failed"),

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from routelearn.dynamics.continuation import STATE
+from routelearn.dynamics.events.periods import Period, periods_of
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.periods import Period, periods_of
+from routelearn.dynamics.optimum import least_total_cost, times_optimum
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame
@@ -234,10 +235,8 @@ class Run:
         return float(np.average(bin_ends() <= epsilon, weights=self.potential_histogram))
 
     def cost_against_optimum(self) -> float:
-        """`late_total_cost` as a multiple of the system optimum's total cost."""
-        game = self._periods()[-1].model.game
-        least = best_equilibrium(game.marginal(), self.model.gap).cost_in(game)
-        return self.late_total_cost / least if least else 1.0
+        """`late_total_cost` as a multiple of the system optimum's, on your own routes if given."""
+        return times_optimum(self.late_total_cost, least_total_cost(self._periods()[-1].model))
 
     def verdict(self) -> str:
         """The outcome in a few words."""
@@ -310,6 +309,7 @@ class Run:
             variables |= self.disruption.variables(unit)
         variables |= as_variables(self.last_state, f"{STATE}.")
         attributes = provenance(self.game, self.settings) | {"kind": "run"}
+        attributes["route_set"] = self.route_set
         return xr.Dataset(variables, coordinates, attributes)
 
     def _periods(self) -> list[Period]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
+from routelearn.dynamics.model import Model
 from routelearn.dynamics.rest import RestPoints
 from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.linear.linearisation import without_chance
@@ -136,6 +137,20 @@ def run_together(
     return [StepFailed(own) if own else watched.conclude(run) for run, own in enumerate(failures)]
 
 
+def rest_repels(days: Days, period: Model, run: int = 0) -> bool | None:
+    """Whether the rest point of that `period` of the `days` repels; None if that is undecided."""
+    rate = float(days.rates[run])
+    linear = without_chance(days.rests, rate)
+    if linear.why_none():
+        return False
+    try:
+        if period is not days.model:
+            linear = linear.on(without_chance(days.timeline.rests(period), rate).rests)
+        return linear.growth(rate).excess > 0
+    except TargetMissed:
+        return None
+
+
 class WatchedDays(Stateful):
     """The days, and all that observes them."""
 
@@ -243,16 +258,10 @@ class WatchedDays(Stateful):
 
     def _around_rest(self, run: int) -> Outcome:
         """Noise can blur a cycle until it has no rhythm or exponent, so ask the rest point too."""
-        days, rate = self.days, float(self.days.rates[run])
-        linear, model = without_chance(days.rests, rate), days.timeline.period.model
-        if linear.why_none():
-            return Outcome.FLUCTUATING
-        try:
-            if model is not days.model:
-                linear = linear.for_model(without_chance(RestPoints(model), rate).model)
-            return Outcome.OSCILLATING if linear.growth(rate).excess > 0 else Outcome.FLUCTUATING
-        except TargetMissed:
+        repels = rest_repels(self.days, self.days.timeline.period.model, run)
+        if repels is None:
             return Outcome.UNDECIDED
+        return Outcome.OSCILLATING if repels else Outcome.FLUCTUATING
 
     def _is_unfinished(self, run: int) -> bool:
         """Whether some route is still so much cheaper on average that the traffic will move on."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.dynamics.days import Days
 from routelearn.dynamics.group import Group
+from routelearn.dynamics.state_versions import from_version_2
 from routelearn.dynamics.upkeep import Upkeep
 from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.numerics.arrays import Floats
@@ -34,8 +35,11 @@ def settings(stored: dict[str, Any], wanted: dict[str, Any], version: int) -> di
 
 def restore(work: Stateful, arrays: Arrays, version: int) -> None:
     """Put fresh `work` into the state of a checkpoint of that `version`."""
-    if version > 1:
+    if version > 2:
         work.restore(arrays)
+    elif version == 2:
+        if not (isinstance(work, WatchedDays) and _followed_other_rules(work.days, arrays)):
+            work.restore(from_version_2(arrays))
     elif isinstance(work, WatchedDays):
         try:
             _run_from_version_1(work, arrays)
@@ -45,6 +49,16 @@ def restore(work: Stateful, arrays: Arrays, version: int) -> None:
         # Version 2 added the regret of a sweep's points. It stays unknown for those that are done.
         figures = np.pad(required(arrays, "figures"), ((0, 0), (0, 1)), constant_values=np.nan)
         work.restore({**arrays, "figures": figures})
+
+
+def _followed_other_rules(days: Days, stored: Arrays) -> bool:
+    """Whether a run of version 2 must begin again from day 0, for its result to be right.
+
+    Its events were followed without a baseline, or its scenario had a choice set of its own.
+    """
+    model, was_listed = days.model, "days.group0.table.links" in stored
+    other_set = model.forgets or was_listed == model.choice_sets.route_free
+    return bool(model.changes or (model.tolled.base and other_set))
 
 
 def _run_from_version_1(work: WatchedDays, old: Arrays) -> None:

@@ -9,7 +9,7 @@ import xarray as xr
 from routelearn.errors import InputError
 from routelearn.runtime.atomic import written_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # From version 2 on, this mark and a digest of the file follow its end, where HDF5 does not look.
 _SEAL = b"routelearn sha256 "

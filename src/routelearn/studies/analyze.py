@@ -27,7 +27,7 @@ from routelearn.studies.batches import spread_for, unstable_links, width_for
 from routelearn.studies.logit_threshold import LogitThreshold, logit_threshold
 from routelearn.studies.sweep import sweep_over
 from routelearn.studies.swing import Swing, swing_of
-from routelearn.studies.verdict import sections
+from routelearn.studies.verdict import advised_links, sections
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -82,9 +82,9 @@ class Analysis:
 
     @property
     def best_links(self) -> list[LinkElasticity]:
-        """The three links whose widening raises Hedge's critical rate most."""
-        links = self.widening.links(3) if self.widening else []
-        return [own for own in links if own.critical_rate_elasticity > 0]
+        """The links whose widening by 1% is confirmed to raise Hedge's critical rate most."""
+        most = advised_links(self.game)
+        return [own.link for own in self.widening.steadying(most)] if self.widening else []
 
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""

@@ -284,4 +284,5 @@ def _dataset(
             "memory_", "memory "
         )
         coordinates[dimension] = dimension, values, labels.get(name, labelled(label))
-    return xr.Dataset(variables, coordinates, source | {"kind": "sweep"})
+    route_set = job.linear.model.choice_sets.description
+    return xr.Dataset(variables, coordinates, source | {"kind": "sweep", "route_set": route_set})

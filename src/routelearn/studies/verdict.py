@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from routelearn.dynamics.model import Model
 from routelearn.errors import InputError
+from routelearn.game.game import RoutingGame
 from routelearn.game.labels import link_label
 from routelearn.numerics.digits import plain
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
+from routelearn.simulation.simulate import is_small
 from routelearn.studies.reaction import moved_by
 from routelearn.studies.swing import Swing
 
@@ -49,6 +51,11 @@ def sections(analysis: "Analysis") -> dict[str, list[str]]:
         "What helps": _toll(analysis) + _widening(analysis),
     }
     return {heading: lines for heading, lines in found.items() if lines}
+
+
+def advised_links(game: RoutingGame) -> int:
+    """How many links to name for widening. Each takes a solution of its own to confirm."""
+    return 3 if is_small(game) else 1
 
 
 def percent(fraction: float, sign: str = "") -> str:
@@ -209,4 +216,4 @@ def _widening(analysis: "Analysis") -> list[str]:
         return []
     own = len(analysis.model.populations) == 1 and analysis.model.members[0].is_hedge
     whose = "the critical rate" + (not own) * f" of travellers who {_RULES['Hedge']}"
-    return analysis.widening.sentences(rate=whose)
+    return analysis.widening.sentences(advised_links(analysis.game), whose)

@@ -7,10 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
+from routelearn.dynamics.optimum import least_total_cost, times_optimum
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
+from routelearn.linear.linearisation import without_chance
 from routelearn.linear.stability import linearised
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
@@ -24,7 +25,7 @@ from routelearn.tolls.stabilizing import StabilizingTolls
 
 @dataclass(frozen=True, eq=False)
 class SchemeResult:
-    """One scheme at its equilibrium.
+    """One scheme, where the travellers rest under it.
 
     Attributes
     ----------
@@ -56,7 +57,10 @@ class TollComparison:
     Attributes
     ----------
     game, rate
-        The game, and the rate that the stabilising tolls are tuned for.
+        The game, and the rate that the stabilising tolls are tuned for. With memory loss, the rest
+        points are those of that rate.
+    route_set
+        The routes that the travellers have, in words.
     schemes
         Each scheme's `SchemeResult`, by its name.
     """
@@ -64,13 +68,14 @@ class TollComparison:
     game: RoutingGame
     rate: float | None
     schemes: dict[str, SchemeResult]
+    route_set: str
 
     def __repr__(self) -> str:
         return f"<TollComparison on {self.game.name}: {', '.join(self.schemes)}>"
 
     @property
     def price_of_anarchy(self) -> float:
-        """The equilibrium's total travel cost over the system optimum's, with no scheme."""
+        """The total travel cost at rest over the system optimum's, with no scheme."""
         return self.schemes["none"].price_of_anarchy
 
 
@@ -120,6 +125,8 @@ def compare_tolls(
         design = next((2 * r for own in limits if (r := own.threshold.critical_rate)), None)
     else:
         design = require_positive("The learning rate", rate)
+    if design is None and model.forgets:
+        raise InputError("Where these travellers rest depends on their rate; give it (--rate).")
     schemes = [
         TollScheme(),
         *([FixedTolls(fixed)] if fixed else []),
@@ -129,28 +136,24 @@ def compare_tolls(
     schemes += [
         StabilizingTolls(links, cap, base, design or 1.0) for base in (None, OptimalTolls())
     ]
-    least, results = best_equilibrium(game.marginal(), model.gap).cost_in(game), {}
+    least, results = least_total_cost(model), {}
     plan = Plan(days, 0, np.arange(game.network.links), "random", whole=True)
     for done, scheme in enumerate(schemes, start=1):
         linear = linearised(model.replace(tolls=scheme), None)
-        found = linear.rests.equilibrium
-        tolls, total_cost = (
-            linear.model.tolled.costs(found.flow) - game.costs(found.flow),
-            found.cost_in(game),
-        )
-        layers = zip(linear.model.tolled.layers, game.layers, found.class_flows, strict=True)
-        revenue = sum(
-            dot(tolled.costs(found.flow) - own.costs(found.flow), flow)
-            for tolled, own, flow in layers
-        )
+        tolled = linear.model.tolled
+        class_flows = without_chance(linear.rests, design or 1.0).class_flows_at_rest(design or 1.0)
+        flow, total_cost = class_flows.sum(axis=0), game.total_cost(class_flows)
+        tolls = tolled.costs(flow) - game.costs(flow)
+        layers = zip(tolled.layers, game.layers, class_flows, strict=True)
+        revenue = sum(dot(new.costs(flow) - old.costs(flow), own) for new, old, own in layers)
         results[scheme.name] = SchemeResult(
             linear.threshold.critical_rate,
             total_cost,
-            total_cost / least if least else 1.0,
+            times_optimum(total_cost, least),
             revenue,
             tolls,
             np.broadcast_to(scheme.gain(linear.rests), tolls.shape),
             None if rate is None else run_alone(linear.rests, rate, plan),
         )
         report_progress("Toll schemes", done, len(schemes))
-    return TollComparison(game, design, results)
+    return TollComparison(game, design, results, linear.model.choice_sets.description)

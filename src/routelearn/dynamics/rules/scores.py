@@ -83,7 +83,7 @@ def cumulative(
     """score ← (1 - memory loss) score + `weight` × rate × cost, with that `optimism`."""
 
     def adding(lesson: Lesson, state: Runs, cost: Runs) -> list[Stage]:
-        add = _accumulate(state, cost, lesson.rate, weight, 1 - memory_loss, optimism)
+        add = accumulate(state, cost, lesson.rate, weight, 1 - memory_loss, optimism)
         return [add, *recentring(lesson, state)]
 
     def from_scores(scores: Floats, last_step: Floats) -> Floats:
@@ -128,9 +128,10 @@ def stepped(declared: Declaration, routes: ListedRoutes, state: Floats, today: T
 
 
 @step
-def _accumulate(
+def accumulate(
     state: Runs, cost: Runs, rate: Runs, weight: float, kept: float, optimism: float
 ) -> None:
+    """One day of `cumulative`. With optimism, row 1 of the `state` holds the latest step."""
     scores, own_rate = state[0], weight * rate
     if len(state) == 1:
         for option in range(len(cost)):

@@ -13,10 +13,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from routelearn.errors import InputError
-from routelearn.game.demand import Pairs
+from routelearn.game.classes import pair_keys
+from routelearn.game.demand import Demand, Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.numerics.arrays import Ints, frozen
 from routelearn.runtime.memo import remembered
 
 NO_LINK = -1
@@ -33,9 +34,18 @@ class Arcs(NamedTuple):
     rank: Ints
     """For each node, a number that no route lowers: that of its strongly connected component."""
 
-    def of_links(self, values: Floats) -> Floats:
+    def of_links(self, values: np.ndarray) -> np.ndarray:
         """The `values` of the links, along the first axis, for each arc."""
         return np.concatenate([values, np.zeros_like(values[:1])])[self.link]
+
+    def serving(self, usual: Demand, demand: Demand) -> tuple[Ints, "Arcs"]:
+        """For a `demand` on some of the `usual` pairs: the origins that remain, and its arcs."""
+        origins = np.searchsorted(usual.pairs.origins, demand.pairs.origins)
+        remaining = np.searchsorted(pair_keys(usual), pair_keys(demand))
+        pairs = demand.pairs._replace(
+            origins=self.pairs.origins[origins], destination=self.pairs.destination[remaining]
+        )
+        return origins, self._replace(pairs=pairs)
 
 
 @remembered

@@ -15,12 +15,12 @@ from routelearn.numerics.simd import LN2, halved
 from routelearn.numerics.vectors import maximum, minimum, muladd, power_of_two
 from routelearn.routes.bushes.arcs import NO_LINK
 from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout
-from routelearn.routes.bushes.order import ENTRY, HANDICAP
+from routelearn.routes.bushes.order import HANDICAP
 from routelearn.runtime.steps import Runs, step
 
 
 class Weights(NamedTuple):
-    """An arc weighs ``mantissa[arc] · 2^-halvings[slot]``."""
+    """An entry weighs ``mantissa[slot] · 2^-halvings[slot]``."""
 
     mantissa: Runs
     halvings: Runs
@@ -48,8 +48,16 @@ def weigh_arcs(link: Ints, scores: Runs, halvings: Runs, weights: Weights) -> No
             whole += halvings[link[arc]]
         weights.mantissa[arc], weights.halvings[arc] = mantissa, whole
         if len(weights.halvings) > len(link):
+            weights.mantissa[len(link) + arc] = mantissa
             weights.halvings[len(link) + arc] = whole + HANDICAP
-            weights.halvings[2 * len(link) + arc] = whole + ENTRY
+
+
+@step
+def weigh_own(links: Ints, handicaps: Floats, scores: Runs, halvings: Runs, own: Weights) -> None:
+    """The weights of the arcs along these `links` that have `handicaps` of their own."""
+    for index in range(len(links)):
+        mantissa, whole = halved(scores[links[index]] + handicaps[index])
+        own.mantissa[index], own.halvings[index] = mantissa, whole + halvings[links[index]]
 
 
 @step
@@ -137,8 +145,8 @@ def _weigh(
         own = exponent[entries[entry, TAIL]] + weights.halvings[entries[entry, SLOT]]
         split[entry - shift], exponent[head] = own, minimum(exponent[head], own)
     for entry in range(first, stop):
-        tail, head, arc = entries[entry, TAIL], entries[entry, HEAD], entries[entry, ARC]
-        scale = weights.mantissa[arc] * power_of_two(exponent[head] - split[entry - shift])
+        tail, head, slot = entries[entry, TAIL], entries[entry, HEAD], entries[entry, SLOT]
+        scale = weights.mantissa[slot] * power_of_two(exponent[head] - split[entry - shift])
         own = total[tail] * scale
         split[entry - shift] = own
         total[head] += own

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.numerics.arrays import Ints
+from routelearn.numerics.compiled import inlined
+from routelearn.routes.bushes.order import FIRST_OWN
 from routelearn.runtime.steps import Runs, step
 
 # The loading of about so many entries of one run stays in the fastest cache.
@@ -23,7 +25,7 @@ class Layout(NamedTuple):
     """
 
     entries: Ints
-    """`TAIL`, `HEAD`, `ARC`, and a `SLOT` that is higher by its status times the count of arcs."""
+    """`TAIL`, `HEAD`, `ARC`, and the `SLOT` of its weight."""
     entry_start: Ints
     volume: Runs
     """Its last axis is 1 if all the runs that a row serves have the same."""
@@ -41,6 +43,12 @@ class Layout(NamedTuple):
         """The most entries that a row has, and the most nodes."""
         entries, nodes = np.diff(self.entry_start), np.diff(self.node_start)
         return int(entries.max(initial=0)), int(nodes.max(initial=0))
+
+
+@inlined
+def slot_of(arc: int, status: int, arcs: int) -> int:
+    """Each arc has a weight as `TIED`, then each as a `DETOUR`, then each further status one."""
+    return arc + arcs * status if status < FIRST_OWN else 2 * arcs + status - FIRST_OWN
 
 
 def joined(layouts: Sequence[Layout]) -> Layout:

@@ -14,7 +14,7 @@ from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.random import hashed
 from routelearn.routes.bushes.arcs import Arcs
-from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout
+from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout, slot_of
 from routelearn.routes.bushes.review import Outlook, Review, reviewed
 from routelearn.runtime.program import zeros
 from routelearn.runtime.steps import Runs, step
@@ -122,7 +122,7 @@ def _lay_out(
             layout.volume[start + count - 1] = trips[head]
             fields = layout.entries[entry]
             fields[TAIL], fields[HEAD], fields[ARC] = local[graph.tail[arc]], count - 1, arc
-            fields[SLOT] = arc + len(own) * own[arc] if len(own) else arc
+            fields[SLOT] = slot_of(arc, own[arc], len(own)) if len(own) else arc
             entry += 1
         layout.entry_start[row + 1], layout.node_start[row + 1] = entry, start + count
         if len(layout.sink):

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Bools, Floats
 from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader, Tangent
 from routelearn.routes.bushes import dial
 from routelearn.routes.bushes.flat import Layout
 from routelearn.routes.bushes.select import select
-from routelearn.runtime.program import Parallel, Stage, zeros
+from routelearn.runtime.program import Parallel, Program, Stage, zeros
 from routelearn.runtime.steps import Runs, Step
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ class DialLoader(Loader):
 
     def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
         weights = self._weights()
-        weigh = dial.weigh_arcs(self._link, scores, self.routes.halvings, weights)
-        return [weigh, *self._stages(weights, tangents, afresh=True)]
+        return [*self._weighing(scores, weights), *self._stages(weights, tangents, afresh=True)]
 
     def differentiating(self, tangent: Tangent) -> list[Stage]:
         return self._stages(self._weights(), [tangent], afresh=False)
@@ -50,14 +49,16 @@ class DialLoader(Loader):
             ),
         ]
 
-    def selecting(self, link: int) -> tuple[Floats, Floats]:
-        """Of one run's kept loading: the link flows, and each pair's share, over that `link`."""
-        flow, shares = np.zeros(len(self._link)), np.zeros(len(self.routes.game.demand))
+    def passing(self, links: Bools, trips: Runs) -> tuple[Runs, Runs]:
+        marked = self.routes.arcs.of_links(links.astype(float))
+        of_arcs = zeros(1, 1, len(marked), self._width)
+        flow, shares = zeros(*self.flow.shape), zeros(*trips.shape)
         for step in self._bound(
-            lambda _, *part: select(*part, self._link, int(link), flow, shares)
+            lambda _, *part: select(*part, marked, trips, of_arcs[0, 0], shares)
         ):
             step()
-        return np.bincount(self._link + 1, flow, len(self.flow) + 1)[1:].astype(float), shares
+        dial.to_links(self._link, of_arcs, 0, flow)()
+        return flow, shares
 
     def minima(self, scores: Runs) -> Callable[[], Floats]:
         """A function for -ln Σ exp(-score) and the least of one run's `scores`, as they are then.
@@ -66,7 +67,7 @@ class DialLoader(Loader):
         """
         routes, weights, of_arcs = self.routes, self._weights(), np.zeros(len(self._link))
         found = zeros(len(routes.layouts), 2, len(routes.layouts[0].sink) or 1, 1)
-        weigh = dial.weigh_arcs(self._link, scores, routes.halvings, weights)
+        weigh = Program(self._weighing(scores, weights)).run
         search = self._by_part(
             lambda n, layout, splits: dial.minima(layout, weights, of_arcs, splits, found[n]), False
         )
@@ -84,8 +85,17 @@ class DialLoader(Loader):
         return minima
 
     def _weights(self) -> dial.Weights:
-        arcs, slots = len(self._link), len(self._link) + 2 * self.routes.status.shape[1]
-        return dial.Weights(zeros(arcs, self._width), zeros(slots, self._width))
+        slots = len(self._link) + self.routes.status.shape[1] + len(self.routes.own_arcs)
+        return dial.Weights(zeros(slots, self._width), zeros(slots, self._width))
+
+    def _weighing(self, scores: Runs, weights: dial.Weights) -> list[Stage]:
+        routes = self.routes
+        stages: list[Stage] = [dial.weigh_arcs(self._link, scores, routes.halvings, weights)]
+        if count := len(routes.own_arcs):
+            own = dial.Weights(*(array[-count:] for array in weights))
+            links, handicaps = self._link[routes.own_arcs], routes.outlook.handicaps[-count:]
+            stages.append(dial.weigh_own(links, handicaps, scores, routes.halvings, own))
+        return stages
 
     def _by_part(self, bind: _Bind, keep: bool) -> Parallel:
         return Parallel(lambda: self._bound(bind, keep), lambda: self.routes.version)

@@ -16,14 +16,12 @@ from routelearn.routes.bushes.arcs import arcs_of
 from routelearn.routes.shortest import Trees, in_blocks, known_orders, trees_from
 from routelearn.runtime.steps import step
 
-TIED, DETOUR, ADMITTED, ABSENT = range(4)
-"""An origin's arc lies on a cheapest route at rest; is dearer there; was, but has been let in after
-an event; or is dearer, and not yet in its bush."""
+TIED, DETOUR, ABSENT, FIRST_OWN = range(4)
+"""An origin's arc lies on a cheapest route at rest; is dearer there; or is not in its bush. Each
+higher status belongs to one arc of one origin, which has a handicap of its own."""
 
 HANDICAP = 36
-"""In halvings of its weight, how far each arc that is not `TIED` begins behind: 1.5e-11."""
-ENTRY = 7
-"""What is left of that for an arc that is `ADMITTED`: a weight of about 1%."""
+"""In halvings of its weight, how far a `DETOUR` begins behind: 1.5e-11."""
 
 # Only a cycle of nearly free arcs needs more rounds than it has arcs in a row, and never ends.
 _MOST_LIFTS = 64

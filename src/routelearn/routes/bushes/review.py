@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Ints, whole
+from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
-from routelearn.numerics.simd import LN2
 from routelearn.numerics.sorting import Sorting, sort_by_key
-from routelearn.numerics.vectors import Lanes, lanes_where, minimum, where
-from routelearn.routes.bushes.order import ABSENT, ADMITTED, DETOUR, ENTRY, HANDICAP, TIED
+from routelearn.numerics.vectors import Lanes, lanes_where, maximum, minimum, where
+from routelearn.routes.bushes.order import ABSENT, DETOUR, TIED
 from routelearn.runtime.program import zeros
 from routelearn.runtime.steps import Runs
 
@@ -22,10 +21,6 @@ from routelearn.runtime.steps import Runs
 _IN_SIGHT = 20.0
 # Mean costs that differ by less than this part are tied but for rounding.
 _GAINING = 1e-9
-# To be admitted, an arc must save this part of the cost of the way to its head.
-_SAVING = 1e-4
-# A nearer arc would take over at once if it were admitted, and soon gets in by itself.
-_FAR = (HANDICAP - ENTRY + 3) * LN2
 _UNREACHED = 2**30
 
 
@@ -39,8 +34,8 @@ class Outlook(NamedTuple):
     """Routes that stay further behind than this are left out."""
     held: Runs
     """An arc keeps its direction until it is this far behind, lest turning it move flow."""
-    admitting: Ints
-    """Holds 1 if arcs that have become cheaper than those in use are to be `ADMITTED`."""
+    handicaps: Floats
+    """What each status adds to an arc's score."""
 
 
 class Review(NamedTuple):
@@ -117,26 +112,22 @@ def _measure(
     for index in range(count):
         arc = own.arcs[index]
         tail, head = graph.tail[arc], graph.head[arc]
-        reach = distance[tail] + (outlook.scores[arc] + _handicap(_kind(status, arc)))
+        reach = distance[tail] + (outlook.scores[arc] + outlook.handicaps[_kind(status, arc)])
         trend[head] = where(reach < distance[head], trend[tail] + outlook.drift[arc], trend[head])
         distance[head] = minimum(reach, distance[head])
 
 
 @inlined
 def _let_in(graph: Graph, status: Ints, lanes: int, outlook: Outlook, own: Review) -> bool:
-    """Raise the status of the arcs that are gaining on the best routes. Returns whether any."""
+    """Let in the absent arcs that are gaining on the best routes. Returns whether any."""
     changed = False
     for arc in range(len(status)):
         kind, head = status[arc], graph.head[arc]
         _, behind, closing = _standing(graph, arc, kind, outlook, own)
         coming = (behind + closing < _IN_SIGHT) & (closing < -_GAINING * own.trend[head])
         enters = (lanes_where(coming) & lanes != 0) & (kind == ABSENT)
-        admitted = False
-        if outlook.admitting[0]:
-            saves = (closing < -_SAVING * own.trend[head]) & (behind > _FAR) & (behind < np.inf)
-            admitted = (lanes_where(saves) & lanes == lanes) & (kind != TIED) & (kind != ADMITTED)
-        if (enters | admitted) and 0 < own.position[head] < _UNREACHED:
-            status[arc], changed = ADMITTED if admitted else DETOUR, True
+        if enters and 0 < own.position[head] < _UNREACHED:
+            status[arc], changed = DETOUR, True
     return changed
 
 
@@ -158,7 +149,7 @@ def _sift(
         score, behind, closing = _standing(graph, arc, _kind(status, arc), outlook, own)
         soon, forward = behind + minimum(closing, 0.0), position[tail] < position[head]
         # Of an arc and its reverse, only one can be less than half its own score behind.
-        needed = soon <= minimum(margin, 0.5 * score)
+        needed = soon <= minimum(margin, 0.5 * maximum(score, outlook.scores[arc]))
         own.arcs[kept] = arc
         kept += forward & (lanes_where(soon <= margin) & lanes != 0)
         follows = forward & (lanes_where(needed | (behind <= outlook.held)) & lanes != 0)
@@ -174,7 +165,8 @@ def _standing(
     graph: Graph, arc: int, kind: int, outlook: Outlook, own: Review
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The arc's score, how far its best route is behind, and how that is expected to change."""
-    tail, head, score = graph.tail[arc], graph.head[arc], outlook.scores[arc] + _handicap(kind)
+    tail, head = graph.tail[arc], graph.head[arc]
+    score = outlook.scores[arc] + outlook.handicaps[kind]
     behind = own.distance[tail] + score - own.distance[head]
     return score, behind, own.trend[tail] + outlook.drift[arc] - own.trend[head]
 
@@ -182,8 +174,3 @@ def _standing(
 @inlined
 def _kind(status: Ints, arc: int) -> int:
     return status[arc] if len(status) else TIED
-
-
-@inlined
-def _handicap(kind: int) -> float:
-    return (HANDICAP * (kind != TIED) - (HANDICAP - ENTRY) * (kind == ADMITTED)) * LN2

@@ -7,14 +7,14 @@ import numpy as np
 
 from routelearn.choice.simplex import SimplexForm
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Bools, Floats
 from routelearn.numerics.simd import LN2
 from routelearn.routes.base import RouteSet
-from routelearn.routes.bushes.arcs import arcs_of
+from routelearn.routes.bushes.arcs import Arcs, arcs_of
 from routelearn.routes.bushes.flat import Layout, interleaved, joined
 from routelearn.routes.bushes.layout import Rows, lay_out
 from routelearn.routes.bushes.loader import DialLoader
-from routelearn.routes.bushes.order import Ordering
+from routelearn.routes.bushes.order import ABSENT, FIRST_OWN, HANDICAP, TIED, Ordering
 from routelearn.routes.bushes.review import Outlook
 from routelearn.routes.bushes.sharing import in_parts, merged
 from routelearn.routes.shortest import THREADED_WORK
@@ -34,6 +34,7 @@ class Bushes(RouteSet, Stateful):
     """Every route that goes forward in its origin's order of the nodes, for `width` runs.
 
     The runs share a bush wherever one order suits them all. It is ready to load after `lay_out`.
+    A `fixed` set is on those arcs and never changes, so it has no state to store.
 
     Attributes
     ----------
@@ -41,6 +42,8 @@ class Bushes(RouteSet, Stateful):
         The bulk of each link's score, in units of ln 2. The scores that are loaded add to it.
     outlook
         By link, what the next `lay_out` goes by. Its scores include the `halvings`.
+    own_arcs
+        The arcs that have a handicap of their own, from the status `FIRST_OWN` on.
     """
 
     def __init__(
@@ -50,8 +53,10 @@ class Bushes(RouteSet, Stateful):
         description: str = "route-free",
         width: int = 1,
         by_pair: bool = False,
+        fixed: Arcs | None = None,
     ) -> None:
-        self.game, self.arcs, self._description = game, arcs_of(game), description
+        self.game, self.arcs, self._description = game, fixed or arcs_of(game), description
+        self._fixed, self.own_arcs = fixed is not None, np.zeros(0, np.int32)
         origins, links = len(ordering.order), game.network.links
         lanes = np.full(origins, 2**width - 1)
         self.rows = Rows(np.arange(origins), lanes, ordering.order.copy())
@@ -62,7 +67,7 @@ class Bushes(RouteSet, Stateful):
             zeros(links, width),
             np.full(width, EVERY_ROUTE),
             np.zeros(width),
-            np.zeros(1, np.int64),
+            LN2 * np.array([0.0, HANDICAP, HANDICAP]),
         )
         self.layouts: list[Layout] = []
         self.version = 0
@@ -71,7 +76,7 @@ class Bushes(RouteSet, Stateful):
         """The most arcs that any route has."""
         self.divides = width > 1
         """Whether runs that need another order get a row of their own."""
-        self.shares = bool(self.status.size) and not by_pair
+        self.shares = bool(self.status.size) and not (by_pair or self._fixed)
         """Whether to seek the pieces that origins share, which pays near the ties."""
         self._sink = np.zeros(len(game.demand) * by_pair, np.uint32)
         # The parts ignore the thread count, and so do their sums.
@@ -110,9 +115,32 @@ class Bushes(RouteSet, Stateful):
         """What `scores` stand for, with the halvings."""
         return self.halvings * LN2 + scores
 
+    def move_to(self, game: RoutingGame) -> None:
+        """Serve that `game`: the same links and pairs, with other closures, costs and trips."""
+        pairs = self.arcs.pairs._replace(volume=game.demand.volume)
+        self.game, self.arcs = game, self.arcs._replace(pairs=pairs)
+
+    def handicaps(self) -> Floats:
+        """By (origin, link), what is added to the link's score."""
+        table = np.full((len(self.status), self.size + 1), np.inf)
+        for row, status in zip(table, self.status, strict=True):
+            np.minimum.at(row, self.arcs.link, self.outlook.handicaps[status])
+        return np.where(np.isinf(table), LN2 * HANDICAP, table)[:, :-1]
+
+    def set_handicaps(self, handicaps: Floats, absent: Bools) -> None:
+        """By (origin, link). No review lets in a link that is `absent`."""
+        handicaps, absent = (self.arcs.of_links(table.T).T for table in (handicaps, absent))
+        own = (handicaps != 0) & ~absent
+        self.status = np.where(absent, ABSENT, TIED).astype(np.int32, order="C")
+        self.status[own] = FIRST_OWN + np.arange(np.count_nonzero(own))
+        self.own_arcs = np.nonzero(own)[1].astype(np.int32)
+        by_status = np.r_[0.0, LN2 * HANDICAP, np.inf, handicaps[own]]
+        self.outlook = self.outlook._replace(handicaps=by_status)
+
     def lay_out(self, passes: int = 0) -> "Bushes":
         """Improve the order up to that many times, and lay out the bushes for the `outlook`."""
         scores, drift, *rest = self.outlook
+        scores = scores + np.where(self.game.network.blocked, np.inf, 0.0)[:, None]
         outlook = Outlook(self.arcs.of_links(scores), self.arcs.of_links(drift), *rest)
         self.layouts = []  # The old bushes and the new need not fit in memory together.
         parts = on_threads(partial(self._part, outlook, passes), range(len(self._further)))
@@ -124,12 +152,17 @@ class Bushes(RouteSet, Stateful):
         return self
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        own = {"status": self.status, "halvings": self.halvings}
-        return self.rows._asdict() | self.outlook._asdict() | own
+        own = {"status": self.status, "halvings": self.halvings, "own_arcs": self.own_arcs}
+        return {} if self._fixed else self.rows._asdict() | self.outlook._asdict() | own
 
     def restore(self, arrays: Arrays) -> None:
+        if self._fixed:
+            return
         self.rows = Rows(*(np.empty_like(required(arrays, name)) for name in Rows._fields))
-        self.status = np.empty_like(required(arrays, "status"))
+        self.status, self.own_arcs, handicaps = (
+            np.empty_like(required(arrays, name)) for name in ("status", "own_arcs", "handicaps")
+        )
+        self.outlook = self.outlook._replace(handicaps=handicaps)
         super().restore(arrays)
         self.lay_out()
 

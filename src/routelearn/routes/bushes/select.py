@@ -1,35 +1,37 @@
-"""The part of a loading that passes over one link."""
+"""The part of a loading that passes over certain links."""
 
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.dial import Splits
 from routelearn.routes.bushes.flat import ARC, HEAD, TAIL, Layout
-from routelearn.runtime.steps import step
+from routelearn.runtime.steps import Runs, step
 
 
 @step
 def select(
-    layout: Layout, splits: Splits, link: Ints, chosen: int, flow: Floats, shares: Floats
+    layout: Layout, splits: Splits, marked: Floats, trips: Runs, flow: Runs, shares: Runs
 ) -> None:
-    """For the kept splits: add to each arc the `flow` that also uses the `chosen` link.
+    """Split each pair's `trips` as the kept `splits` do, and follow those over a `marked` arc.
 
-    `shares` gets the part of each pair's trips that does. The layout must have its bridges.
+    They add to each arc's `flow`, and to their pair's `shares`. The layout must have its bridges.
     """
     entries, split = layout.entries, splits.split
-    # For each node: the part of its flow that has passed the link, and the flow that is still to.
-    passed, heading = splits.scratch[0], splits.scratch[1]
+    # By node: the part of its flow that has passed a marked arc; all its flow; and the flow that
+    # has a marked arc ahead.
+    passed, through, heading = splits.scratch[0], splits.scratch[1], splits.scratch[2]
     for row in range(len(layout.serves)):
         first, stop = layout.entry_start[row], layout.entry_start[row + 1]
-        start = layout.node_start[row]
-        for node in range(layout.node_start[row + 1] - start):
-            passed[node] = heading[node] = 0.0
+        for node in range(layout.node_start[row + 1] - layout.node_start[row]):
+            passed[node] = through[node] = heading[node] = 0.0
         for entry in range(first, stop):
             tail, head, arc = entries[entry, TAIL], entries[entry, HEAD], entries[entry, ARC]
-            passed[head] += split[entry] * (1.0 if link[arc] == chosen else passed[tail])
+            passed[head] += split[entry] if marked[arc] else split[entry] * passed[tail]
+        for pair in range(layout.pair_start[row, 0], layout.pair_start[row, 1]):
+            through[layout.sink[pair]] += trips[pair] * layout.serves[row]
+            shares[pair] += passed[layout.sink[pair]] * layout.serves[row]
         for entry in range(stop - 1, first - 1, -1):
             tail, head, arc = entries[entry, TAIL], entries[entry, HEAD], entries[entry, ARC]
-            whole = split[entry] * splits.through[start + head]
-            onward = whole if link[arc] == chosen else split[entry] * heading[head]
+            on_arc = split[entry] * through[head]
+            onward = on_arc if marked[arc] else split[entry] * heading[head]
+            through[tail] += on_arc
             heading[tail] += onward
-            flow[arc] += onward + whole * passed[tail]
-        for pair in range(layout.pair_start[row, 0], layout.pair_start[row, 1]):
-            shares[pair] = passed[layout.sink[pair]]
+            flow[arc] += onward + (on_arc - onward) * passed[tail]

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from routelearn.choice.simplex import SimplexForm
-from routelearn.numerics.arrays import Ints
+from routelearn.numerics.arrays import Bools, Ints
 from routelearn.numerics.vectors import maximum, minimum
 from routelearn.routes.base import Loader, Tangent
 from routelearn.routes.listed.tree import link_flows, route_costs
@@ -23,6 +25,8 @@ class ListedLoader(Loader):
     def __init__(self, routes: "ListedRoutes", form: SimplexForm, width: int) -> None:
         super().__init__(routes, width)
         self.shares, self._weights = zeros(2, routes.size, width)
+        self.driven = self.shares
+        """The shares behind the `flow`, which differ where travellers draw their routes."""
         self.trips, self.form = routes.trips, form
         self._scratch = zeros(len(routes.tree.link), width)
 
@@ -60,6 +64,13 @@ class ListedLoader(Loader):
 
     def summarising(self, cost: Runs, mean: Runs, spread: Runs) -> list[Stage]:
         return [_summarise(self.routes.offsets, self.shares, cost, mean, spread)]
+
+    def passing(self, links: Bools, trips: Runs) -> tuple[Runs, Runs]:
+        routes, flow, used = self.routes, zeros(*self.flow.shape), zeros(*self.shares.shape)
+        shares = self.driven * (routes.costs(links) > 0)[:, None]
+        used[:] = shares * trips[routes.pair]
+        link_flows(routes.tree, np.ones(routes.size), used, self._scratch, flow)()
+        return flow, np.add.reduceat(shares, routes.offsets[:-1])
 
 
 @step

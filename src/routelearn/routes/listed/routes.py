@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 
 from routelearn.choice.simplex import SimplexForm
 from routelearn.errors import InputError
+from routelearn.game.classes import pair_keys
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.game.limits import require_within_limit
+from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
 from routelearn.routes.base import RouteSet
+from routelearn.routes.listed.listing import FEWER_ROUTES
 from routelearn.routes.listed.loader import ListedLoader
 from routelearn.routes.listed.table import RouteTable
 from routelearn.routes.listed.tree import RouteTree, link_flows, route_costs
@@ -84,6 +87,39 @@ class ListedRoutes(RouteSet):
         table = self.table if table is None else table
         return ListedRoutes(game, table, self.kind, self.holds_equilibrium, self._offered)
 
+    def offering(self, keys: Ints) -> "ListedRoutes":
+        """For the engine: this list, with all routes barred but those that have these `keys`."""
+        return ListedRoutes(self.game, self.table, self.kind, self.holds_equilibrium, keys)
+
+    def open_in(self, game: RoutingGame, more_words: str = "") -> "ListedRoutes":
+        """For the engine: those that are open in that `game`. A pair may be left with none."""
+        ours, theirs = pair_keys(self.game.demand)[self.pair], pair_keys(game.demand)
+        kept = np.flatnonzero((self.costs(game.network.blocked) == 0) & np.isin(ours, theirs))
+        offsets = np.r_[np.searchsorted(ours[kept], theirs), len(kept)]
+        table = self.table.select(kept, offsets)
+        return ListedRoutes(game, table, self.kind + more_words, self.holds_equilibrium)
+
+    def with_routes_of(
+        self, other: "ListedRoutes", wanted: Bools | bool = True
+    ) -> tuple["ListedRoutes", Ints]:
+        """For the engine: this list with the `wanted` routes of the `other` that it lacks.
+
+        Also returns where each route was in this list, or -1.
+        """
+        lacking = np.flatnonzero(wanted & ~np.isin(other.keys, self.keys))
+        require_within_limit("listed routes", self.size + len(lacking), FEWER_ROUTES)
+        pair = np.searchsorted(pair_keys(self.game.demand), pair_keys(other.game.demand))
+        more = other.table.select(lacking, other.offsets)
+        table, places = self.table.extended(more, pair[other.pair[lacking]])
+        source = np.full(self.size + len(lacking), -1)
+        source[places] = np.arange(self.size)
+        return self.on(self.game, table) if len(lacking) else self, source
+
+    def origins_and_links(self) -> tuple[Ints, Ints]:
+        """For the engine: the origin, by its position, and the link of each step of each route."""
+        origin = np.searchsorted(self.game.demand.pairs.start, self.pair, "right") - 1
+        return np.repeat(origin, np.diff(self.table.start)), self.table.links
+
     def opened(self, values: Floats) -> Floats:
         """`values`, but infinite for the routes that are barred."""
         return values if self.barred is None else values + self.barred
@@ -123,7 +159,9 @@ class ListedRoutes(RouteSet):
 
     def cheapest(self, link_cost: Floats) -> Floats:
         """The cost of each pair's cheapest route in this set, at this `link_cost`."""
-        return np.minimum.reduceat(self.opened(self.costs(link_cost)), self.offsets[:-1])
+        cost = np.r_[self.opened(self.costs(link_cost)), np.inf]
+        least = np.minimum.reduceat(cost, self.offsets[:-1])
+        return np.where(np.diff(self.offsets) > 0, least, np.inf)
 
     def loader(self, form: SimplexForm, width: int, keep: bool) -> ListedLoader:
         """For the engine: the steps that load `width` runs."""
