@@ -56,8 +56,6 @@ from .io.load import load as load
 from .io.pairs import write_skims as write_skims
 from .io.tolls import read_tolls as read_tolls
 from .linear.critical_values import critical_values as critical_values
-from .linear.fluctuations import Fluctuations as Fluctuations
-from .linear.fluctuations import fluctuations as fluctuations
 from .linear.logit_region import LogitRegion as LogitRegion
 from .linear.logit_region import logit_region as logit_region
 from .linear.restricted import RestrictedEquilibrium as RestrictedEquilibrium
@@ -92,6 +90,8 @@ from .studies.analyze import Analysis as Analysis
 from .studies.analyze import analyze as analyze
 from .studies.attractors import Attractor as Attractor
 from .studies.attractors import attractors as attractors
+from .studies.fluctuations import Fluctuations as Fluctuations
+from .studies.fluctuations import fluctuations as fluctuations
 from .studies.logit_threshold import LogitThreshold as LogitThreshold
 from .studies.scenarios import Comparison as Comparison
 from .studies.scenarios import LinkDifference as LinkDifference

@@ -185,6 +185,14 @@ class Days(Stateful):
             parts["toll"] = self.supply.feedback.tangent
         return {name: own.reshape(len(own), -1, len(self.rates)) for name, own in parts.items()}
 
+    def state_parts(self) -> dict[str, Runs]:
+        """What the `tangent_parts` are changes of, by (entry, run)."""
+        parts = {f"group{n}": group.memory for n, group in enumerate(self.groups)}
+        parts |= {f"habit{n}": own.flow for n, own in enumerate(self.groups) if own.rule.habit}
+        if self.supply.feedback:
+            parts["toll"] = self.supply.feedback.memory
+        return {name: part.reshape(-1, len(self.rates)) for name, part in parts.items()}
+
     def failure(self, run: int) -> str | None:
         """Why that `run` could not go on, if it could not."""
         for group in self.groups:

@@ -19,7 +19,7 @@ from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.listed.table import RouteTable
-from routelearn.runtime.program import Program, Stage, zeros
+from routelearn.runtime.program import Program, Stage, add, zeros
 from routelearn.runtime.state import Arrays, Stateful, required
 from routelearn.runtime.steps import Runs, step
 
@@ -36,6 +36,8 @@ class Group(Stateful):
         The rule's state, and its part in each tangent vector.
     flow, changes
         Its link flows, were it everybody on a usual day, and their part in each tangent vector.
+    choice_perturbation
+        What the chosen flows of the first few tangent vectors gain every day; at first of none.
     seen, cost
         What it saw today: on each link, and on each option.
     """
@@ -50,6 +52,7 @@ class Group(Stateful):
         self.rate, self.failure = self._base_rate.copy(), zeros(2, len(rates))
         self.flow, self.changes = zeros(*supply.slope.shape), zeros(*supply.changes.shape)
         self.seen = self.cost = supply.today.paid
+        self.choice_perturbation = zeros(0, *self.flow.shape)
         self.adopt(first.routes, first.state)
         self.crowd = None
         self._counts = partial(model.travellers_by_pair, member)
@@ -78,6 +81,7 @@ class Group(Stateful):
         """
         chosen = zeros(tangents, *self.flow.shape)
         stages, supply = self._loading(chosen), self._supply
+        stages += [add(a, b, a) for a, b in zip(chosen, self.choice_perturbation, strict=False)]
         stages += [displacing] if displacing else []
         triples = [(self.loader.flow, self.flow, supply.today.flow)]
         triples += zip(chosen, self.changes, supply.changes, strict=False)

@@ -10,6 +10,7 @@ from routelearn.dynamics.tolls import Feedback
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.random import hashed, lognormal, random_key
+from routelearn.numerics.vectors import lanes_where
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
 from routelearn.runtime.steps import Runs, step
@@ -76,8 +77,7 @@ class Supply(Stateful):
         table, today = self.tolled.costs.table, self.today
         stages: list[Stage] = [_price(table, open_links, today, self.slope, self.potential)]
         for vector, own in enumerate(self.variations[:tangents]):
-            if self.level_changes[vector].any():
-                stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
+            stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
             stages.append(_vary_prices(self.slope, own, self.perturbation[vector]))
             if self.feedback:
                 stages += self.feedback.varying(today.cost, vector, own.cost, own.paid)
@@ -135,7 +135,7 @@ def _price(table: CostTable, links: Ints, market: Market, slope: Runs, potential
 
 @step
 def _vary_level(flow: Runs, level_change: Runs, change: Runs) -> None:
-    for link in range(len(flow)):
+    for link in range(len(flow) if lanes_where(abs(level_change) > 0.0) else 0):
         change[link] += level_change * flow[link]
 
 

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 class Feedback(Stateful, ABC):
     """A toll that reacts to the costs so far, and is 0 at rest."""
 
+    memory: Runs
+    """Its state, by link."""
     tangent: Runs
-    """Its state's part in each tangent vector, by (vector, link)."""
+    """That state's part in each tangent vector, by (vector, link)."""
 
     @abstractmethod
     def charging(self, cost: Runs, paid: Runs) -> list[Stage]:

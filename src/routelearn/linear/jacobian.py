@@ -1,6 +1,7 @@
-"""The stability of a rule that declares no linear response, from its own day and its Jacobian."""
+"""The linearised day at a rest point, and its leading mode."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from routelearn.dynamics.days import Days
 from routelearn.dynamics.rest import RestPoints
 from routelearn.errors import TargetMissed
+from routelearn.linear.day import LinearDay
 from routelearn.numerics.arnoldi import DAMPED, Mode, dominant_mode
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.progress import report_progress
@@ -23,29 +25,26 @@ _STEADY = 0.3
 _LOUD = 300.0
 
 
-class DayMap:
-    """A model's day at one rate, with its state at the rest point.
+class RestingDay(LinearDay):
+    """The linearised day of a model at one rate, at its rest point.
 
-    It begins at the `start`, or at the state of a day map `near` by.
+    A rule that declares no response is brought to rest from the `start`, or from a day `near` by.
     """
 
     def __init__(
-        self, rests: RestPoints, rate: float, start: str, near: "DayMap | None" = None
+        self, rests: RestPoints, rate: float, start: str, near: "RestingDay | None" = None
     ) -> None:
-        self._days = Days(rests, [rate], start, tangents=1, nudged=False)
-        self._live = [own for own in self._days.state().values() if own.flags.writeable]
+        super().__init__(Days(rests, [rate], start, tangents=1, nudged=False))
+        self._any_costs = np.random.default_rng(0).normal(size=rests.model.game.network.links)
         self._damping: float = min(2 * near._damping, 0.5) if near else 0.5
-        self._rest: list[np.ndarray] = near._rest if near else [own.copy() for own in self._live]
-        self._anywhere = np.random.default_rng(0).normal(size=rests.model.game.network.links)
-        self._units, memory = self._follow_a_change()
-        self._days.follow(0)
-        # A rule with a long memory or a delay can stand still for that long before it moves.
-        while not self._relax(max(memory, _QUIET_DAYS)):
-            self._damping /= 4
-            if self._damping < _LEAST_DAMPING:
-                raise TargetMissed(f"At rate {rate:.4g} no rest point of the rule was found.")
-        self.flow: Floats = self._days.supply.today.flow[:, 0].copy()
-        self.class_flows = rests.model.class_flows([own.flow[:, 0] for own in self._days.groups])
+        if not all(member.declared.response for member in rests.model.members):
+            self.point = near.point if near else self.point
+            # A rule with a long memory or a delay can stand still for that long before it moves.
+            while not self._relax(max(self._units_and_memory[1], _QUIET_DAYS)):
+                self._damping /= 4
+                if self._damping < _LEAST_DAMPING:
+                    raise TargetMissed(f"At rate {rate:.4g} no rest point of the rule was found.")
+        self.tomorrow()
 
     def dominant_mode(self, likely: Floats) -> Mode:
         """A mode that grows, or else the nearest to that, with its effect on the link flows.
@@ -56,52 +55,34 @@ class DayMap:
         found = self._mode_from(likely)
         if found.growth > 0:
             return found
-        return max(found, self._mode_from(self._anywhere), key=lambda own: own.growth)
+        return max(found, self._mode_from(self._any_costs), key=lambda mode: mode.growth)
 
     def _mode_from(self, costs: Floats) -> Mode:
-        parts, units = self._perturbed(costs), self._units
-        start, cuts = np.concatenate(parts), np.cumsum([part.size for part in parts])[:-1]
+        start, units = self(cost=costs)[0], self._units_and_memory[0]
         if not start.any():
             return Mode(DAMPED, math.inf, 0 * self.flow)
 
-        def apply(vector: Floats) -> tuple[Floats, Floats]:
-            for part, values in zip(parts, np.split(units * vector, cuts), strict=True):
-                part[:] = values
-            self._advance()
-            return np.concatenate(parts) / units, self._days.supply.changes[0, :, 0].copy()
+        def in_units(vector: Floats) -> tuple[Floats, Floats]:
+            change, flow = self(units * vector)
+            return change / units, flow
 
         # In directions that move no flow a rule need not even be differentiable.
-        return dominant_mode(apply, start / units)
+        return dominant_mode(in_units, start / units)
 
-    def _perturbed(self, costs: Floats) -> list[Floats]:
-        """The parts of the tangent vector, after a day with that change of the link `costs`."""
-        self._days.follow(1)
-        parts = [part[0, :, 0] for part in self._days.tangent_parts().values()]
-        for part in parts:
-            part[:] = 0.0
-        self._days.supply.perturbation[0, :, 0] = costs
-        self._advance()
-        return parts
-
-    def _follow_a_change(self) -> tuple[Floats, int]:
+    @cached_property
+    def _units_and_memory(self) -> tuple[Floats, int]:
         """The size of a change in each row of the state, and the days that it takes to fill them.
 
         Rows may be in different units, and in the wrong proportion they magnify the noise of the
         differences.
         """
-        parts, supply = self._perturbed(self._anywhere), self._days.supply
-        cuts = np.cumsum(
-            [
-                own.routes.size
-                for own in self._days.groups
-                for _ in np.ndindex(own.memory.shape[:-2])
-            ]
-        )
-        largest, earlier, echo = np.abs(np.concatenate(parts)), np.zeros(1), 0.0
+        change, groups = self(cost=self._any_costs)[0], self.days.groups
+        cuts = np.cumsum([g.routes.size for g in groups for _ in np.ndindex(g.memory.shape[:-2])])
+        largest, earlier, echo = np.abs(change), np.zeros(1), 0.0
         for day in range(1, _MOST_DAYS):
-            self._advance()
-            largest = np.maximum(largest, np.abs(np.concatenate(parts)))
-            echo += np.abs(supply.variations[0].paid).max()
+            change = self(change)[0]
+            largest = np.maximum(largest, np.abs(change))
+            echo += np.abs(self.days.supply.variations[0].paid).max()
             grown = (day >= 4 and echo > _LOUD) or largest.max() > 1e100
             if grown or day.bit_count() == 1:
                 rows = np.split(largest / (largest.max() or 1.0), cuts)
@@ -111,24 +92,15 @@ class DayMap:
                 earlier = now
         return np.repeat(np.where(now, now, 1.0), [len(row) for row in rows]), day
 
-    def _advance(self) -> None:
-        """One day from the rest point."""
-        for live, rest in zip(self._live, self._rest, strict=True):
-            live[...] = rest
-        self._days.advance(1)
-        report_progress("Linearising", 0, 0)
-
     def _relax(self, quiet_days: int) -> bool:
         """Come to rest by part steps, which settle where whole ones would overshoot."""
-        first, self._rest = self._rest, [own.copy() for own in self._rest]
+        first = self.point
         logs: Any = None
         best, since, quiet = np.inf, 0, 0
         for day in range(_MOST_DAYS + 16 * quiet_days):
-            self._advance()
-            for live, rest in zip(self._live, self._rest, strict=True):
-                if live.dtype.kind == "f":
-                    rest += self._damping * (live - rest)
-            shares = np.concatenate([group.loader.shares[:, 0] for group in self._days.groups])
+            self.point = self.point + self._damping * (self.tomorrow() - self.point)
+            report_progress("Linearising", 0, 0)
+            shares = np.concatenate([group.loader.shares[:, 0] for group in self.days.groups])
             earlier, logs = logs, np.log(np.maximum(shares, 1e-300))
             if earlier is None:
                 continue
@@ -141,5 +113,5 @@ class DayMap:
             best, since = (error, 0) if gains else (best, since + 1)
             if since > 100 + max(20, quiet_days) / self._damping:
                 break
-        self._rest = first
+        self.point = first
         return False

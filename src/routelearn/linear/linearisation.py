@@ -19,7 +19,7 @@ from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.rest_point import RestPoint
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import TargetMissed
-from routelearn.linear.jacobian import DayMap
+from routelearn.linear.jacobian import RestingDay
 from routelearn.linear.scan import NOTHING, Growth, Scan
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot, top_eigenpair
@@ -131,7 +131,7 @@ class Linearisation:
         """Each class's link flows where the rule rests at that `rate`, if that is found."""
         if not (self._declared or self.why_none()):
             with suppress(TargetMissed):
-                return self._day_map(rate, "equilibrium").class_flows
+                return self.resting_day(rate, "equilibrium").class_flows
         return self.rests.class_flows(rate)
 
     def cost_at_rest(self, rate: float, known: Floats | None = None) -> float:
@@ -202,7 +202,7 @@ class Linearisation:
     def _growth(self, rate: float, start: str, near: Any = None) -> tuple[Growth, Any]:
         """The growth, and where the search at a nearby rate can begin."""
         if not self._declared:
-            day = self._day_map(rate, start, near)
+            day = self.resting_day(rate, start, near)
             growth, pace, effect = day.dominant_mode(self._likely_mode)
             weights = self.model.tolled.costs.with_slope(day.flow)[1] * effect**2
             return Growth(growth, weights / (weights.sum() or 1.0), day.flow, pace), day
@@ -219,9 +219,10 @@ class Linearisation:
         excess = min(max(math.log(rate * value), NOTHING), -NOTHING) if value else NOTHING
         return Growth(excess, weights, rest.flow), rest
 
-    def _day_map(self, rate: float, start: str, near: DayMap | None = None) -> DayMap:
+    def resting_day(self, rate: float, start: str, near: RestingDay | None = None) -> RestingDay:
+        """The linearised day at that `rate`, at the rest point of that `start`."""
         model = self.model.replace(tolls=self._tolls).without_starts()
-        return DayMap(self.rests.sharing(model), rate, start, near)
+        return RestingDay(self.rests.sharing(model), rate, start, near)
 
     def _is_resolved(self, rest: RestPoint, value: float, weights: Floats) -> bool:
         """Whether a flip gain of `value` comes from a real choice."""

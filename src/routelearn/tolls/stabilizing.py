@@ -128,18 +128,18 @@ class SlowMean(Feedback):
     """
 
     def __init__(self, designs: list[_Design], cap: float, tangents: int) -> None:
-        gain, speed, self._mean = (np.stack(own, axis=-1) for own in zip(*designs, strict=True))
+        gain, speed, self.memory = (np.stack(own, axis=-1) for own in zip(*designs, strict=True))
         self._settings = gain, speed, cap
         self.tangent = zeros(tangents, *gain.shape)
 
     def charging(self, cost: Runs, paid: Runs) -> list[Stage]:
-        return [_charge(*self._settings, self._mean, cost, paid)]
+        return [_charge(*self._settings, self.memory, cost, paid)]
 
     def varying(self, cost: Runs, vector: int, change: Runs, paid: Runs) -> list[Stage]:
-        return [_vary(*self._settings, self._mean, cost, self.tangent[vector], change, paid)]
+        return [_vary(*self._settings, self.memory, cost, self.tangent[vector], change, paid)]
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        return {"mean": self._mean}
+        return {"mean": self.memory}
 
 
 def _most_unstable(rest: RestPoint, felt: float, count: int) -> Floats:

@@ -14,8 +14,8 @@ def test_two_equal_links_have_a_closed_form(twins, rate):
     drawn = rl.fluctuations(twins, rate=rate, travellers=10_000)
     assert drawn.direct == pytest.approx(0.005)
     assert drawn.deviation == pytest.approx(0.005 * np.sqrt(1 + (rate / 2) ** 2 * gathered))
-    misread = rl.fluctuations(twins, rate=rate, noise=0.01)
-    assert misread.deviation == pytest.approx(rate * 0.015 * np.sqrt(2 * gathered) / 4)
+    misread = rl.fluctuations(twins, rate=rate, noise=0.001)
+    assert misread.deviation == pytest.approx(rate * 0.0015 * np.sqrt(2 * gathered) / 4)
     assert rl.fluctuations(twins, rate=rate, demand_noise=0.01).deviation == pytest.approx(0.005)
 
 
@@ -119,8 +119,27 @@ def test_the_command(cli_json, tmp_path):
         ("--rate 0.1", "Nothing is random"),
         ("--rate 0.3 --noise 0.1", "repels"),
         ("--rate 0.1 --noise 0.1 --schedule harmonic", "constant schedule"),
-        ("--rate 0.1 --rule exp3 --travellers 9", "no linear response"),
+        ("--rate 0.1 --rule exp3 --travellers 9", "never comes to rest"),
     ],
 )
 def test_what_cannot_be_predicted_is_refused(cli, options, message):
     assert message in cli("fluctuations", "braess", *options.split(), status=2).output
+
+
+def test_anaheims_flat_links_get_no_figure_and_the_others_are_right(real):
+    game, options = real("Anaheim"), {"rate": 5, "noise": 0.01}
+    found = rl.fluctuations(game, **options)
+    run = rl.simulate(game, days=20_000, start="equilibrium", seed=7, **options)
+    assert (found.method, np.isnan(found.deviation[703])) == ("simulation", True)
+    assert np.isfinite(found.deviation).mean() > 0.5
+    top = np.argsort(-np.nan_to_num(found.deviation))[:10]
+    assert found.deviation[top] == pytest.approx(run.flow_deviation[top], rel=0.25)
+
+
+def test_noise_too_large_for_the_first_order_is_simulated(twins):
+    random, lead, shares = np.random.default_rng(0), 0.0, []
+    for error in np.exp(random.normal(-0.5 * np.log(1.25), np.log(1.25) ** 0.5, (100_000, 2))):
+        shares.append(share := 1 / (1 + np.exp(lead)))
+        lead += 3 * ((1 + share) * error[0] - (2 - share) * error[1])
+    found = rl.fluctuations(twins, rate=3, noise=0.5)
+    assert found.deviation == pytest.approx(np.std(shares), rel=0.03)

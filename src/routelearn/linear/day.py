@@ -1,0 +1,86 @@
+"""The linearised day: what one day makes of a small change, by the engine's tangent steps."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from routelearn.dynamics.days import Days
+from routelearn.numerics.arrays import Floats
+from routelearn.runtime.progress import report_progress
+
+
+class LinearDay:
+    """The next of the `days` as a map from state to state, and its derivative at one `point`.
+
+    The `days` are one run with a tangent vector. A state and a change of it are both flat vectors
+    of `size` entries: the rules' states, the flows of habit, and the memory of a toll.
+
+    Attributes
+    ----------
+    point
+        The state that the day begins in. It may be set, as along an orbit.
+    spans
+        Where each part of a vector lies, by the names of `Days.tangent_parts`.
+    """
+
+    def __init__(self, days: Days) -> None:
+        self.days, self._day = days, days.day
+        self._plain = days.prepare()
+        for group in days.groups:
+            group.choice_perturbation = np.zeros_like(group.changes[:1])
+        days.follow(1)
+        self._with_tangent = days.prepare()
+        self._states = [part[:, 0] for part in days.state_parts().values()]
+        self._tangents = [part[0, :, 0] for part in days.tangent_parts().values()]
+        ends = np.cumsum([len(part) for part in self._states]).tolist()
+        spans = map(slice, [0, *ends], ends)
+        self.spans, self.size = dict(zip(days.state_parts(), spans, strict=False)), ends[-1]
+        self.point = np.concatenate(self._states)
+
+    @property
+    def flow(self) -> Floats:
+        """The link flows of the day that was last run."""
+        return self.days.supply.today.flow[:, 0].copy()
+
+    @property
+    def class_flows(self) -> Floats:
+        """The same, with a row for each class."""
+        return self.days.model.class_flows([group.flow[:, 0] for group in self.days.groups])
+
+    def tomorrow(self) -> Floats:
+        """The state that follows the `point`."""
+        self._spread(self.point, self._states)
+        self._plain.run(self._day, self._day + 1)
+        return np.concatenate(self._states)
+
+    def __call__(
+        self, change: ArrayLike = 0.0, cost: ArrayLike = 0.0, demand: float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """Tomorrow's change of the state, and today's of the link flows.
+
+        They are those under a `change` of today's state, of the `cost` that is paid on each link,
+        and of the logarithm of the `demand`.
+        """
+        supply = self.days.supply
+        self._spread(self.point, self._states)
+        self._spread(np.broadcast_to(change, self.size), self._tangents)
+        supply.perturbation[0, :, 0], supply.level_changes[0] = cost, demand
+        self._with_tangent.run(self._day, self._day + 1)
+        report_progress("Linearising", 0, 0)
+        return np.concatenate(self._tangents), supply.changes[0, :, 0].copy()
+
+    def after_choice(self, group: int, flow: Floats) -> tuple[Floats, Floats]:
+        """The same, under a change of the link `flow` that this `group` chooses today."""
+        self.days.groups[group].choice_perturbation[0, :, 0] = flow
+        try:
+            return self()
+        finally:
+            self.days.groups[group].choice_perturbation[:] = 0.0
+
+    def matrices(self) -> tuple[Floats, Floats]:
+        """The derivatives of tomorrow's state, and of today's link flows, by today's state."""
+        states, flows = zip(*map(self, np.eye(self.size)), strict=True)
+        return np.array(states).T, np.array(flows).T
+
+    def _spread(self, vector: Floats, parts: list[Floats]) -> None:
+        for part, span in zip(parts, self.spans.values(), strict=True):
+            part[:] = vector[span]
