@@ -30,7 +30,9 @@ LEARNING = {
     "10% more demand, 0.5": (0.5, 120, 400, NOISY | {"demand": 1.1}),
 }
 QUIET = 0.8, 60, 400, NOISY | {"noise": 0.01, "demand_noise": 0.02}
-COUNT_NOISE, STILL_DAYS = 0.02, 60
+# The rate of each, as Hedge has it: for Logit that is θ times the smoothing.
+OTHER_MODELS = {"logit": 0.06, "habit": 0.05, "pair noise": 0.05, "unknown change": 0.05}
+COUNT_NOISE, STILL_DAYS, TOWN_DAYS = 0.02, 60, 200
 
 
 def town() -> rl.RoutingGame:
@@ -77,19 +79,74 @@ def still_counts(game: rl.RoutingGame, seed: int) -> pd.DataFrame:
     return counted(game, flow * np.exp(logs), random)
 
 
+def pair_noise_flows(game: rl.RoutingGame, rate: float, seed: int) -> np.ndarray:
+    """Hedge from its rest point, with each pair's demand varying by 5% on its own."""
+    found, random, flows = rl.route_flows(game), np.random.default_rng((2029, seed)), []
+    routes, scores = found.routes, -np.log(found.flow)
+    for _ in range(100 + TOWN_DAYS):
+        weights = np.exp(-routes.recentred(scores))
+        demand = random.lognormal(-0.00125, 0.05, len(game.demand))[routes.pair]
+        flows.append(routes.link_flow(demand * weights / routes.pair_sum(weights)))
+        scores += rate * routes.costs(game.costs(flows[-1]))
+    return np.array(flows[100:])
+
+
+def other_model_counts(game: rl.RoutingGame, kind: str, rate: float, seed: int) -> pd.DataFrame:
+    """Counts of travellers whose rule, noise or network is not what the fit is told."""
+    random = np.random.default_rng((2030, seed))
+    if kind == "pair noise":
+        return counted(game, pair_noise_flows(game, rate, seed), random)
+    rule = {"logit": rl.Logit(0.3), "habit": rl.Hedge(habit=0.6)}.get(kind)
+    options = {"demand_noise": 0.05, "start": "equilibrium", "seed": seed, "keep": TOWN_DAYS}
+    if kind == "unknown change":
+        options["changes"] = unknown_change(game, random, 100)
+    theta = rate / 0.3 if kind == "logit" else rate
+    return counted(
+        game, rl.simulate(game, rule, rate=theta, days=100 + TOWN_DAYS, **options).flows, random
+    )
+
+
+def unknown_change(game: rl.RoutingGame, random: np.random.Generator, before: int) -> rl.Change:
+    """A busy link loses 10 to 40% of its capacity, for ten days or for good."""
+    busy = np.argsort(-rl.user_equilibrium(game).flow)[: max(game.network.links // 4, 4)]
+    link, first = game.network.link_ids[random.choice(busy)], before + int(random.integers(60, 180))
+    last = first + 9 if random.random() < 0.5 else None
+    return rl.Change("capacity", link, random.uniform(0.6, 0.9), first, last)
+
+
+def other_model(game: rl.RoutingGame, kind: str, rate: float, seeds: range) -> list[object]:
+    return figures([rl.fit(game, other_model_counts(game, kind, rate, s)) for s in seeds], rate)
+
+
 def recovery(game: rl.RoutingGame, setting: tuple, seeds: range) -> list[object]:
     multiple, days, latest, options = setting
     rate = multiple * rl.stability(game).critical_rate
-    fits = [rl.fit(game, learning_counts(game, rate, days, latest, s, **options)) for s in seeds]
+    counts = (learning_counts(game, rate, days, latest, seed, **options) for seed in seeds)
+    return figures([rl.fit(game, own) for own in counts], rate)
+
+
+def figures(fits: list[rl.Fit], rate: float) -> list[object]:
     found = [fit for fit in fits if fit.rate is not None]
     # A trial without an estimate counts as a miss.
     errors = np.abs([(fit.rate or np.inf) / rate - 1 for fit in fits])
     covered = sum(fit.interval[0] <= rate <= fit.interval[1] for fit in found)
-    return [len(found), f"{np.median(errors):.1%}", np.sum(errors <= 0.05), covered]
+    excluded = len(found) - covered + sum((fit.upper_bound or np.inf) < rate for fit in fits)
+    return [len(found), f"{np.median(errors):.1%}", np.sum(errors <= 0.05), covered, excluded]
 
 
-def false_rates(game: rl.RoutingGame, seeds: range) -> list[object]:
-    return [sum(rl.fit(game, still_counts(game, s)).rate is not None for s in seeds), "", "", ""]
+def jumping_counts(game: rl.RoutingGame, seed: int) -> pd.DataFrame:
+    """Each day is at its network's equilibrium, under weather and a change that the fit lacks."""
+    random = np.random.default_rng((2031, seed))
+    change, days = unknown_change(game, random, 0), np.arange(TOWN_DAYS)[:, None]
+    edited = game.with_changes(rl.Change(change.kind, change.link, change.value))
+    holds = (change.span[0] <= days) & (days < change.span[1])
+    flows = np.where(holds, *(rl.user_equilibrium(own).flow for own in (edited, game)))
+    return counted(game, flows * random.lognormal(0, 0.05, days.shape), random)
+
+
+def false_rates(game: rl.RoutingGame, counts: Callable, seeds: range) -> list[object]:
+    wrong = sum(rl.fit(game, counts(game, seed)).rate is not None for seed in seeds)
+    return [wrong, "", "", "", wrong]
 
 
 def studies(data: Path) -> Iterator[tuple[str, Callable[[range], list[object]]]]:
@@ -98,16 +155,19 @@ def studies(data: Path) -> Iterator[tuple[str, Callable[[range], list[object]]]]
         yield f"{name} × critical", partial(recovery, sioux_falls, setting)
     for game in map(rl.load, (data / "tntp" / "Eastern-Massachusetts", "grid:14", "city")):
         yield f"quiet, {game.name}", partial(recovery, game, QUIET)
-    yield "no learning, town", partial(false_rates, town())
-    yield "no learning, Sioux Falls", partial(false_rates, sioux_falls)
+    for kind, rate in OTHER_MODELS.items():
+        yield f"{kind}, town", partial(other_model, town(), kind, rate)
+    yield "no learning, town", partial(false_rates, town(), still_counts)
+    yield "no learning, Sioux Falls", partial(false_rates, sioux_falls, still_counts)
+    yield "no learning, unknown change, town", partial(false_rates, town(), jumping_counts)
 
 
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     trials, first = map(int, [*sys.argv[2:4], *("100", "0")[len(sys.argv[2:4]) :]])
-    print("| Study | Trials | Get a rate | Median error | Within 5% | Interval covers |")
-    print("|---|---|---|---|---|---|")
+    print("| Study | Trials | Get a rate | Median error | Within 5% | Covers | Excludes |")
+    print("|---|---|---|---|---|---|---|")
     for name, study in studies(Path(sys.argv[1])):
         if name.startswith(tuple(sys.argv[4:]) or ""):
             cells = [name, trials, *study(range(first, first + trials))]

@@ -213,3 +213,46 @@ def test_more_counters_than_the_filter_takes_give_the_rate_and_a_fitted_flow_for
     assert covers(found.interval, rate)
     assert found.fitted.shape == (40, game.network.links)
     assert np.abs(found.fitted - found.counts).sum() < 0.04 * found.counts.sum()
+
+
+def test_logit_travellers_are_not_taken_for_more_demand(river_town):
+    options = {"rate": 0.2, "demand_noise": 0.05, "start": "equilibrium"}
+    counts = counted(river_town, flows_of(river_town, rl.Logit(0.3), **options))
+    found = rl.fit(river_town, counts)
+    assert (found.demand_level, found.habit) == (1, None)
+    assert covers(found.interval, 0.2 * 0.3)
+    assert covers(found.memory_loss_interval, 0.3)
+    assert "times the traffic that was counted" in (
+        rl.fit(river_town, counts, memory_loss=False).reason
+    )
+
+
+def test_the_interval_holds_the_rate_of_travellers_with_a_habit(river_town):
+    options = {"rate": 0.05, "demand_noise": 0.05, "start": "equilibrium"}
+    runs = (flows_of(river_town, rl.Hedge(habit=0.6), seed=seed, **options) for seed in range(6))
+    fits = [rl.fit(river_town, counted(river_town, own, seed=n)) for n, own in enumerate(runs)]
+    assert sum(covers(own.interval or (0, own.upper_bound), 0.05) for own in fits) >= 5
+    assert sum(own.rate is not None for own in fits) >= 3
+
+
+def test_pairs_whose_trips_vary_on_their_own_do_not_hide_the_rate(river_town):
+    paths, pair = [[0, 2], [0, 4, 3], [1, 3], [5], [2], [4, 3]], np.array([0, 0, 0, 0, 1, 1])
+    uses = np.array([np.isin(range(6), path) for path in paths], float)
+    random, scores, flows = np.random.default_rng(0), np.zeros(6), []
+    for _ in range(600):
+        weight = np.exp(-(scores - np.array([scores[:4].min(), scores[4:].min()])[pair]))
+        trips = (np.array([4200, 700]) * random.lognormal(0, 0.05, 2))[pair]
+        flows.append(trips * weight / np.bincount(pair, weight)[pair] @ uses)
+        scores += 0.05 * uses @ river_town.costs(flows[-1])
+    assert covers(rl.fit(river_town, counted(river_town, np.array(flows[300:]))).interval, 0.05)
+
+
+def test_a_change_that_the_fit_is_not_told_of_does_not_pass_for_learning(river_town):
+    narrower = river_town.with_changes(rl.Change("capacity", "south-bridge", 0.7))
+    before, after = (rl.user_equilibrium(own).flow for own in (river_town, narrower))
+    weather = np.random.default_rng(0).lognormal(0, 0.05, (160, 1))
+    flows = weather * np.where(np.arange(160)[:, None] < 100, before, after)
+    found = rl.fit(river_town, counted(river_town, flows))
+    assert (found.rate, found.jump_day) == (None, pytest.approx(100, abs=2))
+    assert found.days.max() < 100
+    assert "--changes" in found.verdict()

@@ -16,7 +16,7 @@ from routelearn.errors import InputError
 
 _FIT_KEYS = (
     "rate interval upper_bound reason memory_loss memory_loss_interval habit habit_interval "
-    "critical_rate demand_level noise demand_noise cost_noise evidence"
+    "critical_rate demand_level noise demand_noise cost_noise evidence jump_day jump_link"
 )
 
 
@@ -32,6 +32,11 @@ class OptionalNetwork(NetworkOptions):
     ] = ""
 
 
+def _setting(name: str) -> Any:
+    words = f"Estimate the {name.replace('-', ' ')}, or take it to be 0."
+    return typer.Option(f"--{name}/--no-{name}", help=words, show_default="as the counts decide")
+
+
 def fit(
     source: NetworkOptions,
     observed: Annotated[
@@ -42,10 +47,8 @@ def fit(
         float | None,
         typer.Option(metavar="B", help="For logit: the latest day's weight, if it is known."),
     ] = None,
-    memory_loss: Annotated[
-        bool, typer.Option("--memory-loss", help="Estimate the memory loss too.")
-    ] = False,
-    habit: Annotated[bool, typer.Option("--habit", help="Estimate the habit too.")] = False,
+    memory_loss: Annotated[bool | None, _setting("memory-loss")] = None,
+    habit: Annotated[bool | None, _setting("habit")] = None,
     figure: FigurePath = None,
     as_json: AsJson = False,
 ) -> None:
@@ -57,7 +60,10 @@ def fit(
         game, events = source.load_with_events()
         counts = rl.read_counts(game, observed)
     check_figure(figure)
-    memory_loss = memory_loss or (isinstance(learners, rl.Logit) and smoothing is None)
+    if isinstance(learners, rl.Logit) and smoothing is None:
+        if memory_loss is False:
+            raise InputError("Logit always forgets. Give its --smoothing, or use --rule hedge.")
+        memory_loss = True
     found = rl.fit(game, counts, learners, memory_loss=memory_loss, habit=habit, **events)
     if figure:
         rl.plots.save_figure(rl.plots.fit_figure(found), figure)

@@ -10,7 +10,6 @@ from routelearn.dynamics.tolls import Feedback
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.random import hashed, lognormal, random_key
-from routelearn.numerics.vectors import lanes_where
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
 from routelearn.runtime.steps import Runs, step
@@ -44,7 +43,9 @@ class Supply(Stateful):
     perturbation
         What each tangent vector's costs gain on the next day.
     level_changes
-        Each tangent vector's relative change of the `level`.
+        By link, each tangent vector's relative change of the trips.
+    link_levels
+        If it is set, a further factor on each link's flow, as when the pairs' trips vary apart.
     """
 
     def __init__(self, model: Model, width: int, feedback: Feedback | None, tangents: int) -> None:
@@ -55,7 +56,8 @@ class Supply(Stateful):
         self.variations = [Market(own, *zeros(2, links, width)) for own in self.changes]
         self.slope, self.perturbation = zeros(links, width), zeros(tangents, links, width)
         self.level, self.potential = zeros(2, 1, width)
-        self.level_changes = zeros(tangents, width)
+        self.level_changes = zeros(tangents, links, width)
+        self.link_levels: Runs | None = None
         self.level[:] = self.usual_level = 1.0
         self.today.cost[:] = model.tolled.costs(np.zeros(links))[:, None]
 
@@ -75,9 +77,13 @@ class Supply(Stateful):
         open_links = np.flatnonzero(~self.tolled.network.blocked)
         self.slope[:] = 0.0
         table, today = self.tolled.costs.table, self.today
-        stages: list[Stage] = [_price(table, open_links, today, self.slope, self.potential)]
+        stages: list[Stage] = []
+        if self.link_levels is not None:
+            stages.append(_multiply(self.link_levels, today.flow))
+        stages.append(_price(table, open_links, today, self.slope, self.potential))
         for vector, own in enumerate(self.variations[:tangents]):
-            stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
+            if self.level_changes[vector].any():
+                stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
             stages.append(_vary_prices(self.slope, own, self.perturbation[vector]))
             if self.feedback:
                 stages += self.feedback.varying(today.cost, vector, own.cost, own.paid)
@@ -135,8 +141,14 @@ def _price(table: CostTable, links: Ints, market: Market, slope: Runs, potential
 
 @step
 def _vary_level(flow: Runs, level_change: Runs, change: Runs) -> None:
-    for link in range(len(flow) if lanes_where(abs(level_change) > 0.0) else 0):
-        change[link] += level_change * flow[link]
+    for link in range(len(flow)):
+        change[link] += level_change[link] * flow[link]
+
+
+@step
+def _multiply(factor: Runs, flow: Runs) -> None:
+    for link in range(len(flow)):
+        flow[link] *= factor[link]
 
 
 @step

@@ -20,7 +20,7 @@ from routelearn.runtime.steps import Runs
 # Scores that stay near their course need no new bushes for this many days.
 _DAYS_BETWEEN_REVIEWS = 32
 # An input of 1 moves the flows of habit by about this part.
-_HABIT_UNIT = 0.2
+HABIT_UNIT = 0.2
 
 
 class _Block(NamedTuple):
@@ -49,30 +49,47 @@ class Day:
     """`WIDTH` runs at these `rates`, which begin with these `scores` and can repeat a day.
 
     The inputs are: the change of the scores along each mode; with habit, that of yesterday's flows;
-    and last the logarithm of the demand. The first day may be that after an `empty` network.
+    the `Rest.pair_effects`; and last the logarithm of the demand. The first day may be that after
+    an `empty` network. Unless `uncertain_habit`, yesterday's flows are taken as they were
+    estimated, which is right to first order in the habit and halves the inputs.
 
     Attributes
     ----------
     scores, flows
         The `Modes`, with a row for each input.
+    pairs
+        The inputs of the pairs' effects.
     """
 
     def __init__(
-        self, rests: RestPoints, rest: Rest, rates: Floats, scores: Floats, empty: bool
+        self,
+        rests: RestPoints,
+        rest: Rest,
+        rates: Floats,
+        scores: Floats,
+        empty: bool,
+        uncertain_habit: bool,
     ) -> None:
-        count, self.habit = len(rest.modes.scores), bool(rests.model.populations[0].rule.habit)
-        self.inputs = padded(count * (1 + self.habit) + 1)
+        count, has_habit = len(rest.modes.scores), bool(rests.model.populations[0].rule.habit)
+        self.habit, self._carries_habit = has_habit and uncertain_habit, has_habit
+        self.pairs = count * (1 + self.habit) + np.arange(len(rest.pair_effects))
+        self.inputs = padded(count * (1 + self.habit) + len(self.pairs) + 1)
         self._days = Days(rests, np.ones(WIDTH), "uniform", tangents=self.inputs)
         self.supply, self._group = self._days.supply, self._days.groups[0]
-        self.supply.level_changes[-1] = 1.0
+        self.supply.level_changes[-1], self._pair_effects = 1.0, rest.pair_effects
+        if len(self.pairs):
+            self.supply.level_changes[self.pairs] = rest.pair_effects[..., None]
+            self.supply.link_levels = zeros(*self._group.flow.shape)
         self._begin(rates, scores, rest.cost, empty)
         self.scores, self.flows = map(self._rows, rest.modes)
         self._modes = [tuple(map(self._rows, rest.modes.on(self._group.routes)))]
         if self.habit:
-            unit = _HABIT_UNIT * np.linalg.norm(rest.modes.scores * rest.flow, axis=1)[:, None]
+            unit = HABIT_UNIT * np.linalg.norm(rest.modes.scores * rest.flow, axis=1)[:, None]
             unit = np.maximum(unit, 1e-3 * unit.max())
             modes = rest.modes.flows * unit, rest.modes.scores / unit
             self._modes.append(tuple(self._rows(own, count) for own in modes))
+        elif has_habit:
+            self._modes.append((np.zeros_like(self.flows),) * 2)
         self._transition = zeros(self.inputs, self.inputs, WIDTH)
         self._bind()
         self._plain = self._full = Program([])
@@ -122,6 +139,15 @@ class Day:
         self._projecting.run()
         return self._transition
 
+    def habit_by_scores(self) -> Runs:
+        """By (input, input): the habits, were yesterday's choice that of today's scores."""
+        self.linearise(zeros(self.inputs, WIDTH))
+        chosen = self._group.changes / (1 - self._group.rule.habit)
+        chosen[~self.scores.any(axis=1)] = 0.0
+        found = np.einsum("il,klr->ikr", self._modes[1][1], chosen)
+        self._move(self._states, zeros(self.inputs, WIDTH))
+        return found
+
     def move_on(self, inputs: Floats) -> None:
         """Add these `inputs` to tomorrow's state."""
         self._move([block.state for block in self._blocks], inputs)
@@ -138,12 +164,14 @@ class Day:
     def _run(self, program: Program, inputs: Floats) -> None:
         self._move(self._states, inputs)
         self.supply.level[0] = self.supply.usual_level * np.exp(inputs[-1])
+        if self.supply.link_levels is not None:
+            self.supply.link_levels[:] = np.exp(self._pair_effects.T @ inputs[self.pairs])
         program.run(self._day, self._day + 1)
 
     def _move(self, states: Sequence[Floats], inputs: Floats) -> None:
         for block, state in zip(self._blocks, states, strict=True):
             np.add(state, block.along @ inputs, out=block.state)
-        if self.habit:
+        if self._carries_habit:
             np.maximum(self._group.flow, 0.0, out=self._group.flow)
 
     def _begin(self, rates: Floats, scores: Floats, cost: Floats, empty: bool) -> None:

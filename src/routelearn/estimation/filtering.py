@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.dynamics.rest import RestPoints
-from routelearn.estimation.day import Day
+from routelearn.estimation.day import HABIT_UNIT, Day
 from routelearn.estimation.kalman import WEEK, Kalman, product
 from routelearn.estimation.modes import Rest
 from routelearn.estimation.series import Series
@@ -43,6 +43,8 @@ class Parameters(NamedTuple):
     """The daily change of a counter's bias."""
     reversion: Any
     """Without learning: the part of their way back that the scores go in a day."""
+    pair_variance: Any
+    """That of the relative noise on each pair's trips, beyond what all pairs share."""
     memory_loss: Any
     habit: Any
     persistence: Any
@@ -79,6 +81,8 @@ class Track(NamedTuple):
         By (day, mode): what the scores gain beyond the model's costs.
     demand, level, level_variance
         The logarithm of each day's demand, and that of the usual demand.
+    biases
+        By counter, its relative bias at the end.
     rounds
         How often each day was linearised.
     """
@@ -92,6 +96,7 @@ class Track(NamedTuple):
     demand: Floats
     level: Floats
     level_variance: Floats
+    biases: Floats
     rounds: Ints
 
 
@@ -99,11 +104,17 @@ class Filter:
     """One pass over the counts, for `WIDTH` sets of `parameters` that share their rule."""
 
     def __init__(
-        self, rests: RestPoints, series: Series, rest: Rest, start: Start, parameters: Parameters
+        self,
+        rests: RestPoints,
+        series: Series,
+        rest: Rest,
+        start: Start,
+        parameters: Parameters,
+        uncertain_habit: bool,
     ) -> None:
         self._series, self._parameters, self._modes = series, parameters, len(rest.modes.scores)
         scores = start.scores * parameters.rate / start.rate if start.rate else start.scores
-        self._day = Day(rests, rest, parameters.rate, scores, not start.doubt)
+        self._day = Day(rests, rest, parameters.rate, scores, not start.doubt, uncertain_habit)
         trends = self._modes * bool(parameters.score_bias.any())
         self._kalman = Kalman(self._day.inputs, len(series.links), trends, _KEPT_BIAS)
         self._shift, self._offset = zeros(*self._kalman.mean.shape), zeros(self._modes, WIDTH)
@@ -147,7 +158,8 @@ class Filter:
         doubt = np.einsum("i,j,ijr->r", weights, weights, kalman.covariance[week, week])
         corrections[: trends.shape[1]] += trends.sum(axis=0)
         scores = total / calm, first + self._day.as_scores(corrections)
-        return Track(error, variance, fitted, *scores, trends, demands, usual, doubt, used)
+        ends = usual, doubt, kalman.mean[kalman.biases]
+        return Track(error, variance, fitted, *scores, trends, demands, *ends, used)
 
     def _iterate(self, rounds: int, may_stop: bool) -> int:
         """Linearise the day ever nearer to where its counts put it. Returns the rounds taken."""
@@ -206,8 +218,16 @@ class Filter:
         kalman, own, flows = self._kalman, self._parameters, self._day.flows
         covariance, demand = kalman.covariance, kalman.demand
         covariance[: demand + 1, : demand + 1] = start.doubt**2 * (flows @ flows.T)[..., None]
-        habits = np.arange(self._modes, self._modes * (1 + self._day.habit))
-        covariance[habits, habits] = bool(start.doubt)
+        if self._day.habit and start.doubt:
+            # Yesterday's flows differ from today's choice only by the traffic's own swing. A prior
+            # that left them free would count against habit, by up to ten units of log-likelihood.
+            self._day.turn_to(self._series.first)
+            inputs, habits = slice(kalman.inputs), np.arange(self._modes, 2 * self._modes)
+            tied = np.eye(kalman.inputs)[..., None] + self._day.habit_by_scores()
+            moved = np.einsum("ijr,jkr->ikr", tied, covariance[inputs, inputs])
+            covariance[inputs, inputs] = np.einsum("ikr,lkr->ilr", moved, tied)
+            covariance[habits, habits] += min(self._series.swing / HABIT_UNIT, 1.0) ** 2
+        covariance[self._day.pairs, self._day.pairs] = own.pair_variance
         week = _LEVEL_DOUBT**2 + _WEEKDAY_DOUBT**2 * np.eye(WEEK)
         both, weekday = slice(demand, demand + 1 + WEEK), [0, *range(WEEK)]
         covariance[both, both] = week[np.ix_(weekday, weekday)][..., None]
@@ -236,7 +256,10 @@ class Filter:
         self._correct, self._sample = Program([observe, *kalman.correct]), Program(kalman.draw)
         self._condition = Program(kalman.condition)
         flows = per_run(self._day.flows, WIDTH)
-        shaken, shock = zeros(*flows.shape), own.demand_noise**2 * (1 - own.persistence**2)
+        (inputs, links), pairs = flows.shape[:2], self._day.pairs
+        shaken = zeros(inputs, links + len(pairs), WIDTH)
+        shaken[pairs, links + np.arange(len(pairs))] = np.sqrt(own.pair_variance)
+        shock = own.demand_noise**2 * (1 - own.persistence**2)
         self._advance = Program(
             [
                 _shake(flows, own.score_noise, supply.today.paid, shaken),

@@ -1,6 +1,8 @@
 """`fit`: the learning rate from daily link counts, if they bear one out."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -11,13 +13,16 @@ from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError
+from routelearn.estimation.breaks import find_break
 from routelearn.estimation.filtering import Track
 from routelearn.estimation.kalman import WILD
 from routelearn.estimation.likelihood import Point
-from routelearn.estimation.search import SIGNIFICANT, Candidate, with_learning, without_learning
-from routelearn.estimation.series import Series
-from routelearn.estimation.state_space import MOST_ROUNDS, NAMES, StateSpace, cost_noise
+from routelearn.estimation.rivals import Weighed, misfits, weighed
+from routelearn.estimation.search import SIGNIFICANT, with_learning, without_learning
+from routelearn.estimation.series import FEWEST_DAYS, Series
+from routelearn.estimation.state_space import MOST_ROUNDS, SETTINGS, StateSpace, cost_noise
 from routelearn.estimation.wording import beside_critical, with_interval
+from routelearn.game.changes import in_force
 from routelearn.game.game import RoutingGame
 from routelearn.linear.stability import stability
 from routelearn.numerics.arrays import Floats, Ints
@@ -27,10 +32,12 @@ from routelearn.runtime.interrupts import interruptible
 if TYPE_CHECKING:
     import pandas as pd
 
-# Learning must make the counts e^8, or 3,000, times as likely as they are without it.
-_CLEAR_GAIN = 8.0
+# Learning must make the counts e^5, or 150, times as likely as they are without it.
+_CLEAR_GAIN = 5.0
+# Without learning, they must be so much likelier for the model with it to give no bound.
+_CLEAR_LOSS = 8.0
 # An interval whose ends differ by more than this factor is no estimate.
-_WIDEST_INTERVAL = 4.0
+_WIDEST_INTERVAL = 6.0
 # Errors that repeat by more than this, and significantly, are no noise.
 _MOST_CORRELATION = 0.2
 # If more of the counts than this are wild, it is the model that is wrong.
@@ -43,6 +50,10 @@ _MOST_UNSETTLED = 0.8
 _FURTHEST_LEVEL = 3.0
 # The demand is taken to be the file's unless it is this far off, and by 3 standard errors.
 _SAME_LEVEL = 0.02
+# A jump may have begun so many days before it is clearest.
+_DAYS_OF_DOUBT = 5
+# If the counters are biased by more than this on average, the fitted demand is not the counted one.
+_MOST_COMMON_BIAS = 0.1
 # Up to this many routes a list is as quick as bushes, and holds them all from the first day.
 _FEW_ROUTES = 300
 
@@ -68,6 +79,9 @@ class Fit:
         and, if there is a rate, of a link's cost as travellers see it.
     evidence
         The log-likelihood with learning, less that without.
+    jump_day, jump_link
+        Where the counts jump as if the network had changed, if they do. Only the days before that
+        are fitted.
     days, links, counts, fitted
         The days that were fitted, the positions of the counted links, and both flows by (day,
         link). A fitted flow is the one expected from the counts up to that day.
@@ -92,6 +106,8 @@ class Fit:
     cost_noise: float | None = None
     evidence: float | None = None
     reason: str | None = None
+    jump_day: int | None = None
+    jump_link: Hashable | None = None
 
     def __repr__(self) -> str:
         return self.verdict()
@@ -115,6 +131,12 @@ class Fit:
                 f"The noise is {self.noise:.1%} on a count, {self.demand_noise:.1%} on a day's "
                 f"demand, and {self.cost_noise:.1%} on the costs that travellers see.",
             ]
+        if self.jump_day is not None:
+            lines.append(
+                f"The counts jump on about day {self.jump_day}, most of all on link "
+                f"{self.jump_link}, as if the network had changed. Only the days before that are "
+                "fitted; give the change (--changes) to fit them all."
+            )
         if self.demand_level != 1:
             lines.append(
                 f"The counts put the demand at {self.demand_level:.3g} times the network's, and "
@@ -129,8 +151,8 @@ def fit(
     counts: "pd.DataFrame",
     rule: Learners = None,
     *,
-    memory_loss: bool = False,
-    habit: bool = False,
+    memory_loss: bool | None = None,
+    habit: bool | None = None,
     **options: Unpack[Options],
 ) -> Fit:
     """Estimate the travellers' learning rate from daily link counts.
@@ -149,7 +171,8 @@ def fit(
     rule
         `Hedge` (the default) or `Logit`, with the settings that are known.
     memory_loss, habit
-        Whether to estimate these too. The memory loss of `Logit` is its smoothing.
+        Whether to estimate these too, or to take the rule's. By default, one that is 0 in the rule
+        is estimated if the counts call for it. The memory loss of `Logit` is its smoothing.
     **options
         Known `changes` such as a closure, the route set, tolls without a memory, and the gap: see
         `Options`. Changes number the days as the file of counts does, or from its first date.
@@ -171,7 +194,10 @@ def fit(
     """
     model = _checked(Model.with_events(game, rule, **options))
     series = Series(model.game, counts, bool(model.changes))
-    settings = [name for name, own in (("memory_loss", memory_loss), ("habit", habit)) if own]
+    asked = dict(zip(SETTINGS, (memory_loss, habit), strict=True))
+    known = dict(zip(SETTINGS, (model.forgets, model.populations[0].rule.habit), strict=True))
+    settings = [name for name in SETTINGS if asked[name]]
+    open_ = [name for name in SETTINGS if asked[name] is None and not known[name]]
     critical = stability(model.replace(changes=None)).critical_rate
     equilibrium = best_equilibrium(model.tolled, model.gap)
     usual = equilibrium.flow[series.counted].sum()
@@ -181,31 +207,46 @@ def fit(
 
     scale = critical or model.game.demand.total / equilibrium.total_cost
     level = 1.0 if abs(level - 1) < 2 * _SAME_LEVEL else level
-    space = StateSpace(model, series, scale, level, settings)
-    found, candidates = _unfitted(model, series, critical), with_learning(space)
-    best = candidates[0].best
-    if not np.isfinite(best.value):
+    found = _unfitted(model, series, critical)
+    space_with = partial(StateSpace, model, series, scale, level)
+    candidates = with_learning(space_with(settings))
+    # A jump matters only if the model cannot make it without wrong costs or biased counters.
+    if misfits(candidates[0]):
+        known_days = [day - series.first for day in in_force(model.changes) if day]
+        if jump := find_break(candidates[0].space.series, known_days):
+            day = int(series.days[0]) + jump.day
+            refit = partial(fit, model, memory_loss=memory_loss, habit=habit)
+            return _before(found, counts, day, jump.link, refit)
+    chosen = (weighing := weighed(candidates, space_with, open_)).chosen
+    if not np.isfinite(chosen.best.value):
         return replace(found, reason="The model cannot follow them at any rate.")
-    still = without_learning(space, best)
-    found = replace(found, evidence=best.value - still.value)
-    return _judged(found, space, candidates, still, settings)
+    still = without_learning(chosen.space, chosen.best)
+    found = replace(found, evidence=chosen.best.value - still.value)
+    return _judged(found, weighing, still)
 
 
-def _judged(
-    found: Fit, space: StateSpace, candidates: list[Candidate], still: Point, settings: list[str]
+def _before(
+    found: Fit, counts: "pd.DataFrame", day: int, link: int, refit: Callable[["pd.DataFrame"], Fit]
 ) -> Fit:
-    def end(name: str, side: int) -> float:
-        """The interval holds those of all the pasts that the counts leave open."""
-        at, index = best.at.copy(), NAMES.index(name)
-        beyond = (own for own in candidates if side * (own.best.at[index] - at[index]) >= 0)
-        at[index] = side * max(side * own.interval_end(top, index, side) for own, top, _ in beyond)
-        unbounded = index == 0 and at[0] >= candidates[0].surface.high[0]
-        return np.inf if unbounded else _value(space, at, name)
+    """The fit of the days before the counts on that `link` jump, on about that `day`."""
+    earlier = counts[counts["day"] < day - _DAYS_OF_DOUBT]
+    if earlier["day"].nunique() >= FEWEST_DAYS:
+        found = refit(earlier)
+    else:
+        found = replace(found, reason="Too few days come before a jump.")
+    if found.jump_day is not None:
+        return found
+    return replace(found, jump_day=day, jump_link=found.game.network.link_ids[link])
 
-    best, series = candidates[0].best, space.series
+
+def _judged(found: Fit, weighing: Weighed, still: Point) -> Fit:
+    chosen, end = weighing.chosen, weighing.interval_end
+    space, settings = chosen.space, [name for name in SETTINGS if name in chosen.free]
+
+    best, series = chosen.best, space.series
     gain, (own, model, _, track, _) = best.value - still.value, best.details
-    found = _described(found, series, best if gain > -_CLEAR_GAIN else still)
-    if gain <= -_CLEAR_GAIN:
+    found = _described(found, series, best if gain > -_CLEAR_LOSS else still)
+    if gain <= -_CLEAR_LOSS:
         return replace(
             found, reason="The flows are at rest but for noise, or fit better without learning."
         )
@@ -221,7 +262,7 @@ def _judged(
         found = replace(found, rate=float(own.rate), interval=(low, high), cost_noise=noise)
         for name in settings:
             ends = end(name, -1), end(name, +1)
-            fields: dict[str, Any] = {name: _value(space, best.at, name), f"{name}_interval": ends}
+            fields: dict[str, Any] = {name: weighing.value(best.at, name), f"{name}_interval": ends}
             found = replace(found, **fields)
     level = float(track.level[0])
     if abs(level) > max(_SAME_LEVEL, 3 * np.sqrt(abs(track.level_variance[0]))):
@@ -230,12 +271,6 @@ def _judged(
         model = varied(space.model if reason else model, "demand_scale", found.demand_level)
         found = replace(found, critical_rate=stability(model.replace(changes=None)).critical_rate)
     return replace(found, reason=reason, upper_bound=high if reason and high < np.inf else None)
-
-
-def _value(space: StateSpace, at: Floats, name: str) -> float:
-    """A setting at its lower bound is 0."""
-    value = float(getattr(space.parameters(at), name))
-    return value if name == "rate" else round(value, 5)
 
 
 def _checked(model: Model) -> Model:
@@ -291,6 +326,9 @@ def _pattern(series: Series, track: Track, noise: float) -> str | None:
     """What in the errors of the predictions is not noise, if anything."""
     if noise > _MOST_NOISE:
         return f"they scatter by {noise:.0%} around it"
+    bias = np.average(track.biases[:, 0], weights=series.typical[series.used])
+    if abs(bias) > _MOST_COMMON_BIAS:
+        return f"it needs {np.exp(-bias):.2g} times the traffic that was counted"
     if np.mean(track.rounds >= MOST_ROUNDS) > _MOST_UNSETTLED:
         return "the flows jump between routes too abruptly to be followed"
     errors, present = track.error[..., 0] / np.sqrt(track.variance[..., 0]), series.present

@@ -31,6 +31,7 @@ _MOST_CYCLES = 63
 _LEAST_ELASTICITY = 0.05
 _NO_MODE = 1e-9
 _SUBSPACE_ROUNDS = 3
+_MOST_PAIR_EFFECTS = 8
 
 
 class Modes(NamedTuple):
@@ -55,13 +56,19 @@ class Modes(NamedTuple):
 
 
 class Rest(NamedTuple):
-    """A logit equilibrium: its scale, link flows and costs, its routes, and its modes."""
+    """A logit equilibrium: its scale, link flows and costs, its routes, and its modes.
+
+    Each row of `pair_effects` is the relative change of the link flows under an independent shock
+    of size 1, when every pair's trips vary on their own. Among many pairs that averages out, and
+    there are no rows.
+    """
 
     logit_scale: float
     flow: Floats
     cost: Floats
     routes: RouteSet
     modes: Modes
+    pair_effects: Floats
 
 
 class Rests(NamedTuple):
@@ -80,11 +87,12 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
     """At about that `rate`. Travellers who forget never get as far as the ties."""
     solver, work = RestPoints(model.replace(rule=Hedge(memory_loss=1))), model.game.work
     point = solver.at(_FEW_DAYS * rate)
+    by_pairs = _pair_effects(point)
     (modes, reach), routes = _modes(point), point.parts[0].loader.routes
     more = modes if isinstance(routes, ListedRoutes) else _cycles(model.game.network) or modes
 
     def rest(days: float, flow: Floats, own: Modes) -> Rest:
-        return Rest(days * rate, flow, model.tolled.costs(flow), routes, own)
+        return Rest(days * rate, flow, model.tolled.costs(flow), routes, own, by_pairs)
 
     young, usual = rest(_FEW_DAYS, point.flow, more), None
     if forgets or work < HUGE:
@@ -98,6 +106,16 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
     # On the largest networks only the ties let origins share enough of their bushes.
     tied = rest(_COUNTLESS_DAYS, point.flow, modes)
     return Rests(young, usual or tied, tied, reach)
+
+
+def _pair_effects(rest: RestPoint) -> Floats:
+    loader, volume = rest.parts[0].loader, rest.model.game.demand.volume
+    if not isinstance(loader.routes, ListedRoutes) or len(volume) == 1:
+        return np.zeros((0, len(rest.flow)))
+    everywhere, alone = np.ones(len(rest.flow), bool), np.diag(volume)[..., None]
+    flows = np.array([loader.passing(everywhere, trips)[0][:, 0] for trips in alone])
+    mixes = np.linalg.svd(flows, full_matrices=False)[0].T[:_MOST_PAIR_EFFECTS]
+    return mixes @ flows / np.where(rest.flow > 0, rest.flow, 1.0)
 
 
 def _cycles(network: Network) -> Modes | None:

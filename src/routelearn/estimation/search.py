@@ -19,7 +19,6 @@ from routelearn.estimation.state_space import (
     HIGH,
     MOST_ROUNDS,
     NAMES,
-    NO_LEARNING,
     SMALL_RATE,
     STRIDE,
     Starter,
@@ -40,7 +39,7 @@ _MOST_RESTARTS, _MOST_HINDSIGHTS = 4, 12
 # Runs at rates within this part have similar pasts. A new start must gain so much likelihood.
 _NEARBY, _WORTH_HINDSIGHT = 0.06, 2.0
 # Where costs are wrong and counters seem biased by more than this, other routes may be in use.
-_MISFIT = 0.005
+MISFIT = 0.005
 # Counts that swing by more than this make the likelihood rough, so these grids are scanned too.
 _WILD_SWING, _SPACINGS = 0.15, (1.0, 1.1, 1.2)
 # The standard deviation of a link's first score. With more, the first days are hard to linearise.
@@ -54,11 +53,17 @@ _OUT_OF_REACH = 20.0
 
 
 class Candidate(NamedTuple):
-    """The likelihood under one past, its maximum, and that less what wrong costs gain by chance."""
+    """The likelihood under one past, its maximum, and that less what wrong costs gain by chance.
+
+    The surface is that of `space`, from this `start`, over the parameters that are `free`.
+    """
 
     surface: Surface
     best: Point
     merit: float
+    space: StateSpace
+    start: Start | Starter
+    free: Collection[str]
 
 
 def with_learning(space: StateSpace) -> list[Candidate]:
@@ -77,20 +82,21 @@ def with_learning(space: StateSpace) -> list[Candidate]:
             at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)[1]
             found.append(_far_from_rest(space, at, None))
     best, *others = sorted(found, key=lambda own: -own.merit)
-    return [best, *(own for own in others if not _is_ruled_out(own, best))]
+    return [best, *(own for own in others if not is_ruled_out(own, best))]
 
 
 def without_learning(space: StateSpace, learning: Point) -> Point:
     """The best that can be done if route choice wavers, but pays no heed to costs."""
     rest = learning.details.rest
-    surface = space.surface(rest, _typical(space, learning), NO_LEARNING, _SCAN_ROUNDS)
+    free = space.free_without_learning
+    surface = space.surface(rest, _typical(space, learning), free, _SCAN_ROUNDS)
     first, reversion = coordinates(FIRST), NAMES.index("reversion")
     at = np.maximum(learning.at, first - 1)
     at[reversion] = first[reversion]
     return surface.maximum(at, rival=learning.value - _OUT_OF_REACH)
 
 
-def _is_ruled_out(other: Candidate, best: Candidate) -> bool:
+def is_ruled_out(other: Candidate, best: Candidate) -> bool:
     """Vuong's test, which holds even if neither is the truth: a few odd days rule nothing out."""
     if not np.isfinite(other.merit):
         return True
@@ -114,7 +120,7 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
     own = first.details.parameters
     if tied is not usual and not large:
         found.append(_from_rest(space, tied, first.at))
-    if own.score_bias and own.bias > _MISFIT and young.modes is not usual.modes:
+    if own.score_bias and own.bias > MISFIT and young.modes is not usual.modes:
         found.append(_from_rest(space, young, first.at, restarts=1))
     if own.score_bias and tied is not usual:
         like = max(found, key=lambda one: one.merit).best
@@ -147,8 +153,8 @@ def _from_rest(
     surface = space.surface(rest, start, _right_costs(space), MOST_ROUNDS)
     plain = surface.maximum(best.at, rival=merit, hope=2)
     if plain.value > merit:
-        return _candidate(space, start, _right_costs(space), plain)
-    return _candidate(space, start, space.free, best)._replace(merit=merit)
+        return candidate(space, start, _right_costs(space), plain)
+    return candidate(space, start, space.free, best)._replace(merit=merit)
 
 
 def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candidate:
@@ -164,13 +170,13 @@ def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candida
             earlier, at, details = point.value, point.at, point.details
             scores = per_run(details.track.hindsight[:, 0], WIDTH)
             start = Start(scores, _DOUBT, space.level, rate=float(details.parameters.rate))
-        if like and point.details.parameters.bias > _MISFIT:
+        if like and point.details.parameters.bias > MISFIT:
             at = like.at  # The upheaval was another, and has led the rate astray.
         elif abs(at[0] - begun[0]) < _NEARBY:
             break
     point, start = max(found, key=lambda own: own[0].value)
     best = space.surface(rest, start, free, MOST_ROUNDS).maximum(point.at)
-    return _candidate(space, start, free, best)
+    return candidate(space, start, free, best)
 
 
 def _from_the_first_day(space: StateSpace) -> Candidate:
@@ -182,7 +188,7 @@ def _from_the_first_day(space: StateSpace) -> Candidate:
         surface = _smoothed(space.surface(rest, start, free, MOST_ROUNDS, days))
         at, days = surface._replace(most_steps=4).maximum(at).at, max(days + 1, days * 3 // 2)
     best = _smoothed(space.surface(rest, start, free, MOST_ROUNDS)).maximum(at)
-    found = _candidate(space, start, free, best)
+    found = candidate(space, start, free, best)
     return found._replace(surface=_smoothed(found.surface))
 
 
@@ -193,12 +199,13 @@ def _smoothed(surface: Surface) -> Surface:
     return surface._replace(low=low)
 
 
-def _candidate(
+def candidate(
     space: StateSpace, start: Start | Starter, free: Collection[str], best: Point
 ) -> Candidate:
+    """The one whose maximum is `best`."""
     # With each day's rounds fixed the likelihood is smooth, as its profile needs.
     surface = space.surface(best.details.rest, start, free, best.details.track.rounds)
-    return Candidate(surface, best, best.value)
+    return Candidate(surface, best, best.value, space, start, free)
 
 
 def _right_costs(space: StateSpace) -> list[str]:

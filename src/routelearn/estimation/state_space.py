@@ -20,16 +20,19 @@ from routelearn.runtime.program import WIDTH
 from routelearn.runtime.progress import report_progress
 
 NAMES = Parameters._fields
-_LEARNING, NO_LEARNING = NAMES[:7], ("score_noise", *NAMES[3:8])
+SETTINGS = "memory_loss", "habit"
+_NOISES = "score_noise", "demand_noise", "count_noise", "bias", "drift"
 
 # The first three are in units of the typical rate. With no memory loss or habit at all the engine
 # would keep other routes or less state, so a fitted one stays just above 0.
-_LOW = Parameters(1e-3, 1e-5, 1e-5, 1e-5, 1e-4, 1e-4, 1e-6, 0.0, 1e-6, 1e-6, 0.0)
-HIGH = Parameters(1e3, 30.0, 3.0, 0.5, 1.0, 0.5, 0.1, 1.0, 0.999, 0.95, 0.0)
-FIRST = Parameters(1.0, 0.1, 0.03, 0.04, 0.025, 0.01, 3e-4, 0.3, 0.05, 0.1, 0.0)
-STRIDE = Parameters(0.4, 1.2, 2.0, 1.2, 1.2, 2.5, 2.5, 0.4, 0.15, 0.2, 1.0)
+_LOW = Parameters(1e-3, 1e-5, 1e-5, 1e-5, 1e-4, 1e-4, 1e-6, 0.0, 0.0, 1e-6, 1e-6, 0.0)
+HIGH = Parameters(1e3, 30.0, 3.0, 0.5, 1.0, 0.5, 0.1, 1.0, 25.0, 0.999, 0.95, 0.0)
+FIRST = Parameters(1.0, 0.1, 0.03, 0.04, 0.025, 0.01, 3e-4, 0.3, 0.1, 0.05, 0.1, 0.0)
+STRIDE = Parameters(0.4, 1.2, 2.0, 1.2, 1.2, 2.5, 2.5, 0.4, 1.0, 0.15, 0.2, 1.0)
 # Noises are searched as logarithms. So is the rate, but below this it is taken as it is.
 _LOGARITHMIC, SMALL_RATE = slice(1, 7), 0.3
+# The variance of the noise on a pair's trips is searched in this unit.
+_PAIR_VARIANCE = 0.05**2
 _DIFFERENCE, _PRECISION = 1e-6, 0.25
 
 MOST_ROUNDS = 5
@@ -73,8 +76,10 @@ class StateSpace:
 
     Attributes
     ----------
-    free
-        The names of the parameters of the fullest model with learning.
+    free, free_without_learning
+        The names of the parameters of the fullest model with learning, and of that without.
+    uncertain_habit
+        As for `Day`, for the surfaces that are made from now on.
     persistence
         That of the demand, for the surfaces that are made from now on.
     """
@@ -82,10 +87,15 @@ class StateSpace:
     def __init__(
         self, model: Model, series: Series, scale: float, level: float, settings: Collection[str]
     ) -> None:
-        self.model, self.level, self.free = model, level, (*_LEARNING, *settings)
+        self.model, self.level, self.uncertain_habit = model, level, True
         self._scale, self._unit = scale, scale * _cost_weight(model)
         usual = varied(model.replace(changes=None), "demand_scale", level)
         self.rests = rests(usual, self._unit, model.forgets or "memory_loss" in settings)
+        noises = (*_NOISES, "pair_variance")[
+            : len(_NOISES) + bool(len(self.rests.usual.pair_effects))
+        ]
+        self.free = "rate", "score_bias", *noises, *settings
+        self.free_without_learning = "reversion", *noises
         self.series = series.most_telling(self.rests.reach)
         self.persistence, self._solver, self._passes = 0.2, RestPoints(model), count(1)
 
@@ -95,13 +105,14 @@ class StateSpace:
         values[..., 0] = SMALL_RATE * np.sinh(at[..., 0]) * self._scale
         values[..., _LOGARITHMIC] = np.exp(at[..., _LOGARITHMIC])
         values[..., 1:3] *= self._unit
+        values[..., NAMES.index("pair_variance")] *= _PAIR_VARIANCE
         values *= [name in free for name in NAMES]
         values[..., -1] = self.persistence
         return Parameters(*np.ascontiguousarray(values.T))
 
     def values(self, rest: Rest, start: Starter, at: Floats, rounds: int, days: int) -> Floats:
         """The log-likelihood of the first `days`, for each of `WIDTH` rows of coordinates."""
-        track = self._pass(rest, start, at, self.free, rounds, days)[1]
+        track = self._pass(rest, start, at, self.free, rounds, days, self.uncertain_habit)[1]
         return self._terms(track).daily.sum(axis=0)
 
     def surface(
@@ -114,16 +125,28 @@ class StateSpace:
     ) -> Surface:
         """The log-likelihood of all days or the first few, along the modes of that `rest`."""
         moves = np.isin(NAMES, list(free))
-        # The runs that go side by side share a rule, so each of its settings takes another pass.
-        beside, apart = np.split(np.flatnonzero(moves), [moves[: NAMES.index("memory_loss")].sum()])
+        uncertain_habit, is_setting = self.uncertain_habit, np.isin(NAMES, SETTINGS)
+        # One run is at the point itself, and the others beside it give a derivative each. They
+        # share a rule, so each of its settings takes a pass of its own.
+        beside = np.flatnonzero(moves & ~is_setting)
+        first, *others = np.split(beside, range(WIDTH - 1, len(beside), WIDTH - 1))
 
         def evaluate(point: Floats) -> Point:
-            at = np.tile(point, (WIDTH, 1))
-            at[1 + np.arange(len(beside)), beside] += _DIFFERENCE
-            model, track = self._pass(rest, start, at, free, rounds, days)
-            terms = [[own[..., : 1 + len(beside)] for own in self._terms(track)]]
-            for shift in _DIFFERENCE * np.eye(len(NAMES))[apart]:
-                other = self._pass(rest, start, at + shift, free, track.rounds, days)[1]
+            def shifted(indices: Ints) -> Floats:
+                at = np.tile(point, (WIDTH, 1))
+                at[1 + np.arange(len(indices)), indices] += _DIFFERENCE
+                return at
+
+            def filtered(at: Floats, rounds: int | Ints) -> tuple[Model, Track]:
+                return self._pass(rest, start, at, free, rounds, days, uncertain_habit)
+
+            model, track = filtered(shifted(first), rounds)
+            terms = [[own[..., : 1 + len(first)] for own in self._terms(track)]]
+            for indices in others:
+                other = filtered(shifted(indices), track.rounds)[1]
+                terms.append([own[..., 1 : 1 + len(indices)] for own in self._terms(other)])
+            for shift in _DIFFERENCE * np.eye(len(NAMES))[moves & is_setting]:
+                other = filtered(shifted(first) + shift, track.rounds)[1]
                 terms.append([own[..., :1] for own in self._terms(other)])
             joined = _Terms(*(np.concatenate(own, axis=-1) for own in zip(*terms, strict=True)))
             daily = joined.daily[:, 0]
@@ -157,6 +180,7 @@ class StateSpace:
         free: Collection[str],
         rounds: int | Ints,
         days: int | None,
+        uncertain_habit: bool,
     ) -> tuple[Model, Track]:
         done = next(self._passes)
         report_progress("Fit", done, max(done + 3, 30))
@@ -165,7 +189,7 @@ class StateSpace:
         start = start if isinstance(start, Start) else start(solver, own)
         # A run that loses track of the counts may overflow. Its likelihood is then 0.
         with np.errstate(all="ignore"):
-            kalman = Filter(solver, self.series, rest, start, own)
+            kalman = Filter(solver, self.series, rest, start, own, uncertain_habit)
             return solver.model, kalman.run(days or self.series.span, rounds)
 
     def _terms(self, track: Track) -> _Terms:

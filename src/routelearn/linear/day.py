@@ -27,6 +27,7 @@ class LinearDay:
         self._plain = days.prepare()
         for group in days.groups:
             group.choice_perturbation = np.zeros_like(group.changes[:1])
+        days.supply.level_changes[0] = 1.0  # A stage that could only add 0 would be left out.
         days.follow(1)
         self._with_tangent = days.prepare()
         self._states = [part[:, 0] for part in days.state_parts().values()]

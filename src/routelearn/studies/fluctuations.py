@@ -109,7 +109,7 @@ def fluctuations(
 def _simulated(rests: RestPoints, model: Model, rate: float, start: str) -> Floats:
     """The deviations of a few runs from rest, and NaN on the links where those disagree."""
     plan, model = Plan(_DAYS, 0, np.zeros(0, int), start), model.without_starts()
-    seeds = _RUNS * (model.seed % 2**60) + np.arange(_RUNS)
+    seeds = [_RUNS * (model.seed % 2**60) + run for run in range(_RUNS)]
     runs = [run_alone(rests.sharing(model.replace(seed=seed)), rate, plan) for seed in seeds]
     deviations = np.array([run.flow_deviation for run in runs])
     means, pooled = [run.late_mean_flow for run in runs], np.sqrt(np.mean(deviations**2, axis=0))

@@ -1,0 +1,49 @@
+"""Find the day on which the counts jump, as when a road changes without the model's knowing."""
+
+import warnings
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.stats import median_abs_deviation
+
+from routelearn.estimation.series import Series
+
+# The means of so many days before and after are compared. It is even, so that a flip drops out.
+_WINDOW = 10
+# The two counters that jump most must do so by this many standard deviations of such differences.
+_CLEAR_JUMP = 4.5
+# The least standard deviation that is believed, as for a link that is mostly empty.
+_FINEST = 2e-3
+# Traffic may take so many days to answer a change that the model knows.
+_AFTERMATH = 30
+
+
+class Break(NamedTuple):
+    """The first day after a jump, counted from the first count, and the link that jumps most."""
+
+    day: int
+    link: int
+
+
+def find_break(series: Series, known_days: Collection[int]) -> Break | None:
+    """The clearest jump in how the traffic is divided, away from the days of known changes."""
+    if series.span < 4 * _WINDOW:
+        return None
+    shares = np.where(series.present > 0, series.compressed - series.trend[:, None], np.nan)
+    with warnings.catch_warnings(action="ignore"):  # A window may have no count.
+        means = np.nanmean(sliding_window_view(shares, _WINDOW, axis=0), axis=-1)
+        jumps = means[_WINDOW:] - means[:-_WINDOW]
+        # Slow swings and the counters' noise both set the usual size of such a difference.
+        usual = median_abs_deviation(jumps, scale="normal", nan_policy="omit")
+        least = np.nanmedian(np.abs(np.diff(shares, axis=0)), axis=0) * np.sqrt(2 / _WINDOW)
+        sizes = np.nan_to_num(np.abs(jumps) / np.fmax(usual, least).clip(_FINEST))
+    days = np.arange(len(jumps)) + _WINDOW
+    for known in known_days:
+        sizes[(known - _WINDOW < days) & (days < known + _WINDOW + _AFTERMATH)] = 0.0
+    strength = np.sqrt(np.mean(np.sort(sizes, axis=1)[:, -2:] ** 2, axis=1))
+    if strength.max() < _CLEAR_JUMP:
+        return None
+    row = int(strength.argmax())
+    return Break(int(days[row]), int(series.links[sizes[row].argmax()]))
