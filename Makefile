@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check docs benchmarks
+.PHONY: demo test oldest check docs benchmarks
 
 demo: .venv/.has-routelearn
 	$(BIN)/routelearn analyze city --out city-report
 
 test: .venv/.has-test
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+
+# A quick set of tests, on the lowest version of each dependency that pyproject.toml allows.
+oldest: .venv-oldest/.has-routelearn
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/kernels .venv-oldest/bin/pytest tests/cli/test_smoke.py
+
+.venv-oldest/.has-routelearn: pyproject.toml
+	$(PYTHON) -m venv .venv-oldest
+	sed -n '/^dependencies/,/^]/s/^  "\([^>]*\)>=\([0-9.]*\).*/\1==\2/p' $< > .venv-oldest/pins.txt
+	.venv-oldest/bin/python -m pip install --quiet -c .venv-oldest/pins.txt -e . hypothesis pytest
+	touch $@
 
 check: .venv/.has-dev
 	$(BIN)/ruff check .

@@ -38,9 +38,8 @@ def test_the_rate_and_the_noises_are_recovered_on_sioux_falls(sioux_falls, multi
 
 def test_the_interval_covers_the_truth_in_most_trials(river_town):
     runs = (flows_of(river_town, rate=0.06, days=100, seed=seed, **NOISY) for seed in range(20))
-    fits = [
-        rl.fit(river_town, counted(river_town, own, seed=seed)) for seed, own in enumerate(runs)
-    ]
+    counts = (counted(river_town, own, seed=seed) for seed, own in enumerate(runs))
+    fits = [rl.fit(river_town, own, habit=False, memory_loss=False) for own in counts]
     assert sum(covers(own.interval, 0.06) for own in fits) >= 17
     # Intervals that are neither too narrow nor too wide are about 4 standard deviations long.
     widths, rates = np.transpose([(np.ptp(own.interval), own.rate) for own in fits])
@@ -119,11 +118,11 @@ def test_traffic_that_does_not_learn_gets_no_rate(river_town, kind, seed):
 
 
 def test_slow_learning_gets_an_upper_bound_that_holds(river_town):
-    found = rl.fit(
-        river_town, counted(river_town, flows_of(river_town, rate=0.01, days=40, **NOISY))
-    )
+    counts = counted(river_town, flows_of(river_town, rate=0.01, days=40, **NOISY))
+    found = rl.fit(river_town, counts, habit=False)
     assert found.rate is None
     assert 0.01 < found.upper_bound < found.critical_rate
+    assert rl.fit(river_town, counts).upper_bound > found.upper_bound
     assert "their rate is below" in found.verdict()
 
 
@@ -222,9 +221,8 @@ def test_logit_travellers_are_not_taken_for_more_demand(river_town):
     assert (found.demand_level, found.habit) == (1, None)
     assert covers(found.interval, 0.2 * 0.3)
     assert covers(found.memory_loss_interval, 0.3)
-    assert "times the traffic that was counted" in (
-        rl.fit(river_town, counts, memory_loss=False).reason
-    )
+    wrong = rl.fit(river_town, counts, memory_loss=False)
+    assert (wrong.rate, wrong.demand_level) == (None, 1)
 
 
 def test_the_interval_holds_the_rate_of_travellers_with_a_habit(river_town):

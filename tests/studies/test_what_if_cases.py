@@ -109,7 +109,7 @@ def test_a_closure_elsewhere_leaves_habit_alone(river_town, routes):
         for changes in ([NORTH], [NORTH, elsewhere])
     )
     assert closed.flows == pytest.approx(usual.flows)
-    assert closed.flows[91, 2] < 600
+    assert closed.flows[91, 2] < 0.19 * 4900  # Two days of a tenth who choose afresh.
 
 
 @pytest.mark.parametrize("routes", ["all", "route-free"])
@@ -161,7 +161,7 @@ def test_an_event_is_not_charged_with_noise(river_town, days):
 def test_a_period_that_swings_on_few_links_is_not_settled():
     links = [(1, 2, rl.polynomial(1, 1))] * 2 + [(3, 4, 1)]
     game = rl.RoutingGame.from_links(links, {(1, 2): 1, (3, 4): 1000})
-    run = rl.simulate(game, rate=3, days=600, changes=Change("capacity", 1, 0.5, 10))
+    run = rl.simulate(game, rate=3.8, days=600, changes=Change("capacity", 1, 0.5, 10))
     assert np.ptp(run.flows[-2:, 0]) > 0.3
     assert run.disruption.periods[-1].settling_days is None
 

@@ -16,7 +16,8 @@ from routelearn.errors import InputError
 
 _FIT_KEYS = (
     "rate interval upper_bound reason memory_loss memory_loss_interval habit habit_interval "
-    "critical_rate demand_level noise demand_noise cost_noise evidence jump_day jump_link"
+    "critical_rate demand_level noise demand_noise cost_noise evidence allows_for_habit "
+    "jump_day jump_link"
 )
 
 

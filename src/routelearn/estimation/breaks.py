@@ -33,7 +33,11 @@ def find_break(series: Series, known_days: Collection[int]) -> Break | None:
         return None
     shares = np.where(series.present > 0, series.compressed - series.trend[:, None], np.nan)
     with warnings.catch_warnings(action="ignore"):  # A window may have no count.
-        means = np.nanmean(sliding_window_view(shares, _WINDOW, axis=0), axis=-1)
+        windows = sliding_window_view(shares, _WINDOW, axis=0)
+        # Each mean leaves out its window's highest and lowest count, which may be wild.
+        inner = np.nansum(windows, -1) - np.nanmax(windows, -1) - np.nanmin(windows, -1)
+        counted = np.isfinite(windows).sum(axis=-1)
+        means = np.where(counted > _WINDOW / 2, inner / (counted - 2), np.nan)
         jumps = means[_WINDOW:] - means[:-_WINDOW]
         # Slow swings and the counters' noise both set the usual size of such a difference.
         usual = median_abs_deviation(jumps, scale="normal", nan_policy="omit")

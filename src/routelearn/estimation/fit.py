@@ -79,6 +79,8 @@ class Fit:
         and, if there is a rate, of a link's cost as travellers see it.
     evidence
         The log-likelihood with learning, less that without.
+    allows_for_habit
+        Whether the interval or the bound also holds for any habit that the counts do not rule out.
     jump_day, jump_link
         Where the counts jump as if the network had changed, if they do. Only the days before that
         are fitted.
@@ -106,6 +108,7 @@ class Fit:
     cost_noise: float | None = None
     evidence: float | None = None
     reason: str | None = None
+    allows_for_habit: bool = False
     jump_day: int | None = None
     jump_link: Hashable | None = None
 
@@ -131,6 +134,11 @@ class Fit:
                 f"The noise is {self.noise:.1%} on a count, {self.demand_noise:.1%} on a day's "
                 f"demand, and {self.cost_noise:.1%} on the costs that travellers see.",
             ]
+        if self.allows_for_habit and (self.rate or self.upper_bound):
+            lines.append(
+                "That allows for a habit, which the counts do not call for but cannot rule out. "
+                "With one, the critical rate would be higher too."
+            )
         if self.jump_day is not None:
             lines.append(
                 f"The counts jump on about day {self.jump_day}, most of all on link "
@@ -222,6 +230,7 @@ def fit(
         return replace(found, reason="The model cannot follow them at any rate.")
     still = without_learning(chosen.space, chosen.best)
     found = replace(found, evidence=chosen.best.value - still.value)
+    found = replace(found, allows_for_habit=weighing.with_habit is not None)
     return _judged(found, weighing, still)
 
 

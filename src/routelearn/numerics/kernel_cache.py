@@ -47,8 +47,12 @@ class KernelCache(caching.NullCache):
         if (folder := _folder(self._module, numba.config.CACHE_DIR)) is None:
             return caching.NullCache()
 
-        class Locator(caching.InTreeCacheLocator):
-            # Numba's own folders have names of 50 characters, and Windows allows 259 in all.
+        class Locator(caching._SourceFileBackedLocatorMixin, caching._CacheLocator):
+            """Numba's own folders have names of 50 characters, and Windows allows 259 in all."""
+
+            def __init__(self, function: Any, file: str) -> None:
+                self._py_file, self._lineno = file, function.__code__.co_firstlineno
+
             def get_cache_path(self) -> str:
                 return str(folder)
 
