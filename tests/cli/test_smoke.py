@@ -54,7 +54,12 @@ def test_chaos_is_proved_and_verified(cli_json, tmp_path):
     ("limit", "size", "arguments", "cause"),
     [
         ("RLIMIT_FSIZE", 2000, "equilibrium city --skims s.omx", "Cannot write s.omx"),
-        ("RLIMIT_DATA", 2**31, "simulate braess --rate 0.1 --days 90000000 --keep 90000000", "memory"),
+        (
+            "RLIMIT_DATA",
+            2**31,
+            "simulate braess --rate 0.1 --days 90000000 --keep 90000000",
+            "memory",
+        ),
     ],
 )
 def test_a_full_disk_or_memory_gives_one_message(tmp_path, limit, size, arguments, cause):

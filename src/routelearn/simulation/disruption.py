@@ -224,11 +224,11 @@ class Disruption:
             return [*lines, f"The flows are not seen to stay within 1% of {usual}."]
         lines.append(
             f"Summed over the links, the flows stay within 1% of {usual} from day "
-            f"{last.first_day + days}, after {days:,} days."
+            f"{last.first_day + days}, after {_days(days)}."
         )
         if self.slowest_link is not None:
             link_days = self.link_recovery_days
-            takes = "is not there yet" if link_days is None else f"takes {link_days:,} days"
+            takes = "is not there yet" if link_days is None else f"takes {_days(link_days)}"
             lines[-1] += f" The slowest link, {self.slowest_link}, {takes}."
         return lines
 
@@ -246,3 +246,7 @@ _OF_PERIODS = (
 def _units(name: str, of_cost: str) -> str:
     kind = name.rpartition("_")[2].removesuffix("s")
     return {"cost": of_cost, "day": "day", "trip": "trip"}.get(kind, "1")
+
+
+def _days(count: int) -> str:
+    return f"{count:,} day{'s' * (count != 1)}"

@@ -1,6 +1,6 @@
 """Apply the rule of entry to one group's routes, whether they are bushes or a list."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Arrays, Stateful, required
 
 # The days between two reviews are this part of those since the event.
-_SPACING = 1 / 8
+_SPACING = 1 / 4
 # The score that keeps a route waiting on a list: no run lasts long enough to make it up.
 _OUT_OF_REACH = 1e12
 # The former handicap of a route whose state the rule of entry has not yet set.
@@ -64,7 +64,7 @@ class Admission(Stateful):
         closed = routes.game.network.blocked
         entry.displace(self._game, standing, self._scores(), usual_cost, closed_before, closed)
         self.clock[:] = day, day + 1 if self._group.population.relative_rate else NEVER
-        self._apply(before, usual_cost, closed_before)
+        self._apply(range(len(standing.waiting)), before, usual_cost, closed_before)
 
     def review(self, day: int, cost: Floats) -> bool:
         """Before that `day`, by the `cost` of the day before. Returns whether any link entered."""
@@ -72,9 +72,9 @@ class Admission(Stateful):
         self.clock[1] = day + 1 + int(_SPACING * (day - self.clock[0]))
         before, closed = self._route_handicaps(), self._group.routes.game.network.blocked
         scores, rate = self._scores(), self._group.rate[0]
-        if entered := entry.let_in(self._game, self._standing, scores, cost, rate, closed):
-            self._apply(before, cost, closed)
-        return entered
+        if rows := entry.let_in(self._game, self._standing, scores, cost, rate, closed):
+            self._apply(rows, before, cost, closed)
+        return bool(rows)
 
     def watching(self) -> list[Stage]:
         """The stages to run at the end of each day."""
@@ -136,8 +136,10 @@ class Admission(Stateful):
         handicaps = np.where(self._standing.waiting[cells], np.inf, self._standing.handicap[cells])
         return np.add.reduceat(handicaps, routes.table.start[:-1])
 
-    def _apply(self, before: Floats, cost: Floats, closed_before: Bools) -> None:
-        """Give the routes their new standing. `before` is what `_route_handicaps` gave."""
+    def _apply(
+        self, rows: Iterable[int], before: Floats, cost: Floats, closed_before: Bools
+    ) -> None:
+        """Give the routes the new standing of those `rows`. `before` is as for `_place`."""
         assert self._standing is not None
         if not isinstance(bushes := self._group.routes, Bushes):
             self._place(before, cost, closed_before)
@@ -145,9 +147,9 @@ class Admission(Stateful):
         handicap, waiting, _ = self._standing
         bushes.set_handicaps(handicap, waiting)
         arcs, scores, closed = bushes.arcs, self._scores(), bushes.game.network.blocked
-        for row, origin in enumerate(arcs.pairs.origins):
+        for row in rows:
             score = arcs.of_links(np.where(waiting[row] | closed, np.inf, scores + handicap[row]))
-            order_by_score(arcs.graph, origin, score, bushes.rows.order[row])
+            order_by_score(arcs.graph, arcs.pairs.origins[row], score, bushes.rows.order[row])
         self._upkeep.lay_out_again()
 
     def _place(self, before: Floats, cost: Floats, closed_before: Bools) -> None:

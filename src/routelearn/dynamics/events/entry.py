@@ -4,8 +4,9 @@ A start at rest leaves the links that are dearer there unused, and learning alon
 to find them. So from the first event that moves traffic, those links wait, and:
 
 - trips that lose all their routes take the detour that is cheapest at the costs they are used to;
-- any other waiting link enters after a day on which it was on a cheaper way to its head than the
-  one in use, as if it had had 1% of that way's weight on that day, but with no more than that way;
+- while some cheapest route has a waiting link, any waiting link enters after a day on which it was
+  on a cheaper way to its head than the one in use. It is as if it had had 1% of that way's weight
+  on that day, but it gets no more than that way;
 - no origin's links may form a cycle. A link waits on while it would close one with links that
   carry over 0.1%, and otherwise those wait in its place.
 
@@ -19,11 +20,13 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.rule import NEWCOMER_SHARE
+from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
-from routelearn.numerics.arrays import Bools, Floats
+from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.numerics.compiled import kernel
 from routelearn.routes.bushes.order import HANDICAP
+from routelearn.routes.shortest import in_blocks, known_orders, trees_from
 from routelearn.routes.ways import best_ways, links_towards, lower_labels, order_by_score
 
 UNUSED_LAG = 16.0
@@ -100,10 +103,11 @@ def displace(
 
 def let_in(
     game: RoutingGame, standing: Standing, scores: Floats, cost: Floats, rate: float, closed: Bools
-) -> bool:
-    """Let in the links that were on a cheaper way at this `cost`. Returns whether any were."""
-    graph, changed = game.network.graph, False
-    for row, origin in enumerate(game.demand.pairs.origins):
+) -> list[int]:
+    """Let in the links that were on a cheaper way at this `cost`. Returns the rows that change."""
+    graph, changed = game.network.graph, []
+    for row in _rows_in_want(game, standing.waiting, np.where(closed, np.inf, cost)):
+        origin = game.demand.pairs.origins[row]
         handicap, waiting = standing.handicap[row], standing.waiting[row]
         score, in_play = scores + handicap, (~waiting & ~closed, _destinations(game, row))
         least, saving, leading = _cheaper(graph, origin, score, waiting, *in_play, cost, closed)
@@ -121,9 +125,39 @@ def let_in(
         tails = np.isin(np.arange(len(least)), graph.tail[entering])
         new = entering | links_towards(graph, origin, leading, tails, np.zeros_like(tails))
         if new.any():
-            handicap[new], waiting[new], changed = placed[new], False, True
+            handicap[new], waiting[new] = placed[new], False
+            changed.append(row)
             waiting |= backward
     return changed
+
+
+def _rows_in_want(game: RoutingGame, waiting: Bools, cost: Floats) -> list[int]:
+    """The origins that have a waiting link on the cheapest route to some destination."""
+    graph, pairs, known = game.network.graph, game.demand.pairs, known_orders.get(game)
+    wanting = np.zeros(len(pairs.origins), bool)
+
+    def search(rows: slice) -> None:
+        order = None if known is None else known[rows]
+        via = trees_from(graph, cost, pairs.origins[rows], order).via
+        _find_waiting(graph.tail, pairs, rows.start, via, waiting, wanting)
+
+    in_blocks(search, len(wanting))
+    return np.flatnonzero(wanting).tolist()
+
+
+@kernel
+def _find_waiting(
+    tail: Ints, pairs: Pairs, first_row: int, via: Ints, waiting: Bools, found: Bools
+) -> None:
+    """Walk back from the destinations along each tree in `via`, which is used up by that."""
+    for index in range(len(via)):
+        row = first_row + index
+        for pair in range(pairs.start[row], pairs.start[row + 1]):
+            node = pairs.destination[pair]
+            while via[index, node] >= 0:
+                link = via[index, node]
+                found[row] |= waiting[row, link]
+                via[index, node], node = -1, tail[link]
 
 
 def _destinations(game: RoutingGame, row: int) -> Bools:
