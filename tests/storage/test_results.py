@@ -128,6 +128,28 @@ def test_files_of_format_version_2_open_resume_and_go_on(tmp_path):
     assert onward.flow == pytest.approx(whole.flow, rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("version", "first_day", "onward_flow"),
+    [(2, 0, [10, 5.54e-12, 6.36e-8]), (3, 15, [10, 5.51e-12, 3.585e-12])],
+)
+def test_stored_runs_with_events_resume_and_go_on(tmp_path, version, first_day, onward_flow):
+    """`onward_flow` is where the version that stored the run went on to."""
+    roads = [(1, 2, rl.polynomial(time, 1)) for time in (1, 13, 15)]
+    game, rule, days = rl.RoutingGame.from_links(roads, {(1, 2): 10}), rl.Hedge(habit=0.5), []
+    options = {"rate": 0.05, "days": 60, "keep": 2, "changes": rl.Change("close", 1, None, 5, 24)}
+    shutil.copy(SAMPLES / f"events-{version}.checkpoint", tmp_path / "run.nc.checkpoint")
+    with rl.Checkpoint(tmp_path / "run.nc", resume=True) as kept:
+        run = rl.simulate(
+            game, rule, checkpoint=kept, on_day=lambda n, _: days.append(n), **options
+        )
+    # Version 2 kept no run without the event, so its days are played again.
+    assert days[0] == first_day
+    assert run.flows == pytest.approx(rl.simulate(game, rule, **options).flows, abs=1e-9)
+    stored = rl.open_dataset(SAMPLES / f"events-{version}.nc")
+    onward = rl.simulate(game, rule, rate=0.05, days=5, start=stored)
+    assert onward.flow == pytest.approx(onward_flow, rel=1e-3, abs=0)
+
+
 def test_a_later_format_is_refused(tmp_path):
     xr.Dataset(attrs={"format_version": 99}).to_netcdf(tmp_path / "new.nc", engine="h5netcdf")
     with pytest.raises(rl.InputError, match="version 99"):

@@ -59,6 +59,9 @@ class KernelCache(caching.NullCache):
         class Implementation(caching.CompileResultCacheImpl):
             _locator_classes = (Locator,)
 
+            def get_filename_base(self, fullname: str, abiflags: str) -> str:
+                return _short_digest(super().get_filename_base(fullname, abiflags))
+
         class Files(caching.Cache):
             _impl_class = Implementation
 
