@@ -6,6 +6,10 @@ from .dynamics.model import Options as Options
 from .dynamics.population import Population as Population
 from .dynamics.rule import Rule as Rule
 from .dynamics.rule import Today as Today
+from .dynamics.rules.classical import BNN as BNN
+from .dynamics.rules.classical import Gawron as Gawron
+from .dynamics.rules.classical import Projection as Projection
+from .dynamics.rules.classical import Smith as Smith
 from .dynamics.rules.exp3 import Exp3 as Exp3
 from .dynamics.rules.forel import FoReL as FoReL
 from .dynamics.rules.greedy import Greedy as Greedy

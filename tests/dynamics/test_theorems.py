@@ -9,14 +9,14 @@ from scipy.special import rel_entr
 
 import routelearn as rl
 from routelearn.choice.simplex import SHANNON
-from routelearn.dynamics.tolls import Feedback
+from routelearn.dynamics.feedback import Feedback, ReactingTolls
 
 
 def today(day, rate, cost):
     return rl.Today(day, rate, cost, None, (0,))
 
 
-class Adversary(rl.TollScheme, Feedback):
+class Adversary(ReactingTolls, Feedback):
     """Puts costs of its own choosing in place of the links'."""
 
     name, tangent = "adversary", np.zeros((1, 1, 1))
@@ -26,6 +26,8 @@ class Adversary(rl.TollScheme, Feedback):
 
     def feedback(self, rests, rates, tangents):
         return self
+
+    held = flip_gain = None
 
     def charging(self, cost, paid):
         def strike(day):

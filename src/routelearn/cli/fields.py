@@ -40,7 +40,9 @@ def class_fields(classes: Mapping[str, "ClassResult"]) -> dict[str, Any]:
 
 
 def stability_fields(stability: "Stability") -> dict[str, Any]:
-    fields = picked(stability, "critical_rate unstable_ranges digits reason route_set")
+    fields = picked(
+        stability, "critical_rate bifurcation period unstable_ranges digits reason route_set"
+    )
     fields["links"] = [link._asdict() for link in stability.links]
     if stability.rate is not None:
         fields |= picked(stability, "rate stable critical_demand_scale")

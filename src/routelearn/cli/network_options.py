@@ -99,7 +99,7 @@ class NetworkOptions:
         Path | None,
         _option(
             "A table of link_id,change,value,first_day,last_day. A row without days edits the "
-            "network, and one with days is an event for simulate or fit.",
+            "network, and one with days is an event for simulate, sweep or fit.",
             metavar="FILE",
         ),
     ] = None

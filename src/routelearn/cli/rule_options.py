@@ -43,7 +43,8 @@ class RuleOptions:
     rule: Annotated[
         str | None,
         _option(
-            "hedge, logit, ftrl, rep, mwu, exp3, greedy or replicator.",
+            "hedge, logit, ftrl, rep, mwu, smith, bnn, projection, gawron, exp3, greedy or "
+            "replicator.",
             "NAME",
             show_default="hedge",
         ),
@@ -125,6 +126,10 @@ class RuleOptions:
             ),
             "mwu": (rl.MWU, habit),
             "rep": (rl.REP, habit | {"perturbation": self.perturbation}),
+            "smith": (rl.Smith, habit),
+            "bnn": (rl.BNN, habit),
+            "projection": (rl.Projection, habit),
+            "gawron": (rl.Gawron, habit),
             "exp3": (rl.Exp3, {}),
             "greedy": (rl.Greedy, {}),
             "replicator": (rl.Replicator, {}),

@@ -1,5 +1,6 @@
 """The ``sweep`` and ``attractors`` commands."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby, product
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +14,7 @@ from routelearn.cli.rule_options import DayCount, KnownRate, Rate, RuleOptions, 
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.simulate import FigurePath, Out, Resume, check_figure, checkpoint_for
 from routelearn.errors import InputError, TargetMissed, require_extra
+from routelearn.numerics.digits import plain
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,8 +38,8 @@ def sweep(
         str,
         typer.Option(
             metavar="NAME",
-            help="What varies: rate, demand, both, memory-loss, habit, smoothing, noise, share (of "
-            "the first population) or capacity:LINK (a factor).",
+            help="What varies: rate, demand, both, or any other number, such as habit, noise, "
+            "share (of the first population), toll-cap or capacity:LINK (a factor).",
         ),
     ] = "rate",
     steps: Annotated[int, typer.Option(metavar="N", help="Points along each range.")] = 50,
@@ -65,10 +67,11 @@ def sweep(
     from routelearn.game.labels import link_id_of, route_set_label
 
     rates, along, values = _axes(over, span, demand_range, steps, rate)
-    game, scheme = tolling.with_game(source)
-    arguments = learning.arguments(tolls=scheme)
+    with source.reading():
+        game, events = source.load_with_events()
+        arguments = learning.arguments(tolls=tolling.scheme(game))
     check_figure(figure)
-    model = rl.Model(game, **arguments)
+    model, arguments = rl.Model(game, **arguments), arguments | events
     if relative:
         found = rl.stability(model)
         if found.critical_rate is None:
@@ -87,6 +90,7 @@ def sweep(
     points = _points(result, name, over == "both")
     fields, lines = {"points": points}, _stretches(points, name, over == "both")
     fields["route_set"] = result.route_set
+    lines += [_after_events(point, name) for point in points if events["changes"]]
     lines.append(f"Route set: {route_set_label(result.route_set)}.")
     if name != "rate":
         fields["critical_values"], more = _critical(model, rates[0], along, values)
@@ -101,15 +105,19 @@ def attractors(
     rate: Rate,
     starts: Annotated[int, typer.Option(metavar="N", help="The number of random starts.")] = 20,
     days: DayCount = 2000,
+    figure: FigurePath = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Run from many random starts, and group the runs by where they end."""
     game, scheme = tolling.with_game(source)
     arguments = learning.arguments(tolls=scheme)
+    check_figure(figure)
     with _cluster(scheduler) as client:
         found = rl.attractors(game, rate=rate, starts=starts, days=days, client=client, **arguments)
-    groups = [picked(group, "share outcome period lyapunov") for group in found]
+    if figure:
+        rl.plots.save_figure(rl.plots.basins_figure(found), figure)
+    groups = [picked(group, "share outcome period lyapunov starts") for group in found]
     lines = [f"{group['share']:4.0%} of {starts} starts: {_label(group)}" for group in groups]
     text = "\n".join([game.summary(), "", *lines])
     show(game_fields(game) | {"attractors": groups}, text, as_json)
@@ -158,7 +166,11 @@ def _critical(model: "rl.Model", rate: float, along: str, values: Any) -> tuple[
     except (TargetMissed, InputError) as error:
         return None, [f"The critical values are undecided. {error}"]
     kind, _, link = along.partition(":")
-    words = f"a factor on link {link}'s capacity of" if link else kind.replace("_", " ")
+    words = (
+        f"{'a factor on ' * (kind in ('capacity', 'time'))}link {link}'s {kind} of"
+        if link
+        else kind.replace("_", " ")
+    )
     return found, [f"The rate {rate:.4g} is critical at {words} {own:.6g}." for own in found]
 
 
@@ -203,6 +215,13 @@ def _stretches(points: list[dict[str, Any]], along: str, both: bool) -> list[str
         line = f"demand scale {where:.4g}, {line}" if both else line
         lines.append(f"{line}: {label}" + (f" ({first['reason']})" if first["reason"] else ""))
     return lines
+
+
+def _after_events(point: dict[str, Any], along: str) -> str:
+    cost, days = point["extra_cost"], point["recovery_days"]
+    figures = "no figures" if math.isnan(cost) else f"extra cost {plain(cost)}"
+    figures += "" if math.isnan(days) else f", recovery in {days:.0f} days"
+    return f"{along.replace('_', ' ')} {point[along]:.4g}: {figures}"
 
 
 def _label(point: dict[str, Any]) -> str:

@@ -49,7 +49,7 @@ def tolls(
         **learning.arguments(),
     )
     if out:
-        stabilizing = found.schemes["stabilizing"].gain
+        stabilizing = found.schemes.get("stabilizing", found.schemes["none"]).gain
         rl.write_links(game, out, toll=found.schemes["optimal"].tolls, stabilizing_gain=stabilizing)
     if figure:
         rl.plots.save_figure(rl.plots.tolls_figure(found), figure)
@@ -58,7 +58,7 @@ def tolls(
         | {"max_toll": abs(scheme.tolls).max(), "run": scheme.run and run_fields(scheme.run)}
         for name, scheme in found.schemes.items()
     }
-    fields = picked(found, "price_of_anarchy rate route_set") | {"schemes": schemes}
+    fields = picked(found, "price_of_anarchy rate route_set refused") | {"schemes": schemes}
     show(game_fields(game) | fields, f"{game.summary()}\n\n{_table(found, schemes)}", as_json)
 
 
@@ -84,6 +84,7 @@ def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> st
         pd.DataFrame.from_dict(rows, orient="index").to_string(),
         f"Costs and revenue are in {unit}s where the travellers rest. Costs omit tolls.",
         f"Route set: {route_set_label(found.route_set)}.",
+        *dict.fromkeys(found.refused.values()),
     ]
     if found.rate:
         rate = f"{found.rate:.4g} per {unit}"

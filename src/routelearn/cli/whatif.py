@@ -9,25 +9,23 @@ import typer
 import routelearn as rl
 from routelearn.cli.fields import game_fields, picked
 from routelearn.cli.network_options import NetworkOptions
+from routelearn.cli.rule_options import KnownRate, RuleOptions, TollOptions
 from routelearn.cli.shell import AsJson, show
 from routelearn.cli.simulate import FigurePath, check_figure
 from routelearn.errors import InputError
 from routelearn.runtime.atomic import require_writable
-
-Gap = Annotated[
-    float | None,
-    typer.Option(metavar="G", help="The equilibrium's gap.", show_default="1e-12, or the best"),
-]
 
 _MOST_LISTED, _MOST_SHOWN = 100, 10
 
 
 def compare(
     source: NetworkOptions,
+    learning: RuleOptions,
+    tolling: TollOptions,
     other: Annotated[
         str | None, typer.Argument(metavar="[OTHER]", help="The scenario, as another network.")
     ] = None,
-    gap: Gap = None,
+    rate: KnownRate = None,
     flows: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write both flows per link, as .csv or .geojson."),
@@ -49,6 +47,7 @@ def compare(
         if source.changes:
             changes = rl.read_changes(scenario, source.changes)
             scenario = scenario.with_changes(changes, source.drop_unreachable)
+        arguments = learning.arguments(tolls=tolling.scheme(base))
     check_figure(figure)
     if flows:
         check_table_path(scenario.network, flows, scenario.name)
@@ -56,7 +55,7 @@ def compare(
         if report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{report}: give a name that ends in .html.")
         require_writable(report)
-    found = rl.compare(base, scenario, gap=gap)
+    found = rl.compare(base, scenario, rate=rate, **arguments)
     if flows:
         write_link_table(found.network, flows, found.columns)
     if figure:
@@ -69,7 +68,8 @@ def compare(
         "links": [own._asdict() for own in found.links(_MOST_LISTED)],
         "losers": [own._asdict() for own in found.losers],
         "winners": [own._asdict() for own in found.winners],
-        "route_set": found.scenario.stability.route_set,
+        "route_set": found.scenario.equilibrium.route_set,
+        "rate": found.rate,
         "report": report,
     }
     lines = [base.summary(), "", *found.scenario_lines(), "", *found.sentences()]
@@ -79,7 +79,9 @@ def compare(
 
 def sensitivity(
     source: NetworkOptions,
-    gap: Gap = None,
+    learning: RuleOptions,
+    tolling: TollOptions,
+    rate: KnownRate = None,
     out: Annotated[
         Path | None, typer.Option(metavar="F.csv", help="Write all links, as .csv or .geojson.")
     ] = None,
@@ -89,16 +91,16 @@ def sensitivity(
     """Find the links whose capacity matters most, to the critical rate and to total cost."""
     from routelearn.io.links import check_table_path
 
-    game = source.load()
+    game, scheme = tolling.with_game(source)
     check_figure(figure)
     if out:
         check_table_path(game.network, out, game.name)
-    found = rl.sensitivity(game, gap)
+    found = rl.sensitivity(game, rate=rate, **learning.arguments(tolls=scheme))
     if out:
         rl.write_links(game, out, **picked(found, " ".join(rl.LinkElasticity._fields[3:])))
     if figure:
         rl.plots.save_figure(rl.plots.sensitivity_figure(found), figure)
-    fields = picked(found, "critical_rate total_cost reason") | {
+    fields = picked(found, "critical_rate total_cost rate route_set reason") | {
         "links": [own._asdict() for own in found.links(_MOST_LISTED)],
         "steadying": [own.link._asdict() | {"change": own.change} for own in found.steadying()],
         "cheapening": [own.link._asdict() | {"change": own.change} for own in found.cheapening()],
@@ -109,7 +111,7 @@ def sensitivity(
 
 def _side_fields(side: "rl.Side") -> dict[str, Any]:
     figures = {"trips": side.game.demand.total, "relative_gap": side.equilibrium.relative_gap}
-    figures |= picked(side.stability, "route_set")
+    figures |= picked(side.equilibrium, "route_set")
     return picked(side, "total_cost critical_rate") | figures | game_fields(side.game)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.supply import Counterfactual, Market
+from routelearn.dynamics.link_state import Counterfactual, Market
 from routelearn.errors import InputError
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.numerics.arrays import Floats, Ints
@@ -70,12 +70,12 @@ class Bandits(Stateful):
         A traveller's estimates are unbiased for what a route costs with them on it, whereas regret
         goes by what it did cost. So the bound also has the most that one traveller adds to a route.
         """
-        routes, supply = self._loader.routes, today.supply
+        routes = self._loader.routes
         heaviest = today.share * (routes.game.demand.volume / self._crowd.counts).max()
-        added, table = zeros(*today.seen.shape), supply.tolled.costs.table
+        added, table = zeros(*today.seen.shape), today.game.costs.table
         summing, along = self._loader.costing(added)
         return [
-            _one_more(table, today.market, today.seen, heaviest, supply.level[0], added),
+            _one_more(table, today.links, today.seen, heaviest, today.level, added),
             *summing,
             _size(routes.offsets, cost, along, rate, size),
         ]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.events.timeline import Timeline, without_timeline
+from routelearn.dynamics.feedback import ReactingTolls
 from routelearn.dynamics.going_on import take_over_link_scores
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
@@ -107,7 +108,12 @@ class Days(Stateful):
         """The number of tangent vectors that are being followed."""
         by_pair |= model.closes_links and any(own.rule.habit for own in model.populations)
         with rests.lock:
-            feedback = model.tolls.feedback(rests, self.rates, tangents)
+            tolls = model.tolls
+            feedback = (
+                tolls.feedback(rests, self.rates, tangents)
+                if isinstance(tolls, ReactingTolls)
+                else None
+            )
         self.supply = Supply(model, width, feedback, tangents)
         firsts = beginnings(
             rests, self.rates, seeds or [model.seed if nudged else None] * width, start, by_pair

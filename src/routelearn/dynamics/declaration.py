@@ -2,23 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from routelearn.choice.simplex import SimplexForm
+from routelearn.dynamics.bandits import Bandits
+from routelearn.dynamics.link_state import Counterfactual
 from routelearn.numerics.arrays import Floats
-from routelearn.routes.base import Loader
 from routelearn.runtime.program import Stage
 from routelearn.runtime.steps import Runs
-
-if TYPE_CHECKING:
-    from routelearn.dynamics.bandits import Bandits
-    from routelearn.dynamics.supply import Counterfactual
 
 
 class Lesson(NamedTuple):
     """The arrays that one population's rule works on. The last axis of each is that of the runs."""
 
-    loader: Loader
+    loader: Any
+    """Its `Loader`. That of listed routes has today's `shares`, and their `routes`."""
     state: Runs
     cost: Runs
     """What each option cost today."""
@@ -26,7 +24,7 @@ class Lesson(NamedTuple):
     seed: tuple[int, ...]
     failure: Runs
     """A step that cannot be taken puts the day, plus 1, in row 0, and what went wrong in row 1."""
-    counterfactual: "Counterfactual"
+    counterfactual: Counterfactual
 
 
 class Variation(NamedTuple):
@@ -34,7 +32,7 @@ class Variation(NamedTuple):
 
     state: Runs
     cost: Runs
-    counterfactual: "Counterfactual"
+    counterfactual: Counterfactual
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class Declaration:
         Otherwise, the stages that fill the loader's shares.
     vary
         The stages that take a tangent vector to tomorrow's, before `learn`. If there are none,
-        differences of the rule's `step` are taken.
+        differences of `learn` are taken.
     from_scores
         With a `form`: the state that has these scores, and this latest rate × cost.
     crowd
@@ -86,6 +84,8 @@ class Declaration:
         only holds those that they begin with, and the routes are a fixed list.
     additive
         Whether a route's score is a sum over its links, so that it needs no list of routes.
+    innovative
+        Whether it takes up a route that nobody uses by itself, and so needs no rule of entry.
     side_by_side
         Whether its steps take several runs at once.
     response
@@ -106,8 +106,9 @@ class Declaration:
     choose: Callable[[Lesson], list[Stage]] | None = None
     vary: Callable[[Lesson, Variation], list[Stage]] | None = None
     from_scores: Callable[[Floats, Floats], Floats] = lambda scores, _last: scores[None].copy()
-    crowd: "type[Bandits] | None" = None
+    crowd: type[Bandits] | None = None
     additive: bool = False
+    innovative: bool = False
     side_by_side: bool = False
     response: Response | None = None
     no_threshold: str | None = None
@@ -115,6 +116,10 @@ class Declaration:
     regret_limit: float = float("inf")
     logit_equilibrium: bool = False
     failure: Callable[[int, float, float], str] | None = None
+
+    def choosing(self, lesson: Lesson) -> list[Stage]:
+        """The stages that fill the shares of listed routes."""
+        return self.choose(lesson) if self.choose else lesson.loader.choosing(lesson.state[0])
 
     @property
     def logit_scale(self) -> float | None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON
-from routelearn.dynamics import python_rules
+from routelearn.dynamics import differences
 from routelearn.dynamics.declaration import Lesson, Variation
+from routelearn.dynamics.link_state import Counterfactual
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.starts import Beginning
-from routelearn.dynamics.supply import Counterfactual, Supply
+from routelearn.dynamics.supply import Supply
 from routelearn.dynamics.travellers import draw_routes
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.random import hashed, lognormal, random_key
@@ -102,17 +103,16 @@ class Group(Stateful):
 
     def learning(self, tangents: int) -> list[Stage]:
         """The stages that take the tangent vectors, and then the state, to tomorrow's."""
-        lesson, stages, share = self.lesson(), [], self.population.share
-        for vector, market in enumerate(self._supply.variations[:tangents]):
-            perceiving, seen = self._perceiving(market.paid, fixed=False)
+        lesson, stages = self.lesson(), []
+        vary = self.declared.vary or partial(differences.of_learning, self.declared)
+        for vector, links in enumerate(self._supply.variations[:tangents]):
+            perceiving, seen = self._perceiving(links.paid, fixed=False)
             costing, cost = self.loader.costing(seen)
-            nearby = Counterfactual(self._supply, market, share, self.changes[vector], seen)
-            variation = Variation(self.tangent[vector], cost, nearby)
+            nearby = lesson.counterfactual._replace(
+                links=links, flow=self.changes[vector], seen=seen
+            )
             stages += perceiving + costing
-            if self.declared.vary:
-                stages += self.declared.vary(lesson, variation)
-            else:
-                stages += python_rules.varying(self.rule, lesson, variation)
+            stages += vary(lesson, Variation(self.tangent[vector], cost, nearby))
         if not self.population.relative_rate:
             return []
         if self.crowd:
@@ -142,12 +142,11 @@ class Group(Stateful):
             tangents = list(zip(directions[:, 0], chosen, strict=True))
             stages = loader.loading(self.memory[0], tangents)
         else:
-            lesson, choose = self.lesson(), self.declared.choose
-            if self.routes.barred is not None:
-                choose = partial(python_rules.choosing, self.rule)
-            stages = [*choose(lesson), loader.driving(loader.shares, loader.flow)]
+            lesson = self.lesson()
+            stages = [*self.declared.choosing(lesson), loader.driving(loader.shares, loader.flow)]
             for direction, change in zip(directions, chosen, strict=True):
-                stages += python_rules.differentiating(self.rule, lesson, direction, change)
+                varying, moved = differences.of_choice(self.declared, lesson, direction)
+                stages += [*varying, loader.driving(moved, change)]
         if self._model.travellers:
             routes, drawn = self.routes, zeros(*loader.shares.shape)
             counts = self._counts(routes)
@@ -167,7 +166,8 @@ class Group(Stateful):
     def lesson(self) -> Lesson:
         """The arrays that its rule works on."""
         supply, seed = self._supply, (self._model.seed, _RULE, self._seed)
-        instead = Counterfactual(supply, supply.today, self.population.share, self.flow, self.seen)
+        today = supply.today, self.population.share, supply.level[0], self.flow, self.seen
+        instead = Counterfactual(supply.tolled, *today)
         return Lesson(self.loader, self.memory, self.cost, self.rate, seed, self.failure, instead)
 
     def _key(self, stream: int) -> int:

@@ -92,6 +92,10 @@ class Member(NamedTuple):
         """Whether it learns, and is known to have memory loss."""
         return bool(self.declared.logit_scale and self.population.relative_rate)
 
+    def logit_scale(self, rate: float) -> float:
+        """Its scores at rest per unit of cost, in a run at that `rate`; 0 if it forgets nothing."""
+        return rate * self.population.relative_rate * (self.declared.logit_scale or 0.0)
+
     @property
     def may_drift(self) -> bool:
         """Whether it may move for good between route flows that have the same link flows."""

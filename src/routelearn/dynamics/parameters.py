@@ -1,7 +1,10 @@
-"""The parameters that a study can vary, beside the rate."""
+"""The numeric settings of a model that a study can vary, beside the rate."""
 
+import inspect
 from copy import copy
 from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.population import Population
@@ -9,39 +12,44 @@ from routelearn.errors import InputError, require_non_negative
 from routelearn.game.changes import Change
 from routelearn.game.labels import link_id_of
 
-_OF_RULES = ("memory_loss", "habit", "smoothing")
-PARAMETERS = ("demand_scale", *_OF_RULES, "noise", "share", "capacity:LINK")
+_OF_LINKS = "capacity", "time", "delay", "toll"
+_OPTIONS = "noise", "demand_noise", "travellers", "seed"
+_OF_FIRST_POPULATION = "share", "relative_rate"
 
 
 def parameter_name(name: str) -> str:
-    """The Python spelling of a parameter's `name`. An unknown one is refused."""
+    """The Python spelling of a parameter's `name`."""
     kind, colon, link = name.partition(":")
-    kind = kind.strip().lower().replace("-", "_")
-    kind = "demand_scale" if kind == "demand" else kind
-    if f"{kind}{colon and ':LINK'}" not in PARAMETERS:
-        raise InputError(f"There is no parameter {name!r}; give one of {', '.join(PARAMETERS)}.")
-    return kind + colon + link
+    kind = kind.strip().replace("-", "_")
+    return ("demand_scale" if kind.lower() == "demand" else kind) + colon + link
 
 
 def varied(model: Model, name: str, value: float) -> Model:
     """`model` with the parameter of that `name` set to `value`."""
-    kind, _, link = parameter_name(name).partition(":")
+    kind, colon, link = parameter_name(name).partition(":")
     game, populations, value = model.game, model.populations, float(value)
+    of_rules = {name for one in populations for name in _numeric_settings(one.rule)}
+    if kind in of_rules and not colon:
+        return model.replace(
+            rule=[replace(one, rule=_with(one.rule, kind, value)) for one in populations]
+        )
+    kind, of_tolls = kind.lower(), [f"toll_{name}" for name in _numeric_settings(model.tolls)]
     if kind == "demand_scale":
         return model if value == 1 else model.replace(game.with_demand_scale(value))
-    if kind == "noise":
-        return model.replace(noise=value)
-    if kind == "capacity":
-        change = Change("capacity", link_id_of(game.network, link), value)
-        return model.replace(game.with_changes(change))
+    if kind in _OF_LINKS and colon:
+        return model.replace(game.with_changes(Change(kind, link_id_of(game.network, link), value)))
+    if kind in _OPTIONS:
+        option: Any = {kind: round(value) if kind in ("travellers", "seed") else value}
+        return model.replace(**option)
+    if kind in of_tolls:
+        return model.replace(tolls=_with(model.tolls, kind.removeprefix("toll_"), value))
+    if kind == "relative_rate":
+        return model.replace(rule=[replace(populations[0], relative_rate=value), *populations[1:]])
     if kind == "share":
         return model.replace(rule=_with_first_share(populations, value))
-    if not any(kind in vars(own.rule) for own in populations):
-        rules = " or ".join(repr(own.rule) for own in populations)
-        raise InputError(
-            f"{rules} has no {kind.replace('_', ' ')} to vary; choose a rule that has."
-        )
-    return model.replace(rule=[_with_setting(own, kind, value) for own in populations])
+    known = [*sorted(of_rules), "demand_scale", *_OPTIONS, *of_tolls, *_OF_FIRST_POPULATION]
+    known += [f"{kind}:LINK" for kind in _OF_LINKS]
+    raise InputError(f"{model!r} has no parameter {name!r}; give one of {', '.join(known)}.")
 
 
 def _with_first_share(populations: tuple[Population, ...], share: float) -> list[Population]:
@@ -59,10 +67,27 @@ def _with_first_share(populations: tuple[Population, ...], share: float) -> list
     ]
 
 
-def _with_setting(population: Population, name: str, value: float) -> Population:
-    if name not in vars(population.rule):
-        return population
-    rule = copy(population.rule)
-    setattr(rule, name, value)
-    rule.check()
-    return replace(population, rule=rule)
+def _numeric_settings(owner: object) -> list[str]:
+    values = {
+        name: getattr(owner, name)
+        for name in dir(owner)
+        if not name.startswith("_") and not isinstance(getattr(type(owner), name, None), property)
+    }
+    return [
+        name
+        for name, value in values.items()
+        if isinstance(value, Real) and not isinstance(value, bool)
+    ]
+
+
+def _with(owner: Any, name: str, value: float) -> Any:
+    """A copy of a rule or toll scheme with that setting, if it has it."""
+    if name not in _numeric_settings(owner):
+        return owner
+    whole = isinstance(getattr(owner, name), int) and value.is_integer()
+    changed, arguments = copy(owner), inspect.signature(type(owner)).parameters
+    object.__setattr__(changed, name, int(value) if whole else value)
+    if name in arguments and all(hasattr(owner, argument) for argument in arguments):
+        # Whatever it works out from its settings must follow them.
+        changed.__init__(**{argument: getattr(changed, argument) for argument in arguments})
+    return changed

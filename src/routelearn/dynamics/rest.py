@@ -109,7 +109,7 @@ class RestPoints:
         sets = model.choice_sets
         whole = sets.route_free or all(sets.listed(own.layer).holds_equilibrium for own in members)
         if forgetting or not whole:
-            scales = [self._logit_scale(members[n], rate) for n in forgetting]
+            scales = [members[n].logit_scale(rate) for n in forgetting]
             scales += [
                 _SHARP / congestion(game, flow) * own
                 for own in self._proportions(limiting, settled)
@@ -136,9 +136,8 @@ class RestPoints:
         shares = [own.population.share for own in members]
         flow = np.einsum("m,ml->l", shares, [own.loader.flow[:, 0] for own in ordered])
         slope, rows = game.costs.with_slope(flow)[1], [own.loader.flow[:, 0] for own in ordered]
-        return RestPoint(
-            model, ordered, flow, model.class_flows(rows), slope, self.equilibrium.flow, solution
-        )
+        exact = self.equilibrium.flow if sets.whole and not forgetting else flow
+        return RestPoint(model, ordered, flow, model.class_flows(rows), slope, exact, solution)
 
     def _smooth(
         self,
@@ -228,9 +227,6 @@ class RestPoints:
     def _proportions(self, indices: Sequence[int], settled: bool) -> list[float]:
         rates = [self.model.members[n].population.relative_rate if settled else 1 for n in indices]
         return [own / max(rates) for own in rates]
-
-    def _logit_scale(self, member: Member, rate: float) -> float:
-        return rate * member.population.relative_rate * (member.declared.logit_scale or 0.0)
 
     def _prior(self, member: Member, routes: Any, form: SimplexForm) -> Floats:
         """The scores that a start given as shares leaves for ever, unless they are forgotten."""

@@ -1,15 +1,16 @@
 """A rest point of a model, and how the flows there answer a change of the costs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.declaration import Response
 from routelearn.dynamics.model import Model
 from routelearn.equilibrium.dual import Solution
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.base import Loader
+from routelearn.routes.bushes.routes import Bushes
 
 
 class Part(NamedTuple):
@@ -21,6 +22,15 @@ class Part(NamedTuple):
     detours: Floats | float = 0.0
     """How many handicaps each listed route has. Bushes keep theirs by arc."""
 
+    def load(self, link_scores: Floats) -> None:
+        """Make its loader hold the loading at rest, moved by these `link_scores`."""
+        routes = self.loader.routes
+        anchor = (
+            routes.absolute(0 * link_scores[:, None])[:, 0] if isinstance(routes, Bushes) else 0
+        )
+        moved = self.scores - anchor + routes.costs(link_scores)
+        self.loader.load(np.where(self.detours, np.inf, moved))
+
 
 @dataclass(frozen=True, eq=False)
 class RestPoint:
@@ -31,37 +41,18 @@ class RestPoint:
     flow: Floats
     class_flows: Floats
     slope: Floats
-    equilibrium_flow: Floats
+    exact_flow: Floats
+    """The Wardrop equilibrium's if they rest there, as it is more exact; or else `flow`."""
     solution: Solution | None
     """With memory loss, a start for the search at a nearby rate."""
 
-    def flip_response(self, rate: float = 0.0) -> "FlipResponse":
-        """How the flows answer a cost that alternates by the day, when learning at `rate`."""
-        terms = []
-        for (population, declared, *_), part in zip(self.model.members, self.parts, strict=True):
-            response, habit, loader = (
-                declared.response or Response(),
-                population.rule.habit,
-                part.loader,
-            )
-            if response.route_gain:
-                routes: Any = loader.routes
-                cost = routes.costs(routes.game.costs(self.flow))
-                own: Any = routes.loader(declared.form, 1, True)
-                factor = response.route_gain(rate * population.relative_rate, cost)
-                own.trips = routes.trips * factor
-                own.load(np.where(part.detours, np.inf, part.scores))
-                loader = own
-            gain = response.flip_gain * (1 - habit) / (1 + habit)
-            terms.append((population.share * population.relative_rate * gain, loader))
-        return FlipResponse(terms)
+    def covariance(self, link_scores: Floats, weights: Iterable[float]) -> Floats:
+        """Σ · `link_scores`: minus the flow that they move, with these `weights` on the members."""
+        terms = zip(weights, self.parts, strict=True)
+        moved = (-weight * part.loader.change(link_scores) for weight, part in terms if weight)
+        return sum(moved, np.zeros_like(link_scores))
 
-
-class FlipResponse(NamedTuple):
-    """The swing of the flows per unit of rate, with its sign turned: for Hedge it is Σ/2."""
-
-    terms: list[tuple[float, Loader]]
-
-    def __call__(self, cost_swing: Floats) -> Floats:
-        changes = (-gain * loader.change(cost_swing) for gain, loader in self.terms if gain)
-        return sum(changes, np.zeros_like(cost_swing))
+    def response(self, link_cost: Floats) -> Floats:
+        """The same under one day of that `link_cost`, per unit of rate, were all scores Hedge's."""
+        populations = (member.population for member in self.model.members)
+        return self.covariance(link_cost, (one.share * one.relative_rate for one in populations))

@@ -4,17 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from routelearn.dynamics.declaration import Declaration
 from routelearn.dynamics.settings import described
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.listed.routes import ListedRoutes
-
-if TYPE_CHECKING:
-    from routelearn.dynamics.declaration import Declaration
 
 NEWCOMER_SHARE = 0.01
 """The share with which a route enters once it has been found cheaper than those in use."""
@@ -91,14 +89,14 @@ class Rule(ABC):
         return np.where(routes.pair_sum(entering.astype(float)) > 0, afresh, state)
 
     def check(self) -> None:
-        """Refuse settings that make no sense. A sweep calls this after it has changed one."""
+        """Refuse settings that make no sense. Each population calls this."""
         if not 0 <= self.habit < 1:
             raise InputError(
                 f"The habit is {self.habit:g}; give one from 0 up to, but not including, 1. With "
                 "1 nobody would ever change route."
             )
 
-    def declare(self) -> "Declaration | None":
+    def declare(self) -> Declaration | None:
         """What a compiled rule can do. A subclass that overrides a method withdraws it."""
         return None
 

@@ -101,7 +101,7 @@ def _beginning(
                 random = np.random.default_rng((seed or 0, 0, member.seed))
                 push = _scattered(point, random) if start == "random" else _nudged(point, random)
                 pushes[point, seed] = routes.costs(push) * bool(rate and seed is not None)
-            scores = _rested(member, point.parts[index], routes, pushes[point, seed])
+            scores = _rested(member, point.parts[index], routes, pushes[point, seed], seed is None)
             state = _with_scores(member, routes, scores, rate * cost)
         elif start == "uniform":
             state = _with_scores(member, routes, nothing, nothing)
@@ -140,13 +140,17 @@ def _free_flow_order(game: RoutingGame) -> Ordering:
     return order_by_distance(game, game.costs(np.zeros(game.network.links)), 0.0)
 
 
-def _rested(member: Member, part: Part, routes: Any, push: Floats) -> Floats:
-    """The scores at rest, with the routes that are dearer there only just out of sight."""
+def _rested(member: Member, part: Part, routes: Any, push: Floats, exact: bool) -> Floats:
+    """The scores at rest. Dearer routes are only just out of sight, unless it is to be `exact`."""
     scores, dear = part.scores + push, np.greater(part.detours, 0)
     if not dear.any():
         return scores
+    if member.declared.innovative:
+        return np.where(dear, np.inf, scores)
     lead = routes.pair_min(np.where(dear, np.inf, scores)) - scores
-    lag = (member.declared.form or SHANNON).lag(2.0**-HANDICAP)
+    # Even their traces of flow would choose the side of a kink.
+    halvings = HANDICAP * (3 if exact and not member.declared.form else 1)
+    lag = (member.declared.form or SHANNON).lag(2.0**-halvings)
     return routes.recentred(scores + part.detours * (lag + max(lead[dear].max(), 0.0)))
 
 
@@ -160,7 +164,7 @@ def _with_scores(member: Member, routes: Any, scores: Floats, last_step: Floats)
 
 def _nudged(rest: RestPoint, random: np.random.Generator) -> Floats:
     """The cost of a small random shift of flow, which leaves the slowest modes nearly alone."""
-    push = rest.slope * rest.flip_response()(random.normal(size=len(rest.flow)))
+    push = rest.slope * rest.response(random.normal(size=len(rest.flow)))
     return NUDGE * push / (np.abs(push).max() or 1.0)
 
 

@@ -1,30 +1,20 @@
 """The second step of the day: from link flows to what travellers pay."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
+from routelearn.dynamics.feedback import Feedback
+from routelearn.dynamics.link_state import Market
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.tolls import Feedback
 from routelearn.game.delay import CostTable, link_cost
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.arrays import Ints
 from routelearn.numerics.random import hashed, lognormal, random_key
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
 from routelearn.runtime.steps import Runs, step
 
 _DEMAND_NOISE = 4
-
-
-class Market(NamedTuple):
-    """By link, for the day or for one tangent vector."""
-
-    flow: Runs
-    cost: Runs
-    """With the tolls that are fixed, or follow the flow."""
-    paid: Runs
-    """With all tolls."""
 
 
 class Supply(Stateful):
@@ -44,6 +34,8 @@ class Supply(Stateful):
         What each tangent vector's costs gain on the next day.
     level_changes
         By link, each tangent vector's relative change of the trips.
+    felt
+        If it is set, the part of each link's change of cost that the tangent vectors pass on.
     link_levels
         If it is set, a further factor on each link's flow, as when the pairs' trips vary apart.
     """
@@ -58,6 +50,7 @@ class Supply(Stateful):
         self.level, self.potential = zeros(2, 1, width)
         self.level_changes = zeros(tangents, links, width)
         self.link_levels: Runs | None = None
+        self.felt: Runs | None = None
         self.level[:] = self.usual_level = 1.0
         self.today.cost[:] = model.tolled.costs(np.zeros(links))[:, None]
 
@@ -85,41 +78,13 @@ class Supply(Stateful):
             if self.level_changes[vector].any():
                 stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
             stages.append(_vary_prices(self.slope, own, self.perturbation[vector]))
+            stages += [] if self.felt is None else [_multiply(self.felt, own.paid)]
             if self.feedback:
                 stages += self.feedback.varying(today.cost, vector, own.cost, own.paid)
         return stages + (self.feedback.charging(today.cost, today.paid) if self.feedback else [])
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:
         return {"cost": self.today.cost} | ({"toll": self.feedback} if self.feedback else {})
-
-
-class Counterfactual(NamedTuple):
-    """What a member would have seen if it alone had chosen otherwise."""
-
-    supply: Supply
-    market: Market
-    share: float
-    own: Runs
-    """Its link flows, were it everybody."""
-    seen: Runs
-
-    def link_costs(self, own: Floats, nearby: "Counterfactual | None", h: float) -> Floats:
-        """For one run, with `own` flows instead, on a day `h` along the tangent `nearby`."""
-        flow, actual, seen = (
-            (mine + h * other)[:, 0]
-            for mine, other in zip(self._arrays(), (nearby or self)._arrays(), strict=True)
-        )
-        costs, weight = self.supply.tolled.costs, self.share * self.supply.level[0, 0]
-        return seen + (costs(flow + weight * (own - actual)) - costs(flow))
-
-    def stages(self, own: Runs) -> tuple[list[Stage], Runs]:
-        """The compiled `link_costs`, and the array that they fill."""
-        seen, table, level = zeros(*own.shape), self.supply.tolled.costs.table, self.supply.level[0]
-        closed, arrays = self.supply.tolled.network.blocked.astype(np.uint8), (self.own, self.seen)
-        return [_react(table, closed, self.market, self.share, level, *arrays, own, seen)], seen
-
-    def _arrays(self) -> tuple[Runs, Runs, Runs]:
-        return self.market.flow, self.own, self.seen
 
 
 @step
@@ -156,21 +121,3 @@ def _vary_prices(slope: Runs, market: Market, perturbation: Runs) -> None:
     for link in range(len(slope)):
         market.cost[link] = slope[link] * market.flow[link]
         market.paid[link], perturbation[link] = market.cost[link] + perturbation[link], 0.0
-
-
-@step
-def _react(
-    table: CostTable,
-    closed: Ints,
-    market: Market,
-    share: float,
-    level: Runs,
-    actual: Runs,
-    seen: Runs,
-    own: Runs,
-    would_see: Runs,
-) -> None:
-    for link in range(len(own)):
-        flow = market.flow[link] + share * level * (own[link] - actual[link])
-        change = link_cost(table, link, flow)[0] - market.cost[link]
-        would_see[link] = seen[link] if closed[link] else seen[link] + change

@@ -50,31 +50,38 @@ def analogue(rests: RestPoints, series: Series, rate: float, demand: Floats | No
         total += errors / span
     misfit += _MEAN_WEIGHT * (total**2).sum(axis=1) * (demand is not None)
     best = np.nan_to_num(misfit, nan=np.inf).argmin()
-    return Analogue(misfit[best], history.scores[best, :, 0].copy(), rate)
+    return Analogue(
+        misfit[best], np.concatenate([scores[best, :, 0] for scores in history.scores]), rate
+    )
 
 
 class _History(Observer):
     """The scores with which each day begins, and the flows of a usual day on the `links`."""
 
     def __init__(self, days: Days, links: Ints) -> None:
-        self._links, first = links, days.groups[0].memory[0]
-        self.scores, self.flows = (
-            zeros(_RUN_DAYS + 1, *first.shape),
-            zeros(_RUN_DAYS, len(links), 1),
-        )
-        self._halvings = getattr(days.groups[0].routes, "halvings", 0 * first)
-        self.scores[0] = LN2 * self._halvings + first
+        self._links, self.flows = links, zeros(_RUN_DAYS, len(links), 1)
+        firsts = [group.memory[0] for group in days.groups]
+        self._halvings = [
+            getattr(group.routes, "halvings", 0 * group.memory[0]) for group in days.groups
+        ]
+        self.scores = [zeros(_RUN_DAYS + 1, *first.shape) for first in firsts]
+        for scores, halvings, first in zip(self.scores, self._halvings, firsts, strict=True):
+            scores[0] = LN2 * halvings + first
 
     def stages(self, days: Days) -> list[Stage]:
-        today = days.groups[0].memory[0], self._halvings, days.groups[0].flow
-        return [_keep(*today, self._links, self.scores, self.flows)]
+        return [
+            _keep(group.memory[0], halvings, group.flow, self._links, scores, self.flows)
+            for group, halvings, scores in zip(
+                days.groups, self._halvings, self.scores, strict=True
+            )
+        ]
 
 
 @step
 def _keep(
-    day: int, own: Runs, halvings: Runs, flow: Runs, links: Ints, scores: Runs, flows: Runs
+    day: int, today: Runs, halvings: Runs, flow: Runs, links: Ints, scores: Runs, flows: Runs
 ) -> None:
-    for option in range(len(own)):
-        scores[day + 1, option] = LN2 * halvings[option] + own[option]
+    for option in range(len(today)):
+        scores[day + 1, option] = LN2 * halvings[option] + today[option]
     for counter in range(len(links)):
-        flows[day, counter] = flow[links[counter]]
+        flows[day, counter] += flow[links[counter]]

@@ -11,6 +11,7 @@ from routelearn.dynamics.starts import Beginning
 from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
 from routelearn.estimation.kalman import padded, product
 from routelearn.estimation.modes import LARGE, Rest
+from routelearn.linear.day import LinearDay
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
@@ -45,8 +46,8 @@ class _SparingUpkeep(BushUpkeep):
             self._strayed[0] = np.inf
 
 
-class Day:
-    """`WIDTH` runs at these `rates`, which begin with these `scores` and can repeat a day.
+class FilterDay(LinearDay):
+    """`WIDTH` runs at these `rates`, which begin with these `scores`, class after class.
 
     The inputs are: the change of the scores along each mode; with habit, that of yesterday's flows;
     the `Rest.pair_effects`; and last the logarithm of the demand. The first day may be that after
@@ -71,65 +72,55 @@ class Day:
         uncertain_habit: bool,
     ) -> None:
         count, has_habit = len(rest.modes.scores), bool(rests.model.populations[0].rule.habit)
-        self.habit, self._carries_habit = has_habit and uncertain_habit, has_habit
+        self.habit = has_habit and uncertain_habit
         self.pairs = count * (1 + self.habit) + np.arange(len(rest.pair_effects))
         self.inputs = padded(count * (1 + self.habit) + len(self.pairs) + 1)
-        self._days = Days(rests, np.ones(WIDTH), "uniform", tangents=self.inputs)
-        self.supply, self._group = self._days.supply, self._days.groups[0]
+        super().__init__(Days(rests, np.ones(WIDTH), "uniform", tangents=self.inputs))
+        self.supply, self._groups = self.days.supply, self.days.groups
         self.supply.level_changes[-1], self._pair_effects = 1.0, rest.pair_effects
         if len(self.pairs):
             self.supply.level_changes[self.pairs] = rest.pair_effects[..., None]
-            self.supply.link_levels = zeros(*self._group.flow.shape)
-        self._begin(rates, scores, rest.cost, empty)
+            self.supply.link_levels = zeros(*self.supply.slope.shape)
+        cuts = np.cumsum([group.routes.size for group in self._groups])[:-1]
+        for index, first_scores in enumerate(np.split(scores, cuts)):
+            self._begin(index, rates, first_scores, rest.cost, empty)
         self.scores, self.flows = map(self._rows, rest.modes)
-        self._modes = [tuple(map(self._rows, rest.modes.on(self._group.routes)))]
-        if self.habit:
+        modes = rest.modes.on([group.routes for group in self._groups])
+        self._modes = list(
+            zip(*(np.split(self._rows(rows), cuts, 1) for rows in modes), strict=True)
+        )
+        if has_habit:
             unit = HABIT_UNIT * np.linalg.norm(rest.modes.scores * rest.flow, axis=1)[:, None]
-            unit = np.maximum(unit, 1e-3 * unit.max())
-            modes = rest.modes.flows * unit, rest.modes.scores / unit
-            self._modes.append(tuple(self._rows(own, count) for own in modes))
-        elif has_habit:
-            self._modes.append((np.zeros_like(self.flows),) * 2)
+            unit, kept = np.maximum(unit, 1e-3 * unit.max()), slice(count * self.habit)
+            along, onto = (
+                self._rows(rows[kept], count)
+                for rows in (rest.modes.flows * unit, rest.modes.scores / unit)
+            )
+            self._modes += [(along * part, onto) for part in rest.class_parts]
         self._transition = zeros(self.inputs, self.inputs, WIDTH)
         self._bind()
-        self._plain = self._full = Program([])
-        self._day, self._states = 0, [block.state for block in self._blocks]
+        self._first = [block.state for block in self._blocks]
 
-    @property
-    def next_event(self) -> int:
-        """The next day on which the network changes."""
-        return self._days.timeline.next_event
-
-    def turn_to(self, day: int) -> None:
-        """Make that `day` the one to be run, from the state as it now is."""
-        days, self._day = self._days, day
-        days.turn_to(day)
-        while day >= self.next_event:
-            days.prepare()
-        if self._group.memory is not self._memory:
+    def turn_to(self, day: int) -> bool:
+        """The day begins from the state as it now is."""
+        if is_new := super().turn_to(day):
             self._bind()
-        if days.prepare() is not self._plain:
-            days.follow(self.inputs)
-            self._full = days.prepare()
-            days.follow(0)
-            self._plain = days.prepare()
-        elif days.upkeeps[0].clock[0] == day:
-            self._full.link()
-        self._states = [block.state.copy() for block in self._blocks]
+        self._first = [block.state.copy() for block in self._blocks]
+        return is_new
 
     def linearise(self, inputs: Floats) -> None:
         """Run the day with these `inputs`, and a tangent vector for each."""
         for block in self._blocks:
             block.tangent[:] = block.directions
-        self._run(self._full, inputs)
+        self._run_with(inputs, True)
 
     def average(self, inputs: Floats, spread: Floats) -> None:
         """Replace the day's outcome by its mean over `inputs` ± `spread`. Derivatives stay."""
         outcome = [self.supply.today.flow, self.supply.today.paid]
         outcome += [block.state for block in self._blocks]
-        self._run(self._plain, inputs + spread)
+        self._run_with(inputs + spread, False)
         others = [own.copy() for own in outcome]
-        self._run(self._plain, inputs - spread)
+        self._run_with(inputs - spread, False)
         for own, other in zip(outcome, others, strict=True):
             own += other
             own /= 2
@@ -142,10 +133,12 @@ class Day:
     def habit_by_scores(self) -> Runs:
         """By (input, input): the habits, were yesterday's choice that of today's scores."""
         self.linearise(zeros(self.inputs, WIDTH))
-        chosen = self._group.changes / (1 - self._group.rule.habit)
+        chosen = np.sum([group.changes for group in self._groups], axis=0) / (
+            1 - self._groups[0].rule.habit
+        )
         chosen[~self.scores.any(axis=1)] = 0.0
-        found = np.einsum("il,klr->ikr", self._modes[1][1], chosen)
-        self._move(self._states, zeros(self.inputs, WIDTH))
+        found = np.einsum("il,klr->ikr", self._modes[-1][1], chosen)
+        self._move(self._first, zeros(self.inputs, WIDTH))
         return found
 
     def move_on(self, inputs: Floats) -> None:
@@ -154,31 +147,36 @@ class Day:
 
     def first_scores(self) -> Floats:
         """The scores with which the day began, by (option, run)."""
-        routes = self._group.routes
-        return routes.absolute(self._states[0]) if isinstance(routes, Bushes) else self._states[0]
+        starts = zip((group.routes for group in self._groups), self._first, strict=False)
+        return np.vstack(
+            [
+                routes.absolute(scores) if isinstance(routes, Bushes) else scores
+                for routes, scores in starts
+            ]
+        )
 
     def as_scores(self, inputs: Floats) -> Floats:
         """What these `inputs` add to the scores, by (option, run)."""
-        return self._blocks[0].along @ inputs
+        return np.vstack([block.along @ inputs for block in self._blocks[: len(self._groups)]])
 
-    def _run(self, program: Program, inputs: Floats) -> None:
-        self._move(self._states, inputs)
+    def _run_with(self, inputs: Floats, with_tangents: bool) -> None:
+        self._move(self._first, inputs)
         self.supply.level[0] = self.supply.usual_level * np.exp(inputs[-1])
         if self.supply.link_levels is not None:
             self.supply.link_levels[:] = np.exp(self._pair_effects.T @ inputs[self.pairs])
-        program.run(self._day, self._day + 1)
+        self.run(with_tangents)
 
     def _move(self, states: Sequence[Floats], inputs: Floats) -> None:
         for block, state in zip(self._blocks, states, strict=True):
             np.add(state, block.along @ inputs, out=block.state)
-        if self._carries_habit:
-            np.maximum(self._group.flow, 0.0, out=self._group.flow)
+        for habit in self._blocks[len(self._groups) :]:
+            np.maximum(habit.state, 0.0, out=habit.state)
 
-    def _begin(self, rates: Floats, scores: Floats, cost: Floats, empty: bool) -> None:
-        group, upkeeps = self._group, self._days.upkeeps
+    def _begin(self, index: int, rates: Floats, scores: Floats, cost: Floats, empty: bool) -> None:
+        group, upkeeps = self._groups[index], self.days.upkeeps
         routes: Any = group.routes
         group.rate[:], group.memory[0] = rates, scores
-        if isinstance(upkeeps[0], BushUpkeep):
+        if isinstance(upkeeps[index], BushUpkeep):
             # The runs hardly differ. As one, they take in routes just as a single run would.
             routes.divides, kind = False, BushUpkeep
             if not empty:
@@ -187,19 +185,17 @@ class Day:
                 large = routes.game.work >= LARGE
                 routes.shares, kind = large and not routes.by_pair, _SparingUpkeep
             upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
-            upkeeps[0] = upkeep if rates.any() else Upkeep(group)
+            upkeeps[index] = upkeep if rates.any() else Upkeep(group)
         group.form_habit()
 
     def _rows(self, matrix: Floats, first: int = 0) -> Floats:
         return np.pad(matrix, ((first, self.inputs - first - len(matrix)), (0, 0)))
 
     def _bind(self) -> None:
-        """An event gives the group new arrays."""
-        group, self._memory = self._group, self._group.memory
-        arrays = (group.memory[0], group.tangent[:, 0]), (group.flow, group.changes)
+        arrays = zip(self.states.values(), self.tangents.values(), strict=True)
         self._blocks = [
             _Block(*own, per_run(along, WIDTH), per_run(onto, WIDTH), along.T.copy())
-            for own, (along, onto) in zip(arrays, self._modes, strict=False)
+            for own, (along, onto) in zip(arrays, self._modes, strict=True)
         ]
         self._projecting = Program(
             [

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.dynamics.rest import RestPoints
-from routelearn.estimation.day import HABIT_UNIT, Day
+from routelearn.estimation.day import HABIT_UNIT, FilterDay
 from routelearn.estimation.kalman import WEEK, Kalman, product
 from routelearn.estimation.modes import Rest
 from routelearn.estimation.series import Series
@@ -114,7 +114,9 @@ class Filter:
     ) -> None:
         self._series, self._parameters, self._modes = series, parameters, len(rest.modes.scores)
         scores = start.scores * parameters.rate / start.rate if start.rate else start.scores
-        self._day = Day(rests, rest, parameters.rate, scores, not start.doubt, uncertain_habit)
+        self._day = FilterDay(
+            rests, rest, parameters.rate, scores, not start.doubt, uncertain_habit
+        )
         trends = self._modes * bool(parameters.score_bias.any())
         self._kalman = Kalman(self._day.inputs, len(series.links), trends, _KEPT_BIAS)
         self._shift, self._offset = zeros(*self._kalman.mean.shape), zeros(self._modes, WIDTH)
@@ -132,7 +134,7 @@ class Filter:
         level = kalman.mean[demand] - series.trend[0]
         self._day.turn_to(series.first)
         first, corrections = self._day.first_scores(), zeros(kalman.inputs, WIDTH)
-        calm = min(days, self._day.next_event - series.first)
+        calm = min(days, self._day.days.timeline.next_event - series.first)
         for day in range(days):
             self._day.turn_to(series.first + day)
             kalman.present[:] = series.present[day, :, None]

@@ -10,7 +10,6 @@ import numpy as np
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.parameters import varied
 from routelearn.dynamics.rules.hedge import Hedge
-from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError
 from routelearn.estimation.breaks import find_break
@@ -175,7 +174,7 @@ def fit(
         From `load`; or a `Model`, which has the rule and the options too.
     counts
         The columns ``day``, ``link_id`` and ``flow``, as `read_counts` checks and returns them.
-        Links and days may be missing.
+        Links and days may be missing. With user classes, flows are in car equivalents.
     rule
         `Hedge` (the default) or `Logit`, with the settings that are known.
     memory_loss, habit
@@ -284,8 +283,8 @@ def _judged(found: Fit, weighing: Weighed, still: Point) -> Fit:
 
 def _checked(model: Model) -> Model:
     rule = model.populations[0].rule
-    if len(model.members) > 1 or model.populations[0].relative_rate != 1:
-        raise InputError("A fit takes one population in one class: give it one rule.")
+    if len(model.populations) > 1 or model.populations[0].relative_rate != 1:
+        raise InputError("A fit takes one population: give it one rule.")
     declared = model.members[0].declared
     if not (declared.additive and declared.vary) or vars(rule).get("optimism"):
         raise InputError(f"A fit takes Hedge without optimism, or Logit, and not {rule!r}.")
@@ -294,7 +293,7 @@ def _checked(model: Model) -> Model:
             "A fit estimates the noise and the first day's state itself; give it no noise, "
             "demand_noise, travellers or start."
         )
-    if type(model.tolls).feedback is not TollScheme.feedback:
+    if model.tolls.reacts:
         raise InputError(f"A fit takes no toll with a memory, such as {model.tolls!r}.")
     if not model.schedule.constant or model.routes == "growing":
         raise InputError("A fit takes a constant rate, and a route set that does not grow.")

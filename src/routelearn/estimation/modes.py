@@ -1,6 +1,6 @@
 """The few directions of the scores that a filter follows, and the scores that it begins with."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
@@ -44,19 +44,23 @@ class Modes(NamedTuple):
     scores: Floats
     flows: Floats
 
-    def on(self, routes: RouteSet) -> tuple[Floats, Floats]:
-        """The same two, over the options of `routes`."""
-        if not isinstance(routes, ListedRoutes):
-            return self.scores, self.flows
-        scores = np.array([routes.costs(own) for own in self.scores])
-        sizes = routes.pair_sum(np.ones(routes.size))
-        centred = np.array([own - routes.pair_sum(own) / sizes for own in scores])
-        moved = centred * routes.trips / sizes
-        return centred, np.linalg.solve(moved @ centred.T, moved)
+    def on(self, route_sets: list[Any]) -> tuple[Floats, Floats]:
+        """The same two, over the options of each class's routes in turn."""
+        if not isinstance(route_sets[0], ListedRoutes):
+            return np.tile(self.scores, len(route_sets)), np.tile(
+                self.flows / len(route_sets), len(route_sets)
+            )
+        centred, moved = [], []
+        for routes in route_sets:
+            sizes, scores = routes.pair_sum(np.ones(routes.size)), map(routes.costs, self.scores)
+            centred.append(np.array([row - routes.pair_sum(row) / sizes for row in scores]))
+            moved.append(centred[-1] * routes.trips / sizes)
+        along, flows = np.hstack(centred), np.hstack(moved)
+        return along, np.linalg.solve(flows @ along.T, flows)
 
 
 class Rest(NamedTuple):
-    """A logit equilibrium: its scale, link flows and costs, its routes, and its modes.
+    """A logit equilibrium: its scale, link flows and costs, routes by class, and its modes.
 
     Each row of `pair_effects` is the relative change of the link flows under an independent shock
     of size 1, when every pair's trips vary on their own. Among many pairs that averages out, and
@@ -66,9 +70,19 @@ class Rest(NamedTuple):
     logit_scale: float
     flow: Floats
     cost: Floats
-    routes: RouteSet
+    routes: list[RouteSet]
     modes: Modes
     pair_effects: Floats
+    class_parts: Floats
+    """Each class's part of each link's flow."""
+
+    @property
+    def is_listed(self) -> bool:
+        return isinstance(self.routes[0], ListedRoutes)
+
+    def option_costs(self, flow: Floats) -> Floats:
+        """At that `flow`, class after class."""
+        return np.concatenate([routes.costs(routes.game.costs(flow)) for routes in self.routes])
 
 
 class Rests(NamedTuple):
@@ -88,11 +102,20 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
     solver, work = RestPoints(model.replace(rule=Hedge(memory_loss=1))), model.game.work
     point = solver.at(_FEW_DAYS * rate)
     by_pairs = _pair_effects(point)
-    (modes, reach), routes = _modes(point), point.parts[0].loader.routes
-    more = modes if isinstance(routes, ListedRoutes) else _cycles(model.game.network) or modes
+    (modes, reach), routes = _modes(point), [part.loader.routes for part in point.parts]
+    parts = point.class_flows + np.finfo(float).tiny
+    more = modes if isinstance(routes[0], ListedRoutes) else _cycles(model.game.network) or modes
 
     def rest(days: float, flow: Floats, own: Modes) -> Rest:
-        return Rest(days * rate, flow, model.tolled.costs(flow), routes, own, by_pairs)
+        return Rest(
+            days * rate,
+            flow,
+            model.tolled.costs(flow),
+            routes,
+            own,
+            by_pairs,
+            parts / parts.sum(axis=0),
+        )
 
     young, usual = rest(_FEW_DAYS, point.flow, more), None
     if forgets or work < HUGE:
@@ -109,11 +132,16 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
 
 
 def _pair_effects(rest: RestPoint) -> Floats:
-    loader, volume = rest.parts[0].loader, rest.model.game.demand.volume
-    if not isinstance(loader.routes, ListedRoutes) or len(volume) == 1:
+    everywhere = np.ones(len(rest.flow), bool)
+    if rest.model.choice_sets.route_free or len(rest.model.game.demand) == 1:
         return np.zeros((0, len(rest.flow)))
-    everywhere, alone = np.ones(len(rest.flow), bool), np.diag(volume)[..., None]
-    flows = np.array([loader.passing(everywhere, trips)[0][:, 0] for trips in alone])
+    flows = np.array(
+        [
+            loader.passing(everywhere, trips)[0][:, 0]
+            for loader, *_ in rest.parts
+            for trips in np.diag(loader.routes.game.demand.volume)[..., None]
+        ]
+    )
     mixes = np.linalg.svd(flows, full_matrices=False)[0].T[:_MOST_PAIR_EFFECTS]
     return mixes @ flows / np.where(rest.flow > 0, rest.flow, 1.0)
 
@@ -130,8 +158,8 @@ def _cycles(network: Network) -> Modes | None:
 
 
 def _modes(rest: RestPoint) -> tuple[Modes, Floats]:
-    loader, cost = rest.parts[0].loader, rest.model.tolled.costs(rest.flow)
-    if isinstance(loader.routes, ListedRoutes):
+    cost = rest.model.tolled.costs(rest.flow)
+    for loader, *_ in () if rest.model.choice_sets.route_free else rest.parts:
         # Among few routes, any may come into use.
         loader.load(np.zeros(loader.routes.size))
     most = MOST_MODES if rest.model.game.work < HUGE else _FEWER_MODES
@@ -139,7 +167,7 @@ def _modes(rest: RestPoint) -> tuple[Modes, Floats]:
     root = np.sqrt(rest.slope + _LEAST_ELASTICITY * np.maximum(cost, 0.1 * cost.mean()) / busy)
 
     def moved(vectors: Floats) -> Floats:
-        return np.array([-loader.change(root * own) for own in vectors])
+        return np.array([rest.response(root * vector) for vector in vectors])
 
     image = np.random.default_rng(0).normal(size=(min(2 * most, len(cost)), len(cost)))
     for _ in range(_SUBSPACE_ROUNDS):

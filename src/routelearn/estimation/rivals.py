@@ -20,10 +20,11 @@ from routelearn.estimation.state_space import (
     coordinates,
 )
 from routelearn.numerics.arrays import Floats
-from routelearn.routes.listed.routes import ListedRoutes
 
 # A further setting must gain so much log-likelihood. By chance it does that once in a hundred.
 _CLEARLY_BETTER = 2.7
+# The filter's own approximations can pass for so slight a habit, with up to that gain.
+_SLIGHT_HABIT, _SPURIOUS_GAIN = 0.1, 10.0
 # With less memory loss than this, the model is the one without.
 _LEAST_MEMORY_LOSS = 1e-3
 # The likelihood can have a second peak near this habit.
@@ -73,13 +74,14 @@ def weighed(
     if "habit" not in open_ or not np.isfinite(chosen.best.value):
         return Weighed(chosen, others)
     habitual = _with_habit(chosen)
-    if habitual.merit - chosen.merit > _CLEARLY_BETTER:
+    is_slight = habitual.best.at[_HABIT] < _SLIGHT_HABIT
+    if habitual.merit - chosen.merit > (_SPURIOUS_GAIN if is_slight else _CLEARLY_BETTER):
         return Weighed(habitual, [])
     return Weighed(chosen, others, habitual)
 
 
 def _is_small(plain: Candidate) -> bool:
-    return isinstance(plain.best.details.rest.routes, ListedRoutes)
+    return plain.best.details.rest.is_listed
 
 
 def misfits(plain: Candidate) -> bool:

@@ -27,7 +27,6 @@ from routelearn.estimation.state_space import (
     cost_noise,
 )
 from routelearn.numerics.arrays import Floats
-from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.runtime.program import WIDTH, per_run
 
 SIGNIFICANT = 4.0
@@ -73,7 +72,7 @@ def with_learning(space: StateSpace) -> list[Candidate]:
     empty, resting = (_try(space, usual, own, _SCANNED, _OPENING_DAYS)[0] for own in starts)
     if empty > resting:
         found.append(_from_the_first_day(space))
-    listed = isinstance(usual.routes, ListedRoutes)
+    listed = usual.is_listed
     # Among few routes a day of chaos can look like an empty network. Among many it cannot.
     if listed or not found or found[0].best.details.parameters.count_noise > _FOLLOWED:
         found += _near_rest(space)
@@ -257,14 +256,13 @@ def _at_rest(space: StateSpace, rest: Rest) -> Starter:
         # Those who forget never get beyond their logit scale.
         kept = solver.model.members[0].declared.logit_scale or np.inf
         age = 1 / (1 / rest.logit_scale + 1 / (own.rate * kept))
-        return Start(np.outer(rest.routes.costs(rest.cost), age), _DOUBT, space.level)
+        return Start(np.outer(rest.option_costs(rest.flow), age), _DOUBT, space.level)
 
     return start
 
 
 def _empty(space: StateSpace) -> Starter:
-    game, routes = space.model.tolled, space.rests.usual.routes
-    cost = routes.costs(game.costs(np.zeros(game.network.links)))
+    cost = space.rests.usual.option_costs(0 * space.rests.usual.flow)
     return lambda _, own: Start(np.outer(cost, own.rate), 0.0, 1.0)
 
 
@@ -300,6 +298,6 @@ def _typical(space: StateSpace, point: Point) -> Start:
     rest, track = point.details.rest, point.details.track
     scores = track.mean_scores[:, 0]
     if not np.isfinite(scores).all():
-        scores = rest.logit_scale * rest.routes.costs(rest.cost)
+        scores = rest.logit_scale * rest.option_costs(rest.flow)
     trends = np.nan_to_num(track.trends[..., 0], posinf=0.0, neginf=0.0)
     return Start(per_run(scores, WIDTH), _DOUBT, space.level, trends)

@@ -79,7 +79,7 @@ class StateSpace:
     free, free_without_learning
         The names of the parameters of the fullest model with learning, and of that without.
     uncertain_habit
-        As for `Day`, for the surfaces that are made from now on.
+        As for `FilterDay`, for the surfaces that are made from now on.
     persistence
         That of the demand, for the surfaces that are made from now on.
     """

@@ -11,7 +11,7 @@ import numpy as np
 
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Model
-from routelearn.linear.day import LinearDay
+from routelearn.linear.day import DayMap
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.progress import report_progress
 
@@ -25,7 +25,7 @@ _SEEN, _LONGER, _LONGEST = 11, 13, 20
 _NO_DEVIATION = 1e-7
 
 
-def flow_variance(model: Model, day: LinearDay) -> Floats:
+def flow_variance(model: Model, day: DayMap) -> Floats:
     """By link: NaN where the flow takes years to spread out, and infinite if that never ends."""
     step, to_flows = day.matrices()
     seen = _observable(step, to_flows)
@@ -44,7 +44,7 @@ def flow_variance(model: Model, day: LinearDay) -> Floats:
     return np.where(wanders, np.where(endless, np.inf, np.nan), total[_LONGER])
 
 
-def direct_variance(model: Model, day: LinearDay) -> Floats:
+def direct_variance(model: Model, day: DayMap) -> Floats:
     """By link, if nobody learnt from the noise. Habit carries a draw over to later days."""
     variance = (model.demand_noise * day.flow) ** 2
     for index, member in enumerate(model.members if model.travellers else ()):
@@ -54,7 +54,7 @@ def direct_variance(model: Model, day: LinearDay) -> Floats:
     return variance
 
 
-def _shocks(model: Model, day: LinearDay) -> Iterator[tuple[Floats, Floats]]:
+def _shocks(model: Model, day: DayMap) -> Iterator[tuple[Floats, Floats]]:
     """What each independent source of variance 1 does to tomorrow's state, and to today's flows."""
     yield day(demand=model.demand_noise)
     for index, group in enumerate(day.days.groups):
@@ -71,7 +71,7 @@ def _shocks(model: Model, day: LinearDay) -> Iterator[tuple[Floats, Floats]]:
                 yield day.after_choice(index, np.sqrt(size) * direction)
 
 
-def _draw_covariance(model: Model, day: LinearDay, index: int) -> Iterator[Floats]:
+def _draw_covariance(model: Model, day: DayMap, index: int) -> Iterator[Floats]:
     """The rows of the covariance of the link flows that one group's travellers draw.
 
     A multinomial's covariance is minus the derivative of logit choice at the same shares.

@@ -5,36 +5,68 @@ from numpy.typing import ArrayLike
 
 from routelearn.dynamics.days import Days
 from routelearn.numerics.arrays import Floats
+from routelearn.runtime.program import Program
 from routelearn.runtime.progress import report_progress
 
 
 class LinearDay:
-    """The next of the `days` as a map from state to state, and its derivative at one `point`.
+    """One of the `days`, which can be run again and again, with or without its tangent vectors.
 
-    The `days` are one run with a tangent vector. A state and a change of it are both flat vectors
-    of `size` entries: the rules' states, the flows of habit, and the memory of a toll.
+    Attributes
+    ----------
+    states, tangents
+        The engine's own arrays, by the names of `Days.tangent_parts`: the rules' states, the flows
+        of habit, and the memory of a toll. An event replaces them.
+    """
+
+    def __init__(self, days: Days) -> None:
+        self.days, self._day = days, days.day
+        self._plain = self._with_tangents = Program([])
+        self.states, self.tangents = days.state_parts(), days.tangent_parts()
+
+    def turn_to(self, day: int) -> bool:
+        """Make that `day` the one to be run. Returns whether the arrays may have been replaced."""
+        days, self._day = self.days, day
+        days.turn_to(day)
+        while day >= days.timeline.next_event:
+            days.prepare()
+        if is_new := days.prepare() is not self._plain:
+            days.follow(len(days.supply.changes))
+            self._with_tangents = days.prepare()
+            days.follow(0)
+            self._plain = days.prepare()
+            self.states, self.tangents = days.state_parts(), days.tangent_parts()
+        elif any(upkeep.clock[0] == day for upkeep in days.upkeeps):
+            self._with_tangents.link()
+        return is_new
+
+    def run(self, with_tangents: bool) -> None:
+        """Take the `states` to tomorrow's, and if wanted the `tangents`."""
+        (self._with_tangents if with_tangents else self._plain).run(self._day, self._day + 1)
+
+
+class DayMap(LinearDay):
+    """The day of one run as a map between flat vectors, and its derivative at one `point`.
 
     Attributes
     ----------
     point
         The state that the day begins in. It may be set, as along an orbit.
-    spans
-        Where each part of a vector lies, by the names of `Days.tangent_parts`.
+    size, spans
+        The length of a vector, and where each part of the state lies in it.
     """
 
     def __init__(self, days: Days) -> None:
-        self.days, self._day = days, days.day
-        self._plain = days.prepare()
+        super().__init__(days)
         for group in days.groups:
             group.choice_perturbation = np.zeros_like(group.changes[:1])
         days.supply.level_changes[0] = 1.0  # A stage that could only add 0 would be left out.
-        days.follow(1)
-        self._with_tangent = days.prepare()
-        self._states = [part[:, 0] for part in days.state_parts().values()]
-        self._tangents = [part[0, :, 0] for part in days.tangent_parts().values()]
+        self.turn_to(days.day)
+        self._states = [part[:, 0] for part in self.states.values()]
+        self._tangents = [part[0, :, 0] for part in self.tangents.values()]
         ends = np.cumsum([len(part) for part in self._states]).tolist()
         spans = map(slice, [0, *ends], ends)
-        self.spans, self.size = dict(zip(days.state_parts(), spans, strict=False)), ends[-1]
+        self.spans, self.size = dict(zip(self.states, spans, strict=False)), ends[-1]
         self.point = np.concatenate(self._states)
 
     @property
@@ -50,7 +82,7 @@ class LinearDay:
     def tomorrow(self) -> Floats:
         """The state that follows the `point`."""
         self._spread(self.point, self._states)
-        self._plain.run(self._day, self._day + 1)
+        self.run(False)
         return np.concatenate(self._states)
 
     def __call__(
@@ -65,7 +97,7 @@ class LinearDay:
         self._spread(self.point, self._states)
         self._spread(np.broadcast_to(change, self.size), self._tangents)
         supply.perturbation[0, :, 0], supply.level_changes[0] = cost, demand
-        self._with_tangent.run(self._day, self._day + 1)
+        self.run(True)
         report_progress("Linearising", 0, 0)
         return np.concatenate(self._tangents), supply.changes[0, :, 0].copy()
 

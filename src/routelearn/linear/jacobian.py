@@ -9,9 +9,10 @@ import numpy as np
 from routelearn.dynamics.days import Days
 from routelearn.dynamics.rest import RestPoints
 from routelearn.errors import TargetMissed
-from routelearn.linear.day import LinearDay
+from routelearn.linear.day import DayMap
 from routelearn.numerics.arnoldi import DAMPED, Mode, dominant_mode
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.homogeneous import iterated_mode
 from routelearn.runtime.progress import report_progress
 
 _MOST_DAYS = 6000
@@ -23,9 +24,11 @@ _LEAST_DAMPING = 2e-3
 _STEADY = 0.3
 # A change of about 1 in the costs is growing once it has come back this many times over.
 _LOUD = 300.0
+# One-sided derivatives that differ by a smaller part than this are equal but for rounding.
+_KINK = 1e-3
 
 
-class RestingDay(LinearDay):
+class RestingDay(DayMap):
     """The linearised day of a model at one rate, at its rest point.
 
     A rule that declares no response is brought to rest from the `start`, or from a day `near` by.
@@ -34,7 +37,9 @@ class RestingDay(LinearDay):
     def __init__(
         self, rests: RestPoints, rate: float, start: str, near: "RestingDay | None" = None
     ) -> None:
-        super().__init__(Days(rests, [rate], start, tangents=1, nudged=False))
+        days = Days(rests, [rate], start, tangents=1, nudged=False)
+        self._felt = days.supply.felt = np.ones_like(days.supply.slope)
+        super().__init__(days)
         self._any_costs = np.random.default_rng(0).normal(size=rests.model.game.network.links)
         self._damping: float = min(2 * near._damping, 0.5) if near else 0.5
         if not all(member.declared.response for member in rests.model.members):
@@ -46,28 +51,35 @@ class RestingDay(LinearDay):
                     raise TargetMissed(f"At rate {rate:.4g} no rest point of the rule was found.")
         self.tomorrow()
 
-    def dominant_mode(self, likely: Floats) -> Mode:
+    def dominant_mode(self, likely: Floats, felt: Floats | float = 1.0) -> Mode:
         """A mode that grows, or else the nearest to that, with its effect on the link flows.
 
         It is first sought from the `likely` change of the link costs. If that is Hedge's mode, a
         rule that treats all routes alike never leaves it, and its slowest wave is found exactly.
+        Travellers feel that part of each link's change of cost.
         """
-        found = self._mode_from(likely)
-        if found.growth > 0:
-            return found
-        return max(found, self._mode_from(self._any_costs), key=lambda mode: mode.growth)
-
-    def _mode_from(self, costs: Floats) -> Mode:
-        start, units = self(cost=costs)[0], self._units_and_memory[0]
-        if not start.any():
-            return Mode(DAMPED, math.inf, 0 * self.flow)
+        self._felt[:, 0], found = felt, Mode(DAMPED, complex(-math.inf), 0 * self.flow)
+        units, method = self._units_and_memory[0], iterated_mode if self.has_kink else dominant_mode
 
         def in_units(vector: Floats) -> tuple[Floats, Floats]:
-            change, flow = self(units * vector)
-            return change / units, flow
+            tangent, flow = self(units * vector)
+            return tangent / units, flow
 
-        # In directions that move no flow a rule need not even be differentiable.
-        return dominant_mode(in_units, start / units)
+        for costs in [likely, self._any_costs, -likely][: 2 + self.has_kink]:
+            # In directions that move no flow a rule need not even be differentiable.
+            if found.growth <= 0 and (start := self(cost=costs)[0]).any():
+                found = max(method(in_units, start / units), found, key=lambda mode: mode.growth)
+        return found
+
+    @cached_property
+    def has_kink(self) -> bool:
+        """Whether opposite changes of the costs have effects on the flows that are not opposite."""
+        effects = np.zeros((2, min(self._units_and_memory[1], _QUIET_DAYS), len(self.flow)))
+        for sign, side in zip((1, -1), effects, strict=True):
+            tangent = self(cost=sign * self._any_costs)[0]
+            for flow in side:
+                tangent, flow[:] = self(tangent)
+        return bool(np.abs(effects.sum(axis=0)).max() > _KINK * np.abs(effects).max())
 
     @cached_property
     def _units_and_memory(self) -> tuple[Floats, int]:

@@ -1,10 +1,4 @@
-"""Where a model's rest point repels.
-
-Near rest, a change δ of the scores becomes (I - rate · C Σ) δ the next day, with C the slopes of
-the costs and Σ the covariance of the chosen route's links. It first grows by flipping its sign
-each day, at the rate 2 / λ_max(C^½ Σ C^½). Memory loss, optimism, habit, a mix of populations and
-a stabilising toll only change the gain with which such a flip comes back.
-"""
+"""Where a model's rest point repels: by the flip shortcut, or else by the linearised day."""
 
 import math
 from contextlib import suppress
@@ -14,15 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON
+from routelearn.dynamics.feedback import ReactingTolls
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.rest_point import RestPoint
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.errors import TargetMissed
+from routelearn.errors import InputError, TargetMissed
+from routelearn.linear.flip import flip_mode, root_slope, symmetric_mode
 from routelearn.linear.jacobian import RestingDay
 from routelearn.linear.scan import NOTHING, Growth, Scan
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.krylov import dot, top_eigenpair
+from routelearn.numerics.krylov import dot
+from routelearn.numerics.roots import upward_crossing
+from routelearn.runtime.memo import remembered
 
 NO_CHOICE = (
     "At rest, no pair has a choice between routes whose costs measurably depend on flow, so "
@@ -39,7 +37,8 @@ class Threshold(NamedTuple):
     """The `ranges` of rates at which the rest point repels, or if there are none, the `reason`."""
 
     ranges: list[tuple[float, float | None]]
-    weights: Floats | None = None
+    onset: Growth | None = None
+    """The mode that begins to grow at the lowest of them."""
     reason: str | None = None
     start: str = "equilibrium"
     """The start that lies at that rest point."""
@@ -49,27 +48,12 @@ class Threshold(NamedTuple):
         return self.ranges[0][0] if self.ranges else None
 
     @property
+    def weights(self) -> Floats | None:
+        return self.onset.weights if self.onset else None
+
+    @property
     def undecided(self) -> bool:
         return (self.reason or "").startswith(UNDECIDED)
-
-
-def flip_mode(
-    rest: RestPoint, rate: float = 0.0, felt: Floats | float = 1.0
-) -> tuple[float, Floats]:
-    """The largest gain per unit of `rate` with which a flip comes back, and its unit vector.
-
-    `felt` is the part of each link's alternating cost that travellers feel. The vector's squares
-    are the links' weights.
-    """
-    used = rest.flow > 1e-12 * rest.flow.max()
-    if not rest.model.forgets and rest.model.choice_sets.whole:
-        used = rest.equilibrium_flow > 0
-    root, response = np.sqrt(rest.slope * felt) * used, rest.flip_response(rate)
-    if not all(np.isfinite(getattr(loader, "trips", 0.0)).all() for _, loader in response.terms):
-        return math.inf, 0 * root
-    start = np.random.default_rng(0).normal(size=len(root))
-    value, mode = top_eigenpair(lambda v: root * response(root * v), start)
-    return max(value, 0.0), mode
 
 
 def without_chance(rests: RestPoints, rate: float) -> "Linearisation":
@@ -86,9 +70,11 @@ class Linearisation:
 
     def __init__(self, rests: RestPoints, tolls: TollScheme | None = None) -> None:
         self.rests, self.model, self._tolls = rests, rests.model, tolls or rests.model.tolls
-        self._declared = all(member.declared.response for member in self.model.members)
+        self.has_shortcut = all(member.declared.response for member in self.model.members)
+        """Whether the rest point and its threshold follow from what the rules declare."""
         responses = (member.declared.response for member in self.model.members)
-        self._gain_varies = any(own and own.route_gain for own in responses)
+        self.gain_varies = any(own and own.route_gain for own in responses)
+        self._is_proportional = self.has_shortcut and not (self.model.forgets or self.gain_varies)
         self._modes: dict[str, tuple[float, Floats, RestPoint]] = {}
 
     @cached_property
@@ -115,21 +101,51 @@ class Linearisation:
         """The solver of a varied model, under the tolls as they are tuned for this one."""
         return Linearisation(rests, self._held_tolls)
 
-    def growth(self, rate: float) -> Growth:
-        """At that very `rate`, for the rest point that is nearest to repelling."""
+    def growth(self, rate: float, felt: Floats | float | None = None) -> Growth:
+        """At that very `rate`, for the rest point that is nearest to repelling.
+
+        Travellers may be given to feel only a part of each link's quick changes of cost.
+        """
         with self.rests.lock:
-            return max(
-                (self._growth(rate, start)[0] for start in self.starts), key=lambda own: own.excess
-            )
+            found = (self._growth(rate, start, None, felt)[0] for start in self.starts)
+            return max(found, key=lambda growth: growth.excess)
+
+    def most_felt(self, rate: float) -> float | None:
+        """The factor on quick changes of cost above which the rest point repels at that `rate`.
+
+        It is None if that happens however little of them is felt.
+        """
+        excess = self.growth(rate).excess
+        if self.has_shortcut:
+            return math.exp(-excess)
+        found = upward_crossing(lambda felt: self.growth(rate, felt).excess, 1.0, 1e4, 1e-4)
+        return found or (math.inf if excess < 0 else None)
+
+    @remembered
+    def critical_rate_near(self, rate: float, factor: float) -> float | None:
+        """The critical rate, if it is known to lie within about that `factor` of that `rate`."""
+        if self._is_proportional or len(self.starts) > 1:
+            return self.threshold.critical_rate
+        scan = self._scan(self.starts[0], rate)
+        return upward_crossing(lambda nearby: scan.growth(nearby).excess, rate, 4.0, 1e-7, factor)
 
     def tuned_for(self, rate: float) -> "Linearisation":
         """This solver, with tolls that are not yet tuned tuned for `rate`."""
         tolls = self._tolls.for_rate(rate)
         return self if repr(tolls) == repr(self._tolls) else Linearisation(self.rests, tolls)
 
+    def resting_rate(self, rate: float | None) -> float | None:
+        """That `rate`, or else the critical one; but None if the rest point is the same at all."""
+        if not self.model.forgets and (self.has_shortcut or self.why_none()):
+            return None
+        if rate := rate or self.threshold.critical_rate:
+            return rate
+        raise InputError("Where these travellers rest may depend on their rate; give it (--rate).")
+
+    @remembered
     def class_flows_at_rest(self, rate: float) -> Floats:
         """Each class's link flows where the rule rests at that `rate`, if that is found."""
-        if not (self._declared or self.why_none()):
+        if not (self.has_shortcut or self.why_none()):
             with suppress(TargetMissed):
                 return self.resting_day(rate, "equilibrium").class_flows
         return self.rests.class_flows(rate)
@@ -137,7 +153,7 @@ class Linearisation:
     def cost_at_rest(self, rate: float, known: Floats | None = None) -> float:
         """The total travel cost there. With memory loss, the flows may be `known` already."""
         game = self.model.game
-        if known is None or len(game.layers) > 1 or not (self._declared and self.model.forgets):
+        if known is None or len(game.layers) > 1 or not (self.has_shortcut and self.model.forgets):
             known = self.class_flows_at_rest(rate)
         return game.total_cost(known)
 
@@ -187,41 +203,49 @@ class Linearisation:
 
     @cached_property
     def _held_tolls(self) -> TollScheme:
-        return self._tolls.held(self.rests)
+        return (
+            self._tolls.held(self.rests) if isinstance(self._tolls, ReactingTolls) else self._tolls
+        )
 
     @cached_property
-    def _felt(self) -> Floats | float:
-        return self._tolls.flip_gain(self.rests)
+    def felt(self) -> Floats | float:
+        """The part of each link's alternating cost that is felt in spite of the tolls."""
+        tolls = self._held_tolls
+        return tolls.flip_gain(self.rests) if isinstance(tolls, ReactingTolls) else 1.0
 
     @cached_property
     def _likely_mode(self) -> Floats:
         """The change of the link costs in the first oscillation, were every rule like Hedge."""
         rest = self.rests.at(self.hedge.threshold.critical_rate or 1.0)
-        return np.sqrt(rest.slope) * flip_mode(rest)[1]
+        return np.sqrt(rest.slope) * symmetric_mode(root_slope(rest), rest.response)[1]
 
-    def _growth(self, rate: float, start: str, near: Any = None) -> tuple[Growth, Any]:
+    def _growth(
+        self, rate: float, start: str, near: Any = None, felt: Floats | float | None = None
+    ) -> tuple[Growth, Any]:
         """The growth, and where the search at a nearby rate can begin."""
-        if not self._declared:
+        is_kept, felt = felt is None and self._is_proportional, 1.0 if felt is None else felt
+        if not self.has_shortcut:
             day = self.resting_day(rate, start, near)
-            growth, pace, effect = day.dominant_mode(self._likely_mode)
+            growth, exponent, effect = day.dominant_mode(self._likely_mode, felt)
             weights = self.model.tolled.costs.with_slope(day.flow)[1] * effect**2
-            return Growth(growth, weights / (weights.sum() or 1.0), day.flow, pace), day
-        if start in self._modes:
+            weights /= weights.sum() or 1.0
+            return Growth(growth, weights, day.flow, exponent, 3 if day.has_kink else 4), day
+        if is_kept and start in self._modes:
             value, weights, rest = self._modes[start]
         else:
             rest = self.rests.at(rate, start == "settled", near)
-            value, mode = flip_mode(rest, rate, self._felt)
+            value, mode = flip_mode(rest, rate, felt * self.felt)
             weights = mode**2
             if not self.model.forgets and not self._is_resolved(rest, value, weights):
                 value = 0.0
-            if not (self.model.forgets or self._gain_varies):
+            if is_kept:
                 self._modes[start] = value, weights, rest
         excess = min(max(math.log(rate * value), NOTHING), -NOTHING) if value else NOTHING
         return Growth(excess, weights, rest.flow), rest
 
     def resting_day(self, rate: float, start: str, near: RestingDay | None = None) -> RestingDay:
         """The linearised day at that `rate`, at the rest point of that `start`."""
-        model = self.model.replace(tolls=self._tolls).without_starts()
+        model = self.model.replace(tolls=self._held_tolls).without_starts()
         return RestingDay(self.rests.sharing(model), rate, start, near)
 
     def _is_resolved(self, rest: RestPoint, value: float, weights: Floats) -> bool:
@@ -236,26 +260,26 @@ class Linearisation:
             heavy_tails and value * _HIGHEST_RATE**2 > scale and bool(self.hedge.threshold.ranges)
         )
 
+    def _scan(self, start: str, usual: float) -> Scan:
+        whole = self.model.choice_sets.whole and self.has_shortcut
+        limit = self.rests.equilibrium.flow if whole else None
+        return Scan(
+            lambda rate, near: self._growth(rate, start, near), usual, self.has_shortcut, limit
+        )
+
     def _threshold(self, start: str) -> Threshold:
-        if self._declared and not (self.model.forgets or self._gain_varies):
-            self._growth(1.0, start)
-            value, weights, _ = self._modes[start]
-            return (
-                Threshold([(1 / value, None)], weights, start=start)
-                if value
-                else Threshold([], reason=NO_CHOICE)
-            )
+        if self._is_proportional:
+            onset, value = self._growth(1.0, start)[0], self._modes[start][0]
+            if not value:
+                return Threshold([], reason=NO_CHOICE)
+            return Threshold([(1 / value, None)], onset, start=start)
         model, limit = self.model, self.rests.equilibrium.flow
         cost = model.tolled.costs(limit + 1e-3 * limit.max())
         # The lower median, which a few overloaded links do not move.
         typical = np.quantile(cost[cost > 0], 0.5, method="lower") if cost.any() else 1.0
         usual = self.hedge.threshold.critical_rate or 1 / typical
-        scale = max(own.declared.logit_scale or 1.0 for own in model.members)
-        scan = Scan(
-            lambda rate, near: self._growth(rate, start, near),
-            usual / scale,
-            self._declared,
-            limit if model.choice_sets.whole and self._declared else None,
+        scan = self._scan(
+            start, usual / max(own.declared.logit_scale or 1.0 for own in model.members)
         )
         try:
             ranges = scan.ranges()
@@ -265,9 +289,9 @@ class Linearisation:
         if at_onset is None:
             reason = f"The rest point attracts nearby days at every rate up to {scan.highest:.3g}."
             return Threshold([], reason=reason)
-        if self._gain_varies and abs(at_onset.excess) > 1e-3:
+        if self.gain_varies and abs(at_onset.excess) > 1e-3:
             reason = (
                 f"From the rate {ranges[0][0]:.4g} on, the rule's step would make a share negative."
             )
             return Threshold([], reason=reason)
-        return Threshold(ranges, at_onset.weights, start=start)
+        return Threshold(ranges, at_onset, start=start)

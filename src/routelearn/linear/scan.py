@@ -33,8 +33,10 @@ class Growth(NamedTuple):
     excess: float
     weights: Floats
     flow: Floats
-    pace: float = math.pi
-    """How far the mode turns or grows in a day. A flip turns by π."""
+    exponent: complex = math.pi * 1j
+    """The logarithm of the mode's multiplier."""
+    digits: int = 6
+    """How many digits of a critical rate the method vouches for."""
 
 
 class Scan:
@@ -102,7 +104,7 @@ class Scan:
     def onset(self, rate: float) -> Growth:
         """The mode that begins to grow at that `rate`."""
         found = self.growth(rate if self._exact else rate * (1 + _ACCURACY))
-        if found.pace < 2 * BLUR:
+        if abs(found.exponent) < 2 * BLUR:
             # It has only now come out of the blur, and may have grown at much lower rates.
             raise TargetMissed(
                 f"At rate {rate:.4g} the rest point repels, too slowly to tell where that begins."

@@ -1,49 +1,35 @@
-"""`sensitivity`: what every link's capacity does to the critical rate and to total cost.
-
-With slopes C and the covariance Σ, a change ∂c of the link costs moves the equilibrium by the δx
-in the range of Σ for which C δx + ∂c is orthogonal to that range. So a figure that changes by
-a · δx changes by -p · ∂c, where p is in the range too and Σ C p = Σ a. One solve for that adjoint
-serves all links.
-"""
+"""`sensitivity`: what every link's capacity does to the critical rate and to total cost."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from routelearn.dynamics.model import Model
-from routelearn.dynamics.parameters import varied
-from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.rest_point import RestPoint
-from routelearn.errors import TargetMissed
+from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.game.game import RoutingGame
+from routelearn.linear.elasticities import (
+    Elasticities,
+    by_adjoint,
+    by_differences,
+    has_adjoint,
+    rate_ratio,
+    with_factor,
+)
 from routelearn.linear.linearisation import Linearisation
 from routelearn.linear.stability import linearised
 from routelearn.numerics.arrays import Bools, Floats
-from routelearn.numerics.krylov import conjugate_gradients, dot, top_eigenpair
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.memo import remembered
 
-# Of the adjoint's residual. Rounding outside the range of Σ takes over at about 1e-12.
-_ACCURATE, _MOST_STEPS = 1e-10, 20_000
-# A ranking of the best few links needs no more than this.
-_ROUGH, _MOST_ROUGH_STEPS = 1e-6, 150
-# Central differences: in scores for Σ, and in the logarithm of a capacity for the costs.
-_SCORE_STEP, _CAPACITY_STEP = 1e-3, 1e-5
-# Two searches for the leading mode that overlap by less have found two modes.
-_SAME_MODE = 1 - 1e-6
+_WIDER = 0.01
 # Smaller elasticities are within the error of the route flows at rest.
 _NEGLIGIBLE = 1e-7
 # A smaller change, in percent, is within the error of two solutions.
 _UNCHANGED = 1e-5
 # In a Braess link's effect, the traffic that it draws must outweigh its own users by this part.
 _CLEARLY = 1e-3
-_REPEATED = (
-    "Several oscillations start at the same rate, so the critical rate has no derivative: one "
-    "wider link does not raise it."
-)
 
 
 class LinkElasticity(NamedTuple):
@@ -95,7 +81,9 @@ class Sensitivity:
     Attributes
     ----------
     game, critical_rate, total_cost
-        The game, Hedge's critical rate or None, and the total travel cost at the equilibrium.
+        The game, the critical rate or None, and the total travel cost where the travellers rest.
+    rate
+        The rate of that rest point, or None if it is the same at all.
     critical_rate_elasticity, total_cost_elasticity, total_cost_time_elasticity, braess
         For each link, in input order: see `LinkElasticity`.
     reason
@@ -105,12 +93,18 @@ class Sensitivity:
     game: RoutingGame
     critical_rate: float | None
     total_cost: float
+    rate: float | None
     critical_rate_elasticity: Floats = field(repr=False)
     total_cost_elasticity: Floats = field(repr=False)
     total_cost_time_elasticity: Floats = field(repr=False)
     braess: Bools = field(repr=False)
     reason: str | None
     _solver: Linearisation = field(repr=False)
+
+    @property
+    def route_set(self) -> str:
+        """The routes that all this is true of, in words."""
+        return self._solver.model.choice_sets.description
 
     def links(self, most: int | None = None) -> list[LinkElasticity]:
         """The `most` best links to widen: by the critical rate, and where that ties by cost."""
@@ -130,28 +124,30 @@ class Sensitivity:
     def steadying(self, most: int = 3) -> list[Widening]:
         """Up to `most` links on which 1% more capacity does raise the critical rate, best first."""
         hopeful = [own for own in self.links(2 * most) if own.critical_rate_elasticity > 0]
-        return _confirmed(hopeful, most, 1, lambda own: self._ratios(own, with_rate=True)[0])
+        return _confirmed(hopeful, most, 1, lambda link: _rate_ratio(self._solver, link.link_id))
 
     def cheapening(self, most: int = 3) -> list[Widening]:
         """Up to `most` links on which 1% more capacity does lower total cost, best first."""
         hopeful = self.cheapening_links(2 * most)
-        return _confirmed(hopeful, most, -1, lambda own: self._ratios(own, with_rate=False)[1])
+        return _confirmed(
+            hopeful,
+            most,
+            -1,
+            lambda link: _cost_ratio(self._solver, link.link_id, self.rate or 1.0),
+        )
 
-    def sentences(self, most: int = 3, rate: str = "Hedge's critical rate") -> list[str]:
-        """The `most` best links to widen, in plain words that call the critical rate `rate`."""
+    def sentences(self, most: int = 3) -> list[str]:
+        """The `most` best links to widen, in plain words."""
+        at_rest = f" at rest, at the rate {self.rate:.4g}," if self.rate else ""
         effects = {
-            f"raises {rate}": self.steadying(most),
-            "lowers total cost": self.cheapening(most),
+            "raises the critical rate": self.steadying(most),
+            f"lowers total cost{at_rest}": self.cheapening(most),
         }
         return [
             f"1% more capacity {effect} most on {_named(links)}."
             for effect, links in effects.items()
             if links
         ]
-
-    def _ratios(self, link: LinkElasticity, with_rate: bool) -> tuple[float, float]:
-        """The critical rate and the total cost with that `link` wider, over what they are now."""
-        return _widened(self._solver, link.link_id, with_rate)
 
     def _link(self, link: int) -> LinkElasticity:
         network = self.game.network
@@ -160,15 +156,21 @@ class Sensitivity:
 
 
 @interruptible()
-def sensitivity(game: RoutingGame, gap: float | None = None) -> Sensitivity:
-    """The elasticities of Hedge's critical rate and of total cost to every link's capacity.
+def sensitivity(
+    game: RoutingGame | Model,
+    rule: Learners = None,
+    *,
+    rate: float | None = None,
+    **options: Unpack[Options],
+) -> Sensitivity:
+    """The elasticities of the critical rate and of total cost to every link's capacity.
 
     Parameters
     ----------
-    game
-        From `load`.
-    gap
-        The relative gap that the equilibrium must reach, as in `Options`.
+    game, rule, **options
+        As for `stability`.
+    rate
+        The travellers' rate, if their rest point depends on it. By default it is the critical one.
 
     Returns
     -------
@@ -180,129 +182,55 @@ def sensitivity(game: RoutingGame, gap: float | None = None) -> Sensitivity:
     >>> [link.link_id for link in rl.sensitivity(rl.load("braess")).braess_links()]
     [5]
     """
-    return elasticities(linearised(Model(game, routes="route-free", gap=gap), None))
+    linear = linearised(Model.of(game, rule, **options), rate)
+    rate = linear.resting_rate(rate)
+    return _described(
+        linear, rate, (by_adjoint if has_adjoint(linear) else by_differences)(linear, rate or 1.0)
+    )
 
 
-def elasticities(linear: Linearisation, rough: bool = False) -> Sensitivity:
-    """From the solver of plain Hedge. If `rough`, they only rank links, and none is Braess's."""
-    game, threshold = linear.model.game, linear.threshold
-    links, reason = game.network.links, threshold.reason
-    with linear.rests.lock:
-        adjoint = _Adjoint(linear.rests.at(1.0), rough)
-        flow, of_rate = adjoint.flow, np.full(links, np.nan)
-        cost_change, slope_change = _per_capacity(game, flow)
-        if threshold.critical_rate:
-            of_rate, reason = adjoint.of_critical_rate(cost_change, slope_change)
-        scaled = adjoint.of_total_cost()
-        drawn = np.full(links, np.nan) if rough else adjoint.on_all_links(scaled)
-    total = linear.rests.equilibrium.total_cost
-    of_cost = (flow - scaled * adjoint.inverse) * cost_change / (total or 1.0)
+def promising_links(linear: Linearisation, rate: float | None) -> Sensitivity:
+    """One whose elasticities only rank the links to try. Where they are dear, they are Hedge's."""
+    rate, ranking = linear.resting_rate(rate), linear if has_adjoint(linear) else linear.hedge
+    return _described(linear, rate, by_adjoint(ranking, rate or 1.0, rough=True))
+
+
+def _described(linear: Linearisation, rate: float | None, found: Elasticities) -> Sensitivity:
+    game, class_flows = linear.model.game, linear.class_flows_at_rest(rate or 1.0)
+    total, flow = game.total_cost(class_flows), class_flows.sum(axis=0)
     time = game.travel_costs(flow) - game.travel_costs.untimed
-    of_time = (flow - drawn) * time / (total or 1.0)
-    of_rate, of_cost, of_time = (
-        np.where(np.abs(own) < _NEGLIGIBLE * np.abs(own).max(initial=1e-3), 0.0, own)
-        for own in (of_rate, of_cost, of_time)
-    )
-    braess = (flow > 0) & (drawn > (1 + _CLEARLY) * flow + _CLEARLY**2 * flow.max())
+    direct = (_CLEARLY * flow + _CLEARLY**2 * flow.max()) * time / (total or 1.0)
+    braess = (flow > 0) & (found.of_cost_to_time < -direct)
+    figures = [
+        np.where(np.abs(values) < _NEGLIGIBLE * np.abs(values).max(initial=1e-3), 0.0, values)
+        for values in found[:3]
+    ]
+    critical = linear.threshold.critical_rate
     return Sensitivity(
-        game, threshold.critical_rate, total, of_rate, of_cost, of_time, braess, reason, linear
+        game,
+        critical,
+        total,
+        rate,
+        figures[0],
+        figures[1],
+        figures[2],
+        braess,
+        found.reason,
+        linear,
     )
-
-
-class _Adjoint:
-    """Solves for q = C^½ p, on the operator M = C^½ Σ C^½ whose top eigenvalue is λ.
-
-    Conjugate gradients without a preconditioner stay in the range of M, as q must.
-    """
-
-    def __init__(self, rest: RestPoint, rough: bool) -> None:
-        self._rest, self._game, self.flow = rest, rest.model.game, rest.equilibrium_flow
-        self._root = np.sqrt(rest.slope) * (self.flow > 0)
-        self.inverse = np.divide(1, self._root, out=0 * self._root, where=self._root > 0)
-        self._rough, self._random = rough, np.random.default_rng(0)
-        self._value, self._mode = self._top()
-
-    def of_critical_rate(self, cost: Floats, slope: Floats) -> tuple[Floats, str | None]:
-        """The elasticities, from those changes of each link's `cost` and `slope`; or why not."""
-        if abs(dot(self._mode, self._top()[1])) < _SAME_MODE:
-            return np.full(len(cost), np.nan), _REPEATED
-        swing, per_slope = self._root * self._mode, self._value * (self._mode * self.inverse) ** 2
-        # More flow steepens the costs, and the scores that bring it about change Σ.
-        steepening = self._covariance(per_slope * self._game.costs.curvature(self.flow))
-        target = self._root * (steepening - self._skewness(swing))
-        size = max(_length(target), self._value * np.abs(swing).max())
-        change = per_slope * slope - self._solve(target, size, _ACCURATE) * self.inverse * cost
-        return -change / self._value, None
-
-    def of_total_cost(self) -> Floats:
-        """Its q. What travellers pay is tied between routes, so only the rest of a counts."""
-        game, target = self._game, 0 * self.flow
-        for member, part in zip(self._rest.model.members, self._rest.parts, strict=True):
-            effect = self.flow * self._root**2 - game.layers[member.layer].tolls
-            target -= self._root * part.loader.change(effect)
-        size = self._value * _length(self.flow * self._root)
-        return self._solve(target, max(size, _length(target)), _ACCURATE)
-
-    def on_all_links(self, scaled: Floats) -> Floats:
-        """The p of that q, also on links of constant cost: the flow that the same scores move."""
-        scores = self._root * self._solve(scaled, _length(scaled), 1e4 * _ACCURATE)
-        steep = self._root > 1e-3 * self._root.max()
-        return np.where(steep, scaled * self.inverse, self._covariance(scores))
-
-    def _covariance(self, direction: Floats) -> Floats:
-        return -sum(part.loader.change(direction) for part in self._rest.parts)  # type: ignore[return-value]
-
-    def _operator(self, vector: Floats) -> Floats:
-        return self._root * self._covariance(self._root * vector)
-
-    def _top(self) -> tuple[float, Floats]:
-        return top_eigenpair(self._operator, self._random.normal(size=len(self.flow)))
-
-    def _skewness(self, swing: Floats) -> Floats:
-        """The derivative of Σ · `swing`, as the scores move along `swing`."""
-        step, sides = _SCORE_STEP / np.abs(swing).max(), []
-        for length in (step, -step, 0.0):
-            for loader, scores, detours in self._rest.parts:
-                moved = scores + length * loader.routes.costs(swing)
-                loader.load(np.where(detours, np.inf, moved))
-            sides.append(self._covariance(swing))
-        return (sides[0] - sides[1]) / (2 * step)
-
-    def _solve(self, target: Floats, size: float, accuracy: float) -> Floats:
-        accuracy, most = (_ROUGH, _MOST_ROUGH_STEPS) if self._rough else (accuracy, _MOST_STEPS)
-        if self._value <= 0 or _length(target) <= accuracy * size:
-            return 0 * target
-        ones = np.ones(len(target))
-        found = conjugate_gradients(self._operator, target, ones, ones, accuracy * size, most)
-        error = _length(self._operator(found) - target) / size
-        if not self._rough and not error <= 100 * accuracy:
-            raise TargetMissed(f"The elasticities were found only to a residual of {error:.1g}.")
-        return found
-
-
-def _per_capacity(game: RoutingGame, flow: Floats) -> Floats:
-    """The derivatives of each link's cost and slope, by the logarithm of its capacity."""
-    ones = np.ones(len(flow))
-    wider, narrower = (
-        np.array(game.travel_costs.scaled(ones, ones * np.exp(step)).with_slope(flow))
-        for step in (_CAPACITY_STEP, -_CAPACITY_STEP)
-    )
-    return (wider - narrower) / (2 * _CAPACITY_STEP)
-
-
-def _length(vector: Floats) -> float:
-    return dot(vector, vector) ** 0.5
 
 
 @remembered
-def _widened(linear: Linearisation, link: Hashable, with_rate: bool) -> tuple[float, float]:
-    wider = varied(linear.model, f"capacity:{link}", 1.01)
-    rests = RestPoints(wider, near=linear.model.tolled)
-    cost = rests.equilibrium.total_cost / (linear.rests.equilibrium.total_cost or 1.0)
-    if not with_rate:
-        return np.nan, cost
-    now, before = Linearisation(rests).threshold.critical_rate, linear.threshold.critical_rate
-    return now / before if now and before else np.nan, cost
+def _widened(linear: Linearisation, link: Hashable) -> Linearisation:
+    return with_factor(linear, "capacity", linear.model.game.network.link_index[link], 1 + _WIDER)
+
+
+def _rate_ratio(linear: Linearisation, link: Hashable) -> float:
+    return rate_ratio(_widened(linear, link), linear, _WIDER)
+
+
+def _cost_ratio(linear: Linearisation, link: Hashable, rate: float) -> float:
+    return _widened(linear, link).cost_at_rest(rate) / (linear.cost_at_rest(rate) or 1.0)
 
 
 def _confirmed(

@@ -24,6 +24,13 @@ _MOST_LINKS, _NAMED_LINKS = 10, 4
 _MOST_DIGITS = 6
 # Flows are off by about the root of the gap, and the critical rate by up to this many times more.
 _ERROR_PER_FLOW_ERROR = 5.0
+_ONSETS: dict[str | None, str] = {
+    "flip": "The oscillation alternates by the day (a flip), and",
+    "neimark-sacker": "The oscillation is a wave of {:.4g} days (Neimark-Sacker), and",
+    "fold": "Traffic moves away without oscillating (a fold). That",
+}
+# A mode that turns by less than this in a day, or by that much less than a flip, is real.
+_REAL = 1e-3
 _DRIFT = "If other route flows give the same link flows, it may drift to those and rest again. "
 
 
@@ -55,12 +62,15 @@ class Stability:
     unstable_ranges
         All such rates, as pairs. The last ends in None if it has no end. With memory loss the
         rest point moves with the rate, and can become stable again.
+    bifurcation, period
+        How rest is lost there, and the period in days of what begins to grow: "flip" (2), a wave
+        or "neimark-sacker" (above 2), or "fold" (None), where traffic moves away for good.
     weights, links
         Each link's part in the oscillation that starts there, adding up to 1; and the heaviest.
     route_set
         The routes that all this is true of, in words.
     relative_gap, digits
-        The gap of the equilibrium behind it, and how many digits of the rates that vouches for.
+        The gap of the equilibrium behind it, and how many digits of the rates hold.
     rate, stable, critical_demand_scale
         For the `rate` that was given: whether the rest point attracts there (None if that cannot
         be decided), and the nearest factor on all trips, from 1e-4 to 1e4, at which that changes.
@@ -84,6 +94,8 @@ class Stability:
     critical_demand_scale: float | None = None
     named_links: list[str] = field(default_factory=list, repr=False)
     may_drift: bool = field(default=False, repr=False)
+    bifurcation: str | None = None
+    period: float | None = None
 
     def sentences(self, cost_unit: str) -> list[str]:
         """The findings in plain words, for a game with that `cost_unit`."""
@@ -94,9 +106,10 @@ class Stability:
                 f"The critical learning rate is {self.rounded(self.critical_rate)} per "
                 f"{cost_unit}. Below it, traffic that starts near rest returns there; "
                 f"{self._above()}. {_DRIFT * self.may_drift}Starts far away may end elsewhere.",
-                f"The oscillation starts on {', '.join(self.named_links) or 'many links at once'}.",
+                f"{_ONSETS[self.bifurcation].format(self.period)} starts on "
+                f"{', '.join(self.named_links) or 'many links at once'}.",
             ]
-        if self.digits < _MOST_DIGITS and self.critical_rate:
+        if self.critical_rate and self.digits == _digits_of(self.relative_gap) < _MOST_DIGITS:
             lines.append(
                 f"The equilibrium has a relative gap of {self.relative_gap:.2g}, so rates hold to "
                 f"{self.digits} digit{'s' * (self.digits > 1)}."
@@ -184,7 +197,11 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         model.game.network,
         threshold.weights,
     )
-    digits = _MOST_DIGITS if gap <= 1e-12 else -math.log10(_ERROR_PER_FLOW_ERROR * math.sqrt(gap))
+    if onset := threshold.onset:
+        angle = abs(onset.exponent.imag)
+        kind = "fold" if angle < _REAL else "flip" if angle > math.pi - _REAL else "neimark-sacker"
+        period = {"fold": None, "flip": 2.0}.get(kind, 2 * math.pi / (angle or 1.0))
+        found = replace(found, bifurcation=kind, period=period, digits=onset.digits)
     links = [
         LinkWeight(network.link_ids[link], *network.ends(link), float(weights[link]))
         for link in (
@@ -204,7 +221,7 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         route_set=model.choice_sets.description,
         relative_gap=gap,
         may_drift=any(member.may_drift for member in model.members),
-        digits=max(int(digits), 1),
+        digits=min(found.digits, _digits_of(gap)),
     )
     if rate is None:
         return found
@@ -219,6 +236,12 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         # The rest point was not found: at this rate, or at a demand too extreme to be resolved.
         return found
     return replace(found, critical_demand_scale=scale)
+
+
+def _digits_of(gap: float | None) -> int:
+    if not gap or gap <= 1e-12:
+        return _MOST_DIGITS
+    return max(int(-math.log10(_ERROR_PER_FLOW_ERROR * math.sqrt(gap))), 1)
 
 
 def _excess_at_demand(linear: Linearisation, rate: float, scale: float) -> float:

@@ -35,8 +35,8 @@ class Mode(NamedTuple):
 
     growth: float
     """π Re s / |s|, which for a flip is about the growth per step, and at least `DAMPED`."""
-    pace: float
-    """|s|."""
+    exponent: complex
+    """s, whose imaginary part is the angle by which it turns in a step: π for a flip."""
     effect: Floats
 
 
@@ -77,7 +77,7 @@ def dominant_mode(operator: Callable[[Floats], tuple[Floats, Floats]], start: Fl
             clear = (modulus + doubt < 1) | creeps | ~matters
             nothing_outside = size == most and growth[top] < 0
             if exhausted or grows or nothing_outside or (size > _FEWEST_STEPS and clear.all()):
-                return Mode(max(float(growth[top]), DAMPED), float(pace[top]), moved[top])
+                return Mode(max(float(growth[top]), DAMPED), complex(logs[top]), moved[top])
             check = check * 3 // 2
         basis[size] = image / length
     raise TargetMissed("The leading eigenvalues did not converge.")

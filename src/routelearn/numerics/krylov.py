@@ -18,6 +18,11 @@ def dot(first: Floats, second: Floats) -> float:
     return float(np.einsum("i,i", first, second))
 
 
+def length(vector: Floats) -> float:
+    """The Euclidean norm, by `dot`."""
+    return dot(vector, vector) ** 0.5
+
+
 def conjugate_gradients(
     operator: Operator,
     target: Floats,
@@ -53,7 +58,7 @@ def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:
 
     ARPACK would do, but for its failure on operators of low rank, which small networks have.
     """
-    basis = [start / np.sqrt(dot(start, start))]
+    basis = [start / length(start)]
     diagonal: list[float] = []
     beside: list[float] = []
     for step in range(_MOST_LANCZOS_STEPS):
@@ -61,10 +66,10 @@ def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:
         diagonal.append(dot(basis[-1], image))
         for vector in reversed(basis):
             image -= dot(vector, image) * vector
-        length = np.sqrt(dot(image, image))
+        left = length(image)
         values, mixes = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
-        if length * abs(mixes[-1, -1]) <= 1e-7 * abs(values[-1]) or step + 1 == len(start):
+        if left * abs(mixes[-1, -1]) <= 1e-7 * abs(values[-1]) or step + 1 == len(start):
             return float(values[-1]), np.einsum("k,kn->n", mixes[:, -1], basis)
-        beside.append(length)
-        basis.append(image / length)
+        beside.append(left)
+        basis.append(image / left)
     raise TargetMissed("The largest eigenvalue did not converge.")

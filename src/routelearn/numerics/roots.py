@@ -10,7 +10,11 @@ _SHORTEST_STEP, _LONGEST_STEP = 0.25, 1.6
 
 
 def upward_crossing(
-    function: Callable[[float], float], start: float, reach: float, tolerance: float
+    function: Callable[[float], float],
+    start: float,
+    reach: float,
+    tolerance: float,
+    first_factor: float = 1.2,
 ) -> float | None:
     """Where `function` rises through 0, searching outwards from `start` on a log scale.
 
@@ -20,7 +24,7 @@ def upward_crossing(
 
     at = cache(lambda log: function(start * math.exp(log)))
     below = at(0.0) < 0
-    near, step = 0.0, math.log(1.2) * (1 if below else -1)
+    near, step = 0.0, math.log(first_factor) * (1 if below else -1)
     while abs(near) < math.log(reach):
         if (at(near + step) < 0) != below:
             return start * math.exp(brentq(at, near, near + step, xtol=tolerance))

@@ -25,11 +25,14 @@ WORD = ir.IntType(64)
 
 
 class View(types.Type):
-    """Index it by whole numbers. Fewer than `ndim` give a view of the rest, and none a slice."""
+    """Index it by whole numbers, of which fewer than `ndim` give a view of the rest.
 
-    def __init__(self, element: Any, ndim: int) -> None:
-        self.element, self.ndim = element, ndim
-        super().__init__(f"view{ndim}_{element}")
+    If it is `checked`, an index out of range raises an error before anything is touched.
+    """
+
+    def __init__(self, element: Any, ndim: int, checked: bool) -> None:
+        self.element, self.ndim, self.checked = element, ndim, checked
+        super().__init__(f"{'checked_' * checked}view{ndim}_{element}")
 
 
 @register_model(View)
@@ -59,7 +62,7 @@ def _indexed(view: Any, index: Any) -> Any:
     if not (isinstance(view, View) and all(isinstance(own, types.Integer) for own in indices)):
         return None
     left = view.ndim - len(indices)
-    return View(view.element, left) if left > 0 else view.element if left == 0 else None
+    return View(view.element, left, view.checked) if left > 0 else None if left else view.element
 
 
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, list[Any]]:
@@ -73,7 +76,11 @@ def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[An
     for axis, size in enumerate(sizes):
         offset = builder.mul(offset, size)
         if axis < len(indices):
-            offset = builder.add(offset, context.cast(builder, *indices[axis], types.int64))
+            position = context.cast(builder, *indices[axis], types.int64)
+            if kind.checked:
+                with builder.if_then(builder.icmp_unsigned(">=", position, size), likely=False):
+                    context.call_conv.return_user_exc(builder, IndexError)
+            offset = builder.add(offset, position)
     pointer = builder.gep(builder.extract_value(view, 0), [offset], inbounds=True)
     return pointer, sizes[len(indices) :]
 

@@ -1,6 +1,7 @@
 from .fit import fit_figure as fit_figure
 from .layout import link_paths as link_paths
 from .network import map_figure as map_figure
+from .portraits import basins_figure as basins_figure
 from .portraits import phase_figure as phase_figure
 from .portraits import shares_figure as shares_figure
 from .portraits import simplex_figure as simplex_figure

@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 from routelearn.dynamics.model import Model
 from routelearn.equilibrium.choice_sets import list_routes
 from routelearn.errors import InputError
+from routelearn.game.game import RoutingGame
 from routelearn.game.labels import link_label
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.plots.runs import shown_days
 from routelearn.plots.style import BLUE, GREY, GivenAxes, legend_below, literal, panels
 from routelearn.simulation.run import Run
 from routelearn.simulation.shares import member_names
+from routelearn.studies.attractors import Attractor
 
 # A link whose motion is another's to within this part adds no second dimension to a portrait.
 _SAME_MOTION = 1e-6
@@ -43,7 +45,7 @@ def phase_figure(run: Run, links: Sequence[Hashable] | None = None, ax: GivenAxe
     if len(columns) not in (1, 2):
         raise InputError(f"A phase portrait shows one link or two, not {len(columns)}.")
     figure, (axes,) = panels(ax, (5.6, 5.4))
-    flows, names = run.flows[:, columns], [_name(run, column) for column in columns]
+    flows, names = run.flows[:, columns], [_name(run.game, run.links[column]) for column in columns]
     if len(columns) == 1:
         flows, names = np.c_[flows[:-1], flows[1:]], [names[0], f"{names[0]}, the next day"]
     _scatter(axes, flows, color=BLUE)
@@ -117,8 +119,40 @@ def shares_figure(run: Run, link: Hashable | None = None, ax: GivenAxes = None) 
     figure, (axes,) = panels(ax, (7, 4.4))
     for name, own in zip(member_names(run.model), shares[..., column].T, strict=True):
         axes.plot(run.kept_days[rows], own, ".-", linewidth=0.9, label=literal(name))
-    axes.set(xlabel="day", ylabel=f"share on {_name(run, column)}", ylim=(-0.03, 1.03))
+    axes.set(
+        xlabel="day", ylabel=f"share on {_name(run.game, run.links[column])}", ylim=(-0.03, 1.03)
+    )
     axes.set_title(_title(run))
+    legend_below(axes, ncols=3)
+    return figure
+
+
+def basins_figure(attractors: Sequence[Attractor], ax: GivenAxes = None) -> Figure:
+    """Each start's flows on two links as a ring, in the colour of the attractor that it leads to.
+
+    Parameters
+    ----------
+    attractors
+        From `attractors`.
+    ax
+        A Matplotlib Axes to draw on. By default a new figure.
+
+    Returns
+    -------
+    Figure
+    """
+    (figure, (axes,)), game = panels(ax, (6.4, 6.2)), attractors[0].game
+    columns = _liveliest_two(np.vstack([found.first_flows for found in attractors]))
+    for index, found in enumerate(attractors):
+        starts, end = found.first_flows[:, columns], found.flows[:, columns]
+        if len(columns) == 1:
+            starts, end = (np.c_[flows, np.full(len(flows), index + 1)] for flows in (starts, end))
+        outcome = f"period {found.period}" if found.period else found.outcome
+        axes.plot(*starts.T, "o", color=f"C{index}", fillstyle="none", markersize=5)
+        _scatter(axes, end, color=f"C{index}", label=f"{outcome} ({found.share:.0%})")
+    names = [f"trips on {_name(game, attractors[0].links[column])}" for column in columns]
+    axes.set(xlabel=names[0], ylabel=[*names, "attractor"][1])
+    axes.set_title(f"{literal(game.name)}: starts (rings), and where they end (dots)")
     legend_below(axes, ncols=3)
     return figure
 
@@ -164,8 +198,8 @@ def _scatter(axes: Axes, points: Floats, **style: str | None) -> None:
     axes.plot(*points.T, ".", markersize=size, markeredgewidth=0, **style)  # type: ignore[arg-type]
 
 
-def _name(run: Run, column: int) -> str:
-    return literal(link_label(run.game.network, run.links[column])[:60])
+def _name(game: RoutingGame, link: int) -> str:
+    return literal(link_label(game.network, link)[:60])
 
 
 def _title(run: Run) -> str:

@@ -44,7 +44,8 @@ def sweep_figure(sweep: xr.Dataset, ax: GivenAxes = None) -> Figure:
     sweep
         From `sweep`.
     ax
-        One Matplotlib Axes, or two for a diagram and its exponents. By default a new figure.
+        One Matplotlib Axes, or two for a diagram and its exponents, or with events its days to
+        recover. By default a new figure.
 
     Returns
     -------
@@ -78,7 +79,10 @@ def _bifurcation_diagram(line: xr.Dataset, ax: GivenAxes, parameter: str) -> Fig
     flows.set(ylabel=ylabel, title=literal(line.attrs["network"]))
     error = np.nan_to_num(line.lyapunov_error.values, posinf=0.0)
     chaotic = line.outcome.values == "chaotic"
-    for exponents in stack[1:]:
+    for recovery in stack[1:] if "recovery_days" in line else ():
+        recovery.plot(along, line.recovery_days.values, ".-", color=GREEN)
+        recovery.set_ylabel("days to recover")
+    for exponents in stack[1:] if "recovery_days" not in line else ():
         exponents.axhline(0, color=GREY, linewidth=0.8)
         for chosen, colour in ((~chaotic, GREY), (chaotic, RED)):
             values = along[chosen], line.lyapunov.values[chosen], error[chosen]

@@ -110,8 +110,9 @@ class Program:
 @step
 def _repeat(day: int, steps: Ints, stop: Ints) -> int:
     for today in range(day, stop[0]):
-        if _call(today, steps):
-            return today + 1
+        status = _call(today, steps)
+        if status:
+            return today + 1 if status > 0 else status
     return stop[0]
 
 

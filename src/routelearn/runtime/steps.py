@@ -12,6 +12,7 @@ import hashlib
 import inspect
 import struct
 import threading
+import zlib
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, update_wrapper
@@ -50,7 +51,10 @@ class Step:
         self.addresses = address, self._frame.buffer_info()[0]
 
     def __call__(self, day: int = 0) -> int:
-        return _ENTRY(self.addresses[0])(self.addresses[1], day)
+        if (status := _ENTRY(self.addresses[0])(self.addresses[1], day)) < 0:
+            name = next(name for name in _KERNELS if _fault_status(name) == status)
+            raise IndexError(f"The step {name} used an index outside its array, and was stopped.")
+        return status
 
     def keeping(self, others: object) -> "Step":
         """This step, which now keeps alive the `others` whose addresses it was given."""
@@ -70,7 +74,7 @@ class Kernel:
         if self.name in _KERNELS:
             # A notebook defines a step again, and Numba would take it for the earlier one.
             self.name += f"#{len(_KERNELS)}"
-        self.inline = inlined(function)
+        self.inline: Any = inlined(function)
         """The kernel itself, for other steps to call."""
         parameters = dict(inspect.signature(function).parameters)
         self.takes_day = parameters.pop("day", None) is not None
@@ -88,7 +92,8 @@ class Kernel:
         return Step(self._compiled[key].address, words, arguments)
 
     def _compile(self, key: tuple[Any, ...]) -> Any:
-        frame = _Frame(self.name, tuple(map(_numba_type, key)))
+        checked = bool(numba.config.BOUNDSCHECK) or not self.module.startswith("routelearn.")
+        frame = _Frame(self.name, tuple(_numba_type(item, checked) for item in key))
         entry = FunctionType(_entry.__code__, globals())
         # A file for each variant, since processes that add to one cache file can garble it.
         entry.__qualname__ = f"step_{hashlib.sha256(frame.name.encode()).hexdigest()[:12]}"
@@ -101,7 +106,8 @@ class Kernel:
 def step(function: Callable[..., Any]) -> Kernel:
     """Make a step of `function`. If its first parameter is ``day``, the program supplies that.
 
-    It may return a whole number. Any but 0 ends the block of days: see `Program`.
+    It may return a whole number, 0 or more. Any but 0 ends the block of days: see `Program`.
+    Indices are checked in steps from outside the package, and in all under ``NUMBA_BOUNDSCHECK=1``.
     """
     return Kernel(function)
 
@@ -136,12 +142,17 @@ def _field_annotations(kind: type) -> list[Any]:
     return list(kind.__annotations__.values())
 
 
-def _numba_type(key: Any) -> Any:
+def _fault_status(kernel: str) -> int:
+    """What that kernel returns in place of an exception, which compiled callers cannot pass on."""
+    return -1 - zlib.crc32(kernel.encode())
+
+
+def _numba_type(key: Any, checked: bool) -> Any:
     match key:
         case (dtype, ndim, width):
-            return View(numba.from_dtype(dtype) if width == 1 else Vector(width), ndim)
+            return View(numba.from_dtype(dtype) if width == 1 else Vector(width), ndim, checked)
         case (kind, items):
-            return types.BaseTuple.from_types([_numba_type(item) for item in items], kind)
+            return types.BaseTuple.from_types([_numba_type(item, checked) for item in items], kind)
     return types.float64 if key is float else types.int64
 
 
@@ -191,12 +202,14 @@ def _invoke(typing: Any, frame: Any, day: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         words = (builder.load(builder.gep(values[0], [WORD(n)])) for n in count())
         arguments = [_unpack(context, builder, kind, words) for kind in frame.arguments]
-        result = context.get_function(function, inner)(
-            builder, [values[1]] * kernel.takes_day + arguments
+        compiled = kernel.inline.overloads[inner.args]
+        context.add_linking_libs([compiled.library])
+        status, result = context.call_internal_no_propagate(
+            builder, compiled.fndesc, inner, [values[1]] * kernel.takes_day + arguments
         )
-        if inner.return_type == types.none:
-            return WORD(0)
-        return context.cast(builder, result, inner.return_type, types.int64)
+        void = inner.return_type == types.none
+        result = WORD(0) if void else context.cast(builder, result, inner.return_type, types.int64)
+        return builder.select(status.is_error, WORD(_fault_status(frame.kernel)), result)
 
     return types.int64(frame, day), generate
 
@@ -216,5 +229,8 @@ def call(day: int, steps: Ints) -> int:
     """Run the steps at these `addresses`, and return their statuses, joined bit by bit."""
     status = 0
     for index in range(len(steps)):
-        status |= _jump(steps[index, 0], steps[index, 1], day)
+        latest = _jump(steps[index, 0], steps[index, 1], day)
+        if latest < 0:
+            return latest
+        status |= latest
     return status

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
-from routelearn.dynamics.supply import Market
+from routelearn.dynamics.link_state import Market
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful

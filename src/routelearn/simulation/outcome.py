@@ -150,6 +150,8 @@ def judge(
     if len(flows) >= _FEWEST_DAYS and not one_way and third > trace.rounding:
         if exponent is not None and exponent.positive:
             steady = max(first, second, third) < 3 * min(first, second, third)
+            # Beside a kink, a motion can be irregular at every scale on its way to rest.
+            steady &= trace.link_swing > _CALM
             return Outcome.CHAOTIC if steady else Outcome.UNDECIDED
         if exponent is not None and _is_torus(trace, exponent):
             return Outcome.QUASI_PERIODIC

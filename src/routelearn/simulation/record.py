@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
-from routelearn.dynamics.supply import Market
+from routelearn.dynamics.link_state import Market
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Floats, Ints

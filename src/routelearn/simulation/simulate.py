@@ -12,7 +12,7 @@ from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.rest import RestPoints
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
-from routelearn.numerics.arrays import Floats, frozen
+from routelearn.numerics.arrays import Floats, Ints, frozen
 from routelearn.routes.listed.listing import FEW_ROUTES, simple_routes
 from routelearn.runtime.program import Stage
 from routelearn.runtime.progress import progress
@@ -90,11 +90,6 @@ def simulate(
     if require_count("The number of exponents", spectrum, 1, _MOST_EXPONENTS) > 1:
         model = _listed_if_few(model)
     game, days = model.game, require_days(days)
-    for change in (own for own in model.changes if own.span[0] >= days):
-        raise InputError(
-            f"{change.where} begins on day {change.first_day}, but the run's last day is "
-            f"{days - 1}. Run more days (--days), or remove it."
-        )
     if regret_by_pair and model.changes:
         raise InputError("Regret has no meaning across changes. Leave out regret_by_pair.")
     chosen = np.arange(game.network.links) if links is None else game.network.find_links(links)
@@ -102,16 +97,10 @@ def simulate(
         keep = min(_KEPT_DAYS, max(_KEPT_FLOWS // max(len(chosen), 1), 2))
     kept = days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days)
     history = ShareHistory(model, days, kept, chosen) if shares else None
-    plan = Plan(
-        days,
-        kept,
-        chosen,
-        start="equilibrium" if model.changes else "free-flow",
-        watcher=WatchedEvents if model.changes else None,
+    plan = replace(
+        plan_for(model, days, kept, chosen, "equilibrium" if model.changes else "free-flow"),
         # Checks are to stay a small part of the work: one costs as much as twenty days.
         checks=max(min(2_000_000 // (game.work + 10 * len(game.demand)), 100), 1),
-        # A route that was closed could not have been taken, even in hindsight.
-        regret=not model.changes,
         whole=True,
         by_pair=not model.changes
         and (is_small(game) if regret_by_pair is None else regret_by_pair),
@@ -125,6 +114,18 @@ def simulate(
         RestPoints(model), require_positive("The learning rate", rate), plan, checkpoint
     )
     return replace(run, link_shares=history.shares) if history else run
+
+
+def plan_for(model: Model, days: int, keep: int, links: Ints, start: str) -> Plan:
+    """That of a run with its regret, or if it has events, with what those come to."""
+    for change in (change for change in model.changes if change.span[0] >= days):
+        raise InputError(
+            f"{change.where} begins on day {change.first_day}, but the run's last day is "
+            f"{days - 1}. Run more days (--days), or remove it."
+        )
+    # A route that was closed could not have been taken, even in hindsight.
+    watcher = WatchedEvents if model.changes else None
+    return Plan(days, keep, links, start, regret=not model.changes, watcher=watcher)
 
 
 def _listed_if_few(model: Model) -> Model:

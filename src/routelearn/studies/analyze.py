@@ -14,7 +14,7 @@ from routelearn.errors import InputError, TargetMissed
 from routelearn.game.game import RoutingGame
 from routelearn.linear.linearisation import Linearisation
 from routelearn.linear.scan import NOTHING
-from routelearn.linear.sensitivity import LinkElasticity, Sensitivity, elasticities
+from routelearn.linear.sensitivity import LinkElasticity, Sensitivity, promising_links
 from routelearn.linear.stability import Stability, described, linearised
 from routelearn.numerics.digits import plain
 from routelearn.runtime.executors import together
@@ -53,7 +53,7 @@ class Analysis:
     sweep
         From 0.5 to 3 times the critical rate, if there is one.
     widening
-        A rough `sensitivity`, good for naming the best links to widen. Under tolls there is none.
+        A rough `sensitivity`, good for naming the best links to widen.
     logit
         The threshold of `Logit` travellers, for comparison: see `LogitThreshold`.
     damping
@@ -68,7 +68,7 @@ class Analysis:
     costs_at_rest: list[float]
     refused: list[str]
     sweep: "xr.Dataset | None"
-    widening: Sensitivity | None = None
+    widening: Sensitivity
     logit: LogitThreshold | None = None
     damping: tuple[float, float] | None = None
 
@@ -82,9 +82,9 @@ class Analysis:
 
     @property
     def best_links(self) -> list[LinkElasticity]:
-        """The links whose widening by 1% is confirmed to raise Hedge's critical rate most."""
+        """The links whose widening by 1% is confirmed to raise the critical rate most."""
         most = advised_links(self.game)
-        return [own.link for own in self.widening.steadying(most)] if self.widening else []
+        return [own.link for own in self.widening.steadying(most)]
 
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""
@@ -149,7 +149,7 @@ def analyze(
     both = together(running, sweeping) if huge else (running(), sweeping())
     (runs, refused), sweep = both
     at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
-    widening = elasticities(linear.hedge, rough=True) if model.tolls.name == "none" else None
+    widening = promising_links(linear, rate or rates[0])
     found = linear.rests.equilibrium
     logit, damping = logit_threshold(model), _damping(linear, stability)
     return Analysis(
@@ -187,11 +187,8 @@ def _damping(linear: Linearisation, stability: Stability) -> tuple[float, float]
     model, critical = linear.model, stability.critical_rate
     if not critical or model.tolls.reacts:
         return None
-    # Only for a declared response is the gain of a flip in proportion to the costs that are felt.
-    if not all(member.declared.response for member in model.members):
-        return None
     rate = stability.rate if stability.rate and stability.stable is False else 2 * critical
     with suppress(TargetMissed):
-        if 0 < (excess := linear.growth(rate).excess) < -NOTHING:
-            return rate, 1 - math.exp(-excess)
+        if math.exp(NOTHING) < (felt := linear.most_felt(rate) or 0.0) < 1:
+            return rate, 1 - felt
     return None

@@ -32,11 +32,13 @@ class Attractor:
 
     Attributes
     ----------
-    share
-        Its part of the starts.
+    game, share
+        The game, and its part of the starts.
     outcome, period, lyapunov, flows
         Those of its first run; `flows` has a row for each of the last days, on the links at the
         positions `links`. Runs that are undecided or still settling form one group each.
+    starts, first_flows
+        Its starts, as the seeds with which `simulate` repeats them, and their flows on day 0.
     """
 
     share: float
@@ -45,6 +47,9 @@ class Attractor:
     lyapunov: float | None
     flows: Floats = field(repr=False)
     links: Ints = field(repr=False)
+    starts: list[int] = field(repr=False)
+    first_flows: Floats = field(repr=False)
+    game: RoutingGame = field(repr=False)
 
 
 @interruptible()
@@ -106,7 +111,15 @@ def attractors(
         else:
             home.append(end)
     groups.sort(key=len, reverse=True)
-    return [replace(group[0], share=len(group) / starts) for group in groups]
+    return [
+        replace(
+            group[0],
+            share=len(group) / starts,
+            starts=[end.starts[0] for end in group],
+            first_flows=np.vstack([end.first_flows for end in group]),
+        )
+        for group in groups
+    ]
 
 
 def _from_starts(
@@ -115,20 +128,24 @@ def _from_starts(
     seeds = [
         rests.model.seed * starts + start for start in range(first, min(first + width, starts))
     ]
-    ends = []
-    for run in run_together(rests, [rate] * len(seeds), plan, width, seeds):
-        if isinstance(run, StepFailed):
-            raise run
-        ends.append(
-            Attractor(1 / starts, run.outcome, run.period, run.lyapunov, run.flows, run.links)
-        )
+    ends, first_days = (
+        [],
+        run_together(rests, [rate] * len(seeds), replace(plan, days=1, keep=1), width, seeds),
+    )
+    for seed, first_day, run in zip(
+        seeds, first_days, run_together(rests, [rate] * len(seeds), plan, width, seeds), strict=True
+    ):
+        if isinstance(run, StepFailed) or isinstance(first_day, StepFailed):
+            raise StepFailed(str(run))
+        end = run.outcome, run.period, run.lyapunov, run.flows, run.links
+        ends.append(Attractor(1 / starts, *end, [seed], first_day.flows, run.game))
     return ends
 
 
 def _alike(first: Attractor, second: Attractor) -> bool:
     if (first.outcome, first.period) != (second.outcome, second.period):
         return False
-    if first.outcome == Outcome.STATIONARY:
+    if first.outcome in (Outcome.STATIONARY, Outcome.CONVERGED):
         return np.allclose(first.flows[-1], second.flows[-1], atol=1e-4 * first.flows.max())
     if first.outcome not in (Outcome.PERIODIC, Outcome.QUASI_PERIODIC, Outcome.CHAOTIC):
         return True

@@ -30,8 +30,8 @@ def spread_for(model: Model) -> Spread:
     """How batches of `model` are best spread over the local cores."""
     if model.game.work > HUGE_WORK:
         return "in turn"
-    compiled = all(member.declared.form for member in model.members) and not model.schedule.function
-    return "threads" if compiled else "processes"
+    compiled = all(member.declared.form or member.declared.side_by_side for member in model.members)
+    return "threads" if compiled and not model.schedule.function else "processes"
 
 
 def unstable_links(linear: Linearisation, count: int) -> Ints:

@@ -41,7 +41,8 @@ class Fluctuations:
     direct
         What the deviation would be if nobody learnt from the noise.
     method
-        "the linearised day", or "simulation" if the noise is too large for that, or the state.
+        "the linearised day", or "simulation" if the noise or the state is too large for that, or
+        if the rule has a kink at rest.
     route_set
         The routes that all this is true of, in words.
     """
@@ -94,7 +95,7 @@ def fluctuations(
     day = linear.resting_day(rate, start := linear.starts[0])
     flow, direct = day.flow, np.sqrt(direct_variance(model, day))
     deviation, method = np.zeros_like(flow), SIMULATED
-    if day.size <= _MOST_VARIABLES:
+    if day.size <= _MOST_VARIABLES and not day.has_kink:
         deviation = np.sqrt(flow_variance(model, day))
         too_large = ~(deviation**2 <= direct**2 + (_SMALL * flow) ** 2)
         largest = deviation.max(where=np.isfinite(deviation), initial=0.0)

@@ -1,21 +1,22 @@
-"""`compare`: a scenario's equilibrium and critical rate, beside those of its base."""
+"""`compare`: a scenario's rest point and critical rate, beside those of its base."""
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from routelearn.dynamics.model import Model
+from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.rest import RestPoints
-from routelearn.equilibrium.solve import Equilibrium
+from routelearn.equilibrium.solve import Equilibrium, equilibrium_at
 from routelearn.errors import InputError
 from routelearn.game.changes import Changes
-from routelearn.game.game import RoutingGame, require_game
+from routelearn.game.game import RoutingGame
+from routelearn.game.labels import route_set_label
 from routelearn.game.network import Network
 from routelearn.linear.linearisation import Linearisation
-from routelearn.linear.stability import Stability, described
+from routelearn.linear.stability import Stability, described, linearised
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.digits import plain
 from routelearn.routes.shortest import shortest_costs
@@ -30,13 +31,18 @@ class Side(NamedTuple):
 
     Attributes
     ----------
-    game, equilibrium, stability
-        The game, its Wardrop equilibrium, and what `stability` finds for Hedge.
+    model, equilibrium, stability
+        The model, the flows and costs where its travellers rest, and what `stability` finds.
     """
 
-    game: RoutingGame
+    model: Model
     equilibrium: Equilibrium
     stability: Stability
+
+    @property
+    def game(self) -> RoutingGame:
+        """The game, without the toll scheme."""
+        return self.model.game
 
     @property
     def total_cost(self) -> float:
@@ -45,7 +51,7 @@ class Side(NamedTuple):
 
     @property
     def critical_rate(self) -> float | None:
-        """Hedge's, if there is one."""
+        """That of `stability`."""
         return self.stability.critical_rate
 
 
@@ -78,7 +84,7 @@ class PairDifference(NamedTuple):
     origin, destination, user_class
         The pair, in your ids, and its class if the game has several.
     trips, base_cost, scenario_cost
-        Its trips in the scenario, and what one costs, with tolls.
+        Its trips in the scenario, and what its cheapest route costs, with tolls.
     extra_cost
         Trips × the difference. It is negative for a pair that gains.
     """
@@ -100,6 +106,8 @@ class Comparison:
     ----------
     base, scenario
         See `Side`.
+    rate
+        The rate of both rest points, or None if they are the same at all.
     network
         The scenario's links, and after them any that only the base has.
     columns
@@ -110,6 +118,7 @@ class Comparison:
 
     base: Side
     scenario: Side
+    rate: float | None
     network: Network = field(repr=False)
     columns: dict[str, Floats] = field(repr=False)
     losers: list[PairDifference] = field(repr=False)
@@ -146,7 +155,12 @@ class Comparison:
             means = _moved(base.total_cost / trips[0], new.total_cost / trips[1], 4)
             lines.append(f"The trips differ: {_moved(*trips)}. The mean trip costs {means}.")
         rates = _moved(base.critical_rate, new.critical_rate, 4)
-        lines.append(f"Hedge's critical rate, per {unit}: {rates}.")
+        lines.append(f"The critical rate, per {unit}: {rates}.")
+        if self.rate:
+            lines.append(
+                f"Flows and costs are those at rest at the rate {self.rate:.4g}, on "
+                f"{route_set_label(new.equilibrium.route_set)}."
+            )
         links = [
             f"{own.from_node} → {own.to_node} (link {own.link_id}, "
             f"{plain(own.flow_change, 4, '+')})"
@@ -167,25 +181,24 @@ class Comparison:
 
 @interruptible()
 def compare(
-    base: RoutingGame,
+    base: RoutingGame | Model,
     scenario: RoutingGame | Changes,
+    rule: Learners = None,
     *,
-    gap: float | None = None,
-    drop_unreachable: bool = False,
+    rate: float | None = None,
+    **options: Unpack[Options],
 ) -> Comparison:
     """Compare a scenario with its base. `write_comparison` turns the answer into a page.
 
     Parameters
     ----------
-    base
-        From `load`.
+    base, rule, **options
+        As for `stability`.
     scenario
         A list of `Change` without days, or another game. Its links are matched with the base's by
         their ends, and parallel ones by their ids.
-    gap
-        The relative gap that the equilibria must reach, as in `Options`.
-    drop_unreachable
-        Whether trips that the changes cut off are left out, and not refused.
+    rate
+        The travellers' rate, if their rest point depends on it. By default the base's critical one.
 
     Returns
     -------
@@ -198,16 +211,19 @@ def compare(
     >>> round(found.base.total_cost), round(found.scenario.total_cost)
     (300000, 260000)
     """
-    require_game(base)
+    linear = linearised(Model.of(base, rule, **options), rate)
+    base, model = linear.model.game, linear.model
     if not isinstance(scenario, RoutingGame):
-        scenario = base.with_changes(scenario, drop_unreachable)
+        scenario = base.with_changes(scenario, model.drop_unreachable)
     if base.cost_unit != scenario.cost_unit:
         raise InputError(
             f"The base's costs are in {base.cost_unit}s, but the scenario's in "
             f"{scenario.cost_unit}s. Give both in one unit."
         )
     network, positions = _united(base.network, scenario.network)
-    sides = [_side(game, base, gap) for game in (base, scenario)]
+    changed = Linearisation(RestPoints(model.replace(scenario), near=model.tolled))
+    rate = linear.resting_rate(rate)
+    sides = [_side(solver, rate) for solver in (linear, changed)]
     flows, costs = (
         [
             np.r_[getattr(side.equilibrium, name), absent][own]
@@ -217,12 +233,15 @@ def compare(
     )
     figures = *flows, flows[1] - flows[0], *costs
     columns = dict(zip(LinkDifference._fields[3:], figures, strict=True))
-    return Comparison(sides[0], sides[1], network, columns, *_pairs(sides[0], sides[1]))
+    return Comparison(sides[0], sides[1], rate, network, columns, *_pairs(sides[0], sides[1]))
 
 
-def _side(game: RoutingGame, base: RoutingGame, gap: float | None) -> Side:
-    rests = RestPoints(Model(game, routes="route-free", gap=gap), near=base)
-    return Side(game, rests.equilibrium, described(Linearisation(rests)))
+def _side(linear: Linearisation, rate: float | None) -> Side:
+    model, wardrop = linear.model, linear.rests.equilibrium
+    class_flows = linear.class_flows_at_rest(rate or 1.0)
+    rest = equilibrium_at(model.tolled, class_flows, wardrop.relative_gap, wardrop.solve_seconds)
+    total, route_set = model.game.total_cost(class_flows), model.choice_sets.description
+    return Side(model, replace(rest, total_cost=total, route_set=route_set), described(linear))
 
 
 def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
@@ -266,9 +285,9 @@ def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
 def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference], ...]:
     """The pairs that lose most, and those that gain most."""
     found, network = [], new.game.network
-    earlier = dict(zip(base.game.class_names, base.game.layers, strict=True))
+    earlier = dict(zip(base.game.class_names, base.model.tolled.layers, strict=True))
     moved = network.find_nodes(base.game.network.node_ids).astype(np.int64)
-    for name, layer in zip(new.game.class_names, new.game.layers, strict=True):
+    for name, layer in zip(new.game.class_names, new.model.tolled.layers, strict=True):
         if name not in earlier:
             continue
         old, demand = earlier[name].demand, layer.demand

@@ -25,6 +25,7 @@ from routelearn.simulation.datasets import labelled, link_coordinates, provenanc
 from routelearn.simulation.outcome import STORED_OUTCOMES
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import MOST_DAYS, Plan, require_days, run_together
+from routelearn.simulation.simulate import plan_for
 from routelearn.studies.batches import require_points, spread_for, unstable_links, width_for
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ _FIGURES = {
     "cost_ratio": ("mean total travel cost over that at rest", "1"),
     "critical_rate": ("predicted critical rate", "1/{unit}"),
     "regret": ("discounted regret per day", "{unit}"),
+}
+_OF_EVENTS = {
+    "extra_cost": ("extra cost of the events", "trip {unit}"),
+    "recovery_days": ("days until the flows have recovered", "day"),
 }
 
 
@@ -65,8 +70,9 @@ def sweep(
     rate, demand_scale
         Each a number or a list.
     over
-        Lists for further parameters, by name: "memory_loss", "habit", "smoothing", "noise",
-        "share" (of the first population) or "capacity:LINK" (a factor on it).
+        Lists for further parameters, by name: any number that a rule has, such as "habit" or one of
+        your own; "noise", "demand_noise", "travellers" or "seed"; the first population's "share" or
+        "relative_rate"; "toll_cap" and the like; or a change to a link, such as "capacity:LINK".
     keep, links
         Keep the flows of the last `keep` days on these links; by default the 3 most unstable.
     client
@@ -81,8 +87,9 @@ def sweep(
     xarray.Dataset
         Over the dimensions of `over`, ``demand_scale`` and ``rate``: ``outcome``, ``period``,
         ``lyapunov``, ``lyapunov_error``, ``relative_gap``, ``cost_ratio`` (mean total cost over
-        that at rest), ``critical_rate``, ``regret`` and ``flow``. A point that fails has the
-        outcome "failed", with its ``reason``. If all fail, the first one's error is raised.
+        that at rest), ``critical_rate``, ``regret`` and ``flow``; and with events, ``extra_cost``
+        and ``recovery_days``. A point that fails has the outcome "failed", with its ``reason``. If
+        all fail, the first one's error is raised.
 
     Examples
     --------
@@ -90,13 +97,24 @@ def sweep(
     >>> rl.sweep(rl.load("two-links"), rate=[7, 10], days=500).outcome.values.tolist()
     [['converged', 'periodic']]
     """
-    model = Model.of(game, rule, **options)
+    model = Model.with_events(game, rule, **options)
     axes = {
         parameter_name(name): np.ravel(values).astype(float)
         for name, values in (over or {}).items()
     }
     if "demand_scale" in axes:
         raise InputError("Give the demand's factors as demand_scale=, and not in over=.")
+    for name in axes.keys() & {
+        *_FIGURES,
+        *_OF_EVENTS,
+        "rate",
+        "outcome",
+        "reason",
+        "flow",
+        "day",
+        "link",
+    }:
+        raise InputError(f"A sweep has a {name} of its own. Give that setting another name.")
     axes |= {
         "demand_scale": _axis("demand scale", demand_scale),
         "rate": _axis("learning rate", rate),
@@ -128,10 +146,13 @@ def sweep_over(
             varied(model, name, value)
     links = unstable_links(linear, 3) if links is None else links
     settings = model.settings(start) | {"days": days, "keep": keep, "links": links}
-    source, table = provenance(model.game, settings | axes), _Table(points, keep, len(links))
+    source, table = (
+        provenance(model.game, settings | axes),
+        _Table(points, keep, len(links), len(_labels(model))),
+    )
     if checkpoint:
         checkpoint.begin(source, table)
-    job = _Batches(linear, axes, Plan(days, keep, links, start, regret=True))
+    job = _Batches(linear, axes, plan_for(model, days, keep, links, start))
     to_do, failures, done = table.to_do(), {}, 0
     tasks = np.unique(job.batch_of(np.flatnonzero(to_do))).tolist()
     try:
@@ -159,9 +180,9 @@ def sweep_over(
 class _Table(Stateful):
     """The results so far, by point."""
 
-    def __init__(self, points: int, keep: int, links: int) -> None:
+    def __init__(self, points: int, keep: int, links: int, figures: int) -> None:
         self.outcome = np.full(points, _TO_DO, np.int8)
-        self.figures = np.full((points, len(_FIGURES)), np.nan)
+        self.figures = np.full((points, figures), np.nan)
         self.flow = np.full((points, keep, links), np.nan)
 
     def to_do(self) -> np.ndarray:
@@ -224,15 +245,24 @@ def _rebuilt(model: Model, axes: dict[str, Floats], plan: Plan) -> _Batches:
 
 
 def _figures(linear: Linearisation, run: Run) -> tuple[list[float], Floats, int]:
-    critical = linear.tuned_for(run.rate).threshold.critical_rate
-    cost_ratio = run.late_total_cost / (linear.cost_at_rest(run.rate, run.rest_flow) or 1.0)
+    critical, events = linear.tuned_for(run.rate).threshold.critical_rate, run.disruption
+    at_rest = (
+        events.periods[-1].rest_total_cost
+        if events
+        else linear.cost_at_rest(run.rate, run.rest_flow)
+    )
+    cost_ratio = run.late_total_cost / (at_rest or 1.0)
     figures = [run.period or 0, run.lyapunov, run.lyapunov_error, run.relative_gap, cost_ratio]
-    figures += [critical, run.regret]
+    figures += [critical, run.regret, *(getattr(events, name) for name in _OF_EVENTS if events)]
     return (
         [np.nan if x is None else x for x in figures],
         run.flows,
         STORED_OUTCOMES.index(run.outcome),
     )
+
+
+def _labels(model: Model) -> dict[str, tuple[str, str]]:
+    return _FIGURES | _OF_EVENTS if model.changes else _FIGURES
 
 
 def _axis(name: str, values: ArrayLike) -> Floats:
@@ -255,7 +285,11 @@ def _dataset(
         for index, kind in enumerate(kinds)
     )
     shape, unit = [len(values) for values in job.axes.values()], game.cost_unit
-    figures = dict(zip(_FIGURES, table["figures"].T.reshape(-1, *shape), strict=True))
+    figures = dict(
+        zip(
+            labels := _labels(job.linear.model), table["figures"].T.reshape(-1, *shape), strict=True
+        )
+    )
     figures["period"] = np.nan_to_num(figures["period"]).astype(np.int32)
     reason = np.full(len(table["outcome"]), "", object)
     reason[list(failures)] = [failure.reason for failure in failures.values()]
@@ -264,7 +298,7 @@ def _dataset(
         "reason": (grid, reason.reshape(shape), labelled("why the point failed")),
         **{
             name: (grid, figures[name], labelled(label, units.format(unit=unit)))
-            for name, (label, units) in _FIGURES.items()
+            for name, (label, units) in labels.items()
         },
         "flow": (
             (*grid, "day", "link"),
@@ -272,7 +306,7 @@ def _dataset(
             labelled("link flow", "trip"),
         ),
     }
-    labels = {
+    axis_labels = {
         "rate": labelled("learning rate", f"1/{unit}"),
         "demand_scale": labelled("factor on all trips"),
     }
@@ -280,9 +314,9 @@ def _dataset(
         "day": np.arange(plan.days - plan.keep, plan.days)
     }
     for dimension, (name, values) in zip(grid, job.axes.items(), strict=True):
-        label = name.replace("capacity:", "factor on the capacity of link ").replace(
-            "memory_", "memory "
-        )
-        coordinates[dimension] = dimension, values, labels.get(name, labelled(label))
+        kind, _, link = name.partition(":")
+        of_link = f"{'factor on the ' * (kind in ('capacity', 'time'))}{kind} of link {link}"
+        label = labelled(of_link if link else name.replace("_", " "))
+        coordinates[dimension] = dimension, values, axis_labels.get(name, label)
     route_set = job.linear.model.choice_sets.description
     return xr.Dataset(variables, coordinates, source | {"kind": "sweep", "route_set": route_set})

@@ -28,6 +28,10 @@ _RULES = {
     "FoReL": "favour the routes that have been cheapest so far, but keep some spread",
     "MWU": "cut their use of each route in proportion to its cost",
     "REP": "shift towards the routes that were cheaper than their average",
+    "Smith": "switch to each cheaper route in proportion to what it saves",
+    "BNN": "switch to the routes that were cheaper than their average, by what those save",
+    "Projection": "move to cheaper routes in numbers that follow the difference in cost",
+    "Gawron": "shift the odds of any two routes by their relative difference in cost",
     "Replicator": "imitate those on cheaper routes, in continuous time",
     "Exp3": "each learn from the cost of the one route that they drove",
     "Greedy": "take the route that was cheapest yesterday",
@@ -48,7 +52,7 @@ def sections(analysis: "Analysis") -> dict[str, list[str]]:
             *(line for run in analysis.runs for line in _trouble(analysis, run)),
             *analysis.refused,
         ],
-        "What helps": _toll(analysis) + _widening(analysis),
+        "What helps": _toll(analysis) + analysis.widening.sentences(advised_links(analysis.game)),
     }
     return {heading: lines for heading, lines in found.items() if lines}
 
@@ -209,11 +213,3 @@ def _toll(analysis: "Analysis") -> list[str]:
         f"{percent(part)} of the daily swing in costs; "
         f"`--tolls stabilizing --rate {float(f'{rate:.4g}'):g}` tries it."
     ]
-
-
-def _widening(analysis: "Analysis") -> list[str]:
-    if analysis.widening is None:
-        return []
-    own = len(analysis.model.populations) == 1 and analysis.model.members[0].is_hedge
-    whose = "the critical rate" + (not own) * f" of travellers who {_RULES['Hedge']}"
-    return analysis.widening.sentences(advised_links(analysis.game), whose)

@@ -20,7 +20,7 @@ from routelearn.simulation.run import Run
 from routelearn.simulation.runner import Plan, require_days
 from routelearn.simulation.simulate import run_alone
 from routelearn.tolls.schemes import FixedTolls, MarginalTolls, OptimalTolls
-from routelearn.tolls.stabilizing import StabilizingTolls
+from routelearn.tolls.stabilizing import CannotStabilize, StabilizingTolls
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +61,15 @@ class TollComparison:
         points are those of that rate.
     route_set
         The routes that the travellers have, in words.
-    schemes
-        Each scheme's `SchemeResult`, by its name.
+    schemes, refused
+        By its name, each scheme's `SchemeResult`, or why it has none.
     """
 
     game: RoutingGame
     rate: float | None
     schemes: dict[str, SchemeResult]
     route_set: str
+    refused: dict[str, str]
 
     def __repr__(self) -> str:
         return f"<TollComparison on {self.game.name}: {', '.join(self.schemes)}>"
@@ -136,11 +137,16 @@ def compare_tolls(
     schemes += [
         StabilizingTolls(links, cap, base, design or 1.0) for base in (None, OptimalTolls())
     ]
-    least, results = least_total_cost(model), {}
+    least, results, refused = least_total_cost(model), {}, {}
     plan = Plan(days, 0, np.arange(game.network.links), "random", whole=True)
     for done, scheme in enumerate(schemes, start=1):
         linear = linearised(model.replace(tolls=scheme), None)
-        tolled = linear.model.tolled
+        tolled, gain = linear.model.tolled, np.zeros(game.network.links)
+        try:
+            gain = scheme.gain(linear.rests) if isinstance(scheme, StabilizingTolls) else gain
+        except CannotStabilize as error:
+            refused[scheme.name] = str(error)
+            continue
         class_flows = without_chance(linear.rests, design or 1.0).class_flows_at_rest(design or 1.0)
         flow, total_cost = class_flows.sum(axis=0), game.total_cost(class_flows)
         tolls = tolled.costs(flow) - game.costs(flow)
@@ -152,8 +158,8 @@ def compare_tolls(
             times_optimum(total_cost, least),
             revenue,
             tolls,
-            np.broadcast_to(scheme.gain(linear.rests), tolls.shape),
+            gain,
             None if rate is None else run_alone(linear.rests, rate, plan),
         )
         report_progress("Toll schemes", done, len(schemes))
-    return TollComparison(game, design, results, linear.model.choice_sets.description)
+    return TollComparison(game, design, results, linear.model.choice_sets.description, refused)

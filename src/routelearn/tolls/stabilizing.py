@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from routelearn.dynamics.feedback import Feedback, ReactingTolls
 from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.rest_point import RestPoint
-from routelearn.dynamics.tolls import Feedback, TollScheme
+from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import LIMITS
-from routelearn.linear.linearisation import flip_mode
+from routelearn.linear.linearisation import Linearisation, without_chance
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.vectors import maximum, minimum, where
+from routelearn.runtime.memo import remembered
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.steps import Runs, step
 
@@ -27,9 +28,14 @@ from routelearn.runtime.steps import Runs, step
 _MARGIN = 0.6
 # With β at most 1 - κ the first instability is still a flip; a sixth of that is well clear.
 _MEAN_SPEED = 1 / 6
+_LEAST_FELT, _MOST_HALVINGS = _MARGIN * 1e-12, 8
 
 
-class StabilizingTolls(TollScheme):
+class CannotStabilize(InputError):
+    """There is no gain to give the toll."""
+
+
+class StabilizingTolls(ReactingTolls):
     """The stabilising toll, with gains chosen from the spectrum for the run's rate.
 
     It can be negative, and is 0 at rest, so it leaves the equilibrium where it is.
@@ -47,8 +53,6 @@ class StabilizingTolls(TollScheme):
         The learning rate to tune for, if not the run's own.
     """
 
-    reacts = True
-
     def __init__(
         self,
         links: int | None = None,
@@ -60,10 +64,10 @@ class StabilizingTolls(TollScheme):
             require_count("The number of tolled links", links, 1, LIMITS["links"])
         self.links = links
         self.rate = None if rate is None else require_positive("The toll's learning rate", rate)
-        self.cap = math.inf if cap is None else require_positive("The toll cap", cap)
+        self.cap = math.inf if cap in (None, math.inf) else require_positive("The toll cap", cap)
         self.base = base or TollScheme()
         self._held: _Design | None = None
-        self.name = "stabilizing" if base is None else f"{base.name}+stabilizing"
+        self.name = f"{self.base.name}+stabilizing".removeprefix("none+")
 
     def __repr__(self) -> str:
         own = f"stabilizing(links={self.links}, cap={self.cap}, rate={self.rate})"
@@ -89,6 +93,7 @@ class StabilizingTolls(TollScheme):
         return SlowMean([tuned[self.rate or rate] for rate in rates], self.cap, tangents)
 
     def gain(self, rests: RestPoints) -> Floats:
+        """For the engine: the part of a sudden change of each link's cost that it makes up for."""
         return self._design(rests).gain
 
     def flip_gain(self, rests: RestPoints) -> Floats:
@@ -101,17 +106,7 @@ class StabilizingTolls(TollScheme):
             raise InputError("A stabilising toll is tuned for a learning rate; give one (--rate).")
         if self._held:
             return self._held._replace(first_mean=rests.model.tolled.costs(rests.at(rate).flow))
-        points = [rests.at(rate, settled) for settled in {False, rests.is_mixed}]
-        gain, rest = max(((flip_mode(own, rate)[0], own) for own in points), key=lambda own: own[0])
-        felt = _MARGIN / min(max(rate * gain, _MARGIN), 1e12)
-        charged = np.ones(len(rest.flow))
-        if self.links is not None and self.links < len(charged):
-            # Undamped links share in each mode, so the few that are charged must do more.
-            felt = felt / 2 if felt < 1 else felt
-            charged = _most_unstable(rest, felt, self.links)
-        return _Design(
-            (1 - felt) * charged, _MEAN_SPEED * felt, rests.model.tolled.costs(rest.flow)
-        )
+        return _designed(rests, rate, self.base, self.links)
 
 
 class _Design(NamedTuple):
@@ -142,11 +137,42 @@ class SlowMean(Feedback):
         return {"mean": self.memory}
 
 
-def _most_unstable(rest: RestPoint, felt: float, count: int) -> Floats:
+@remembered
+def _designed(rests: RestPoints, rate: float, base: TollScheme, links: int | None) -> _Design:
+    """For the travellers' own rules, without the toll and without chance."""
+    model = rests.model.replace(tolls=base, schedule="constant").without_starts()
+    linear = without_chance(rests.sharing(model), rate)
+    if not (linear.has_shortcut or all(one.rule.differentiable for one in model.populations)):
+        raise CannotStabilize(
+            f"A stabilising toll is tuned on the critical rate. {linear.why_none()}"
+        )
+    if (most := linear.most_felt(rate)) is None:
+        raise CannotStabilize("No stabilising toll helps: rest repels however little is felt.")
+    felt, charged = min(max(_MARGIN * most, _LEAST_FELT), 1.0), np.ones(model.game.network.links)
+    if links is not None and links < len(charged):
+        # Undamped links share in each mode, so the few that are charged must do more.
+        felt = felt / 2 if felt < 1 else felt
+        charged = _most_unstable(linear, rate, felt, links)
+    at_rest = model.tolled.costs(linear.growth(rate).flow)
+    scheme = StabilizingTolls(links, None, base, rate)
+    for _ in range(_MOST_HALVINGS):
+        scheme._held = _Design((1 - felt) * charged, _MEAN_SPEED * felt, at_rest)
+        # The toll's own memory can start a wave in a rule that the margin was not made for.
+        is_sure = linear.has_shortcut or felt == 1 or not charged.all()
+        if (
+            is_sure
+            or Linearisation(linear.rests, scheme).growth(rate / math.sqrt(_MARGIN)).excess < 0
+        ):
+            return scheme._held
+        felt /= 2
+    raise CannotStabilize("No gain was found at which a stabilising toll brings traffic to rest.")
+
+
+def _most_unstable(linear: Linearisation, rate: float, felt: float, count: int) -> Floats:
     """1 on `count` links, each the heaviest of the mode that is left once the others are damped."""
-    charged = np.zeros(len(rest.flow))
+    charged = np.zeros(linear.model.game.network.links)
     while (missing := count - int(charged.sum())) > 0:
-        weights = flip_mode(rest, felt=1 - (1 - felt) * charged)[1] ** 2 - 2 * charged
+        weights = linear.growth(rate, 1 - (1 - felt) * charged).weights - 2 * charged
         charged[np.argsort(-weights, kind="stable")[: min(1 + count // 32, missing)]] = 1
     return charged
 

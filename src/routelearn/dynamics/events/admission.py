@@ -172,7 +172,7 @@ class Admission(Stateful):
                 level = routes.pair_min(np.where(known, state[0], np.inf))
                 placed = score - best_before + np.where(np.isinf(level), 0.0, level)
                 state[0, moved] = np.minimum(placed, _OUT_OF_REACH)[moved]
-            else:
+            elif not group.declared.innovative:
                 self._raise(run, moved & stayed_open, routes.opened(score))
         # The rule of entry goes by links, and does not see the routes that a list has grown since.
         self._upkeep.hold_back(np.isinf(score) & group.takes_any_route, int(self.clock[0]))

@@ -1,19 +1,17 @@
 """The greedy limit."""
 
-from typing import Any
+from dataclasses import replace
 
 from routelearn.choice.simplex import least
-from routelearn.dynamics.declaration import Declaration, Lesson
-from routelearn.dynamics.rule import Rule, Today
-from routelearn.dynamics.rules.scores import stepped
-from routelearn.numerics.arrays import Floats, Ints
+from routelearn.dynamics.declaration import Declaration
+from routelearn.dynamics.rules.share_rule import ShareRule
+from routelearn.numerics.arrays import Ints
 from routelearn.numerics.vectors import where
-from routelearn.routes.listed.routes import ListedRoutes
-from routelearn.runtime.program import Stage, copy
+from routelearn.runtime.program import Stage
 from routelearn.runtime.steps import Runs, step
 
 
-class Greedy(Rule):
+class Greedy(ShareRule):
     """Everybody takes yesterday's cheapest route, and ties split evenly.
 
     This is the limit of a Hedge step as the rate grows, so the rate has no effect.
@@ -27,30 +25,19 @@ class Greedy(Rule):
 
     differentiable = False
 
-    def init(self, routes: ListedRoutes, shares: Floats) -> Floats:
-        return shares.copy()
-
-    def shares(self, routes: ListedRoutes, state: Floats) -> Floats:
-        return state
-
-    def step(self, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
-        return stepped(self.declare(), routes, state, today)
+    def __init__(self) -> None:
+        pass
 
     def declare(self) -> Declaration:
         reason = (
             "The greedy rule has no rate: it overshoots wherever the equilibrium splits a pair."
         )
-        return Declaration(_learning, choose=_choosing, no_threshold=reason)
+        return replace(super().declare(), no_threshold=reason)
 
-
-def _choosing(lesson: Lesson) -> list[Stage]:
-    loader: Any = lesson.loader
-    return [copy(lesson.state, loader.shares)]
-
-
-def _learning(lesson: Lesson) -> list[Stage]:
-    routes: Any = lesson.loader.routes
-    return [_cheapest(lesson.cost, routes.offsets, lesson.state)]
+    def moving(
+        self, offsets: Ints, shares: Runs, cost: Runs, rate: Runs, moved: Runs
+    ) -> list[Stage]:
+        return [_cheapest(cost, offsets, moved)]
 
 
 @step

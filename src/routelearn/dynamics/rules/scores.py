@@ -120,8 +120,7 @@ def stepped(declared: Declaration, routes: ListedRoutes, state: Floats, today: T
     arrays = per_run(state, 1), per_run(today.cost, 1), np.array([today.rate], float)
     nothing: Any = None
     lesson = Lesson(loader, *arrays, today.seed, zeros(2, 1), nothing)
-    choosing = loader.choosing(lesson.state[0]) if declared.form else []
-    Program(choosing + declared.learn(lesson)).run(today.day, today.day + 1)
+    Program(declared.choosing(lesson) + declared.learn(lesson)).run(today.day, today.day + 1)
     if declared.failure and lesson.failure[0, 0]:
         raise InputError(declared.failure(today.day, lesson.failure[1, 0], today.rate))
     return lesson.state[..., 0]
