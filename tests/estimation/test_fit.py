@@ -254,3 +254,21 @@ def test_a_change_that_the_fit_is_not_told_of_does_not_pass_for_learning(river_t
     assert (found.rate, found.jump_day) == (None, pytest.approx(100, abs=2))
     assert found.days.max() < 100
     assert "--changes" in found.verdict()
+
+
+@pytest.mark.parametrize("rule", [rl.Hedge(), rl.Logit(0.3, habit=0.3)])
+def test_user_classes_are_fitted_together(tmp_path, rule):
+    (tmp_path / "links.csv").write_text(
+        "link_id,from,to,free_flow_time,capacity\n1,W,N,4,2000\n2,W,S,6,2500\n3,N,E,7,1500\n"
+        "4,S,E,6,1800\n5,N,S,2,800\n"
+    )
+    classes = [rl.UserClass("car", share=0.8), rl.UserClass("truck", share=0.2, pce=2, banned=[5])]
+    game = rl.load(
+        tmp_path / "links.csv", demand={("W", "E"): 3500, ("N", "E"): 700}, classes=classes
+    )
+    rate = 0.8 * rl.stability(game, rule).critical_rate
+    run = rl.simulate(game, rule, rate=rate, days=300, keep=150, demand_noise=0.05, noise=0.02)
+    flows = run.flows * np.random.default_rng(0).normal(1, 0.02, run.flows.shape)
+    counts = pd.DataFrame(flows, columns=game.network.link_ids).stack()
+    found = rl.fit(game, counts.rename_axis(["day", "link_id"]).reset_index(name="flow"), rule)
+    assert found.rate == pytest.approx(rate, rel=0.08)

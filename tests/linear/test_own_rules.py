@@ -261,3 +261,38 @@ def test_a_rule_that_never_rests_gets_no_answer(twins):
     found = rl.stability(twins, Restless(), rate=1)
     assert (found.critical_rate, found.stable) == (None, None)
     assert "could not be decided" in found.reason
+
+
+class FiveTimes(Softmin):
+    def step(self, routes, state, today):
+        return state + 5 * today.rate * today.cost
+
+
+def test_a_stabilising_toll_is_tuned_for_the_users_own_rule():
+    found = rl.compare_tolls(rl.load("braess"), FiveTimes(), rate=0.1).schemes
+    assert (found["none"].run.outcome, found["stabilizing"].run.outcome) == ("chaotic", "converged")
+    assert found["stabilizing"].gain.max() == pytest.approx(1 - 0.6 * 0.04 / 0.1, rel=1e-3)
+
+
+def test_stability_says_how_rest_is_lost():
+    game = rl.load("two-links")
+    flip, wave = rl.stability(game), rl.stability(game, Delayed())
+    assert (flip.bifurcation, flip.period) == ("flip", 2)
+    # At the threshold the multiplier solves z² - z + 1 = 0.
+    assert (wave.bifurcation, wave.period) == ("neimark-sacker", pytest.approx(6, rel=1e-3))
+    assert (
+        "wave of 5.99" in wave.sentences("minute")[1] or "wave of 6" in wave.sentences("minute")[1]
+    )
+
+
+class Herding(Softmin):
+    """Forgets all, and likes company."""
+
+    def step(self, routes, state, today):
+        return np.stack([today.rate * (today.cost - 2 * self.shares(routes, state)), state[1]])
+
+
+def test_a_fold_is_told_from_an_oscillation(twins):
+    found = rl.stability(twins, Herding())
+    assert (found.bifurcation, found.period) == ("fold", None)
+    assert found.critical_rate == pytest.approx(2, rel=1e-3)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import routelearn as rl
+from routelearn.linear.elasticities import by_adjoint, by_differences, has_adjoint
+from routelearn.linear.stability import linearised
 
 
 def differences(game, link, kind="capacity", step=2e-3):
@@ -85,3 +87,38 @@ def test_analyze_names_the_best_links():
         (*own[:3], pytest.approx(own[3], abs=1e-2)) for own in best
     ]
     assert f"link {best[0].link_id}," in analysis.verdict()
+
+
+def test_logit_travellers_on_the_town_have_their_reference_values(river_town):
+    found = rl.sensitivity(river_town, rl.Logit(0.5), rate=0.3)
+    links = river_town.network.find_links(["north-road", "north-bridge", "south-bridge", "lane"])
+    of_rate, of_cost = (
+        [-0.11882, 1.12488, 1.19336, 0.18384],
+        [-0.080062, -0.338768, -0.429043, -0.005682],
+    )
+    assert found.critical_rate_elasticity[links] == pytest.approx(of_rate, abs=2e-5)
+    assert found.total_cost_elasticity[links] == pytest.approx(of_cost, abs=2e-6)
+    both = rl.compare(
+        river_town, rl.Change("capacity", "south-bridge", 1.5), rl.Logit(0.5), rate=0.3
+    )
+    costs = both.base.total_cost, both.scenario.total_cost
+    assert costs == pytest.approx((78_338.837, 67_875.545), abs=0.01)
+    assert both.scenario.critical_rate == pytest.approx(0.3257977, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("rule", "tolls"),
+    [
+        (rl.FoReL("tsallis:0.5", memory_loss=0.1, habit=0.3), None),
+        (rl.FoReL("log-barrier"), None),
+        (rl.Hedge(), rl.MarginalTolls()),
+        (rl.Logit(), rl.MarginalTolls()),
+        (rl.Hedge(), rl.StabilizingTolls(links=2)),
+        ([rl.Population(0.5, rl.Logit()), rl.Population(0.5, rl.Logit(0.2), 2)], None),
+    ],
+)
+def test_the_adjoint_agrees_with_solving_each_link(river_town, rule, tolls):
+    linear = linearised(rl.Model(river_town, rule, tolls=tolls), 0.3)
+    assert has_adjoint(linear)
+    by_link = np.array(by_differences(linear, 0.3)[:3])
+    assert np.array(by_adjoint(linear, 0.3)[:3]) == pytest.approx(by_link, abs=1e-3)

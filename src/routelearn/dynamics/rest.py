@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from routelearn.routes.base import Loader
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.shortest import shortest_costs
+from routelearn.runtime.memo import solved_once
 
 # In units of the congestion, the logit scale at which those who forget nothing are first placed.
 _SHARP = 1e7
@@ -53,7 +53,7 @@ class RestPoints:
         twin.model, model.choice_sets = model, self.model.choice_sets
         return twin
 
-    @cached_property
+    @solved_once
     def equilibrium(self) -> Equilibrium:
         """The Wardrop equilibrium under the model's tolls."""
         game = self.model.tolled
@@ -167,7 +167,7 @@ class RestPoints:
                 return models, solution
         raise TargetMissed("The routes on which this mix of populations rests were not found.")
 
-    @cached_property
+    @solved_once
     def _unmoved(self) -> dict[int, Part]:
         """Every member with the equilibrium's shares, which those who never learn keep."""
         everybody, found = list(range(len(self.model.members))), self.equilibrium

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.parameters import varied
 from routelearn.dynamics.rules.hedge import Hedge
@@ -204,6 +205,7 @@ def fit(
     asked = dict(zip(SETTINGS, (memory_loss, habit), strict=True))
     known = dict(zip(SETTINGS, (model.forgets, model.populations[0].rule.habit), strict=True))
     settings = [name for name in SETTINGS if asked[name]]
+    known["memory_loss"] = known["memory_loss"] or not model.members[0].declared.additive
     open_ = [name for name in SETTINGS if asked[name] is None and not known[name]]
     critical = stability(model.replace(changes=None)).critical_rate
     equilibrium = best_equilibrium(model.tolled, model.gap)
@@ -286,8 +288,11 @@ def _checked(model: Model) -> Model:
     if len(model.populations) > 1 or model.populations[0].relative_rate != 1:
         raise InputError("A fit takes one population: give it one rule.")
     declared = model.members[0].declared
-    if not (declared.additive and declared.vary) or vars(rule).get("optimism"):
-        raise InputError(f"A fit takes Hedge without optimism, or Logit, and not {rule!r}.")
+    if declared.form is not SHANNON or not declared.side_by_side or vars(rule).get("optimism"):
+        raise InputError(
+            f"A fit takes Hedge without optimism, Logit, MWU, REP or Gawron, and not {rule!r}: its "
+            "filter follows one logit score for each route, in eight compiled runs at once."
+        )
     if model.random or model.start is not None or model.populations[0].start is not None:
         raise InputError(
             "A fit estimates the noise and the first day's state itself; give it no noise, "
@@ -301,6 +306,8 @@ def _checked(model: Model) -> Model:
         raise InputError("With dated changes a fit needs all routes; leave the route set at auto.")
     if model.routes == "auto" and simple_routes(model.game, _FEW_ROUTES):
         return model.replace(routes="all")
+    if model.routes == "auto" and not declared.additive:
+        return _checked(model.replace(routes="equilibrium"))
     return model
 
 

@@ -101,25 +101,11 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
     """At about that `rate`. Travellers who forget never get as far as the ties."""
     solver, work = RestPoints(model.replace(rule=Hedge(memory_loss=1))), model.game.work
     point = solver.at(_FEW_DAYS * rate)
-    by_pairs = _pair_effects(point)
-    (modes, reach), routes = _modes(point), [part.loader.routes for part in point.parts]
-    parts = point.class_flows + np.finfo(float).tiny
-    more = modes if isinstance(routes[0], ListedRoutes) else _cycles(model.game.network) or modes
-
-    def rest(days: float, flow: Floats, own: Modes) -> Rest:
-        return Rest(
-            days * rate,
-            flow,
-            model.tolled.costs(flow),
-            routes,
-            own,
-            by_pairs,
-            parts / parts.sum(axis=0),
-        )
-
-    young, usual = rest(_FEW_DAYS, point.flow, more), None
+    (modes, reach), usual = _modes(point), None
+    more = point.model.choice_sets.route_free and _cycles(model.game.network)
+    young = _rest(point, _FEW_DAYS * rate, more or modes)
     if forgets or work < HUGE:
-        usual = rest(_MANY_DAYS, solver.at(_MANY_DAYS * rate, near=point).flow, modes)
+        usual = _rest(solver.at(_MANY_DAYS * rate, near=point), _MANY_DAYS * rate, modes)
         if forgets:
             return Rests(young, usual, usual, reach)
     point = solver.at(_COUNTLESS_DAYS * rate)
@@ -127,14 +113,26 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
         # There are more modes than can be followed, so none is spent on routes that are not in use.
         modes, reach = _modes(point)
     # On the largest networks only the ties let origins share enough of their bushes.
-    tied = rest(_COUNTLESS_DAYS, point.flow, modes)
+    tied = _rest(point, _COUNTLESS_DAYS * rate, modes)
     return Rests(young, usual or tied, tied, reach)
+
+
+def _rest(point: RestPoint, logit_scale: float, modes: Modes) -> Rest:
+    routes, cost = (
+        [part.loader.routes for part in point.parts],
+        point.model.tolled.costs(point.flow),
+    )
+    flows = point.class_flows + np.finfo(float).tiny
+    parts = flows / flows.sum(axis=0)
+    return Rest(logit_scale, point.flow, cost, routes, modes, _pair_effects(point), parts)
 
 
 def _pair_effects(rest: RestPoint) -> Floats:
     everywhere = np.ones(len(rest.flow), bool)
     if rest.model.choice_sets.route_free or len(rest.model.game.demand) == 1:
         return np.zeros((0, len(rest.flow)))
+    for part in rest.parts:
+        part.load(0 * rest.flow)
     flows = np.array(
         [
             loader.passing(everywhere, trips)[0][:, 0]

@@ -10,6 +10,7 @@ from routelearn.dynamics.model import Model
 from routelearn.dynamics.parameters import varied
 from routelearn.dynamics.rest import RestPoints
 from routelearn.dynamics.rules.hedge import Hedge
+from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.estimation.filtering import Filter, Parameters, Start, Track
 from routelearn.estimation.kalman import WILD
 from routelearn.estimation.likelihood import Point, Surface
@@ -220,7 +221,9 @@ def coordinates(values: Parameters) -> Floats:
 def _cost_weight(model: Model) -> float:
     """What a score gains from a day's cost, per unit of rate: 1 for Hedge, β for Logit."""
     response = model.members[0].declared.response
-    assert response
+    if not response:
+        # Gawron's rule, which is Hedge at this rate on two routes of the mean cost.
+        return model.game.demand.total / (2 * best_equilibrium(model.tolled, model.gap).total_cost)
     return 2 / (1 / response.flip_gain + 1 / (response.logit_scale or np.inf))
 
 

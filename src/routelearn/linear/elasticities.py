@@ -94,7 +94,7 @@ def by_differences(linear: Linearisation, rate: float) -> Elasticities:
     if critical:
         flow = np.maximum(flow, linear.growth(critical).flow)
     # At a kink the critical rate is known less well, and needs a longer step.
-    step = _REST_STEP * (10 if (onset := linear.threshold.onset) and onset.digits < 4 else 1)
+    step = _REST_STEP * (10 if (onset := linear.threshold.onset) and onset.has_kink else 1)
     used = np.flatnonzero(flow > _TRACE * flow.max()).tolist()
     for done, link in enumerate(used):
         report_progress("Links", done, len(used))

@@ -1,7 +1,6 @@
 """The linearised day at a rest point, and its leading mode."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from routelearn.linear.day import DayMap
 from routelearn.numerics.arnoldi import DAMPED, Mode, dominant_mode
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.homogeneous import iterated_mode
+from routelearn.runtime.memo import solved_once
 from routelearn.runtime.progress import report_progress
 
 _MOST_DAYS = 6000
@@ -26,6 +26,8 @@ _STEADY = 0.3
 _LOUD = 300.0
 # One-sided derivatives that differ by a smaller part than this are equal but for rounding.
 _KINK = 1e-3
+# At a kink, a third of the starts or fewer may lead to the motion that grows.
+_KINK_STARTS = 13
 
 
 class RestingDay(DayMap):
@@ -58,20 +60,25 @@ class RestingDay(DayMap):
         rule that treats all routes alike never leaves it, and its slowest wave is found exactly.
         Travellers feel that part of each link's change of cost.
         """
-        self._felt[:, 0], found = felt, Mode(DAMPED, complex(-math.inf), 0 * self.flow)
-        units, method = self._units_and_memory[0], iterated_mode if self.has_kink else dominant_mode
+        self._felt[:, 0], units = felt, self._units_and_memory[0]
 
         def in_units(vector: Floats) -> tuple[Floats, Floats]:
             tangent, flow = self(units * vector)
             return tangent / units, flow
 
-        for costs in [likely, self._any_costs, -likely][: 2 + self.has_kink]:
-            # In directions that move no flow a rule need not even be differentiable.
-            if found.growth <= 0 and (start := self(cost=costs)[0]).any():
-                found = max(method(in_units, start / units), found, key=lambda mode: mode.growth)
+        costs = [likely, self._any_costs]
+        if self.has_kink:
+            costs += [-likely, *np.random.default_rng(1).normal(size=(_KINK_STARTS, len(likely)))]
+        # In directions that move no flow a rule need not even be differentiable.
+        starts = [start / units for cost in costs if (start := self(cost=cost)[0]).any()]
+        if self.has_kink:
+            return iterated_mode(in_units, starts)
+        found = Mode(DAMPED, complex(-math.inf), 0 * self.flow)
+        for start in (start for start in starts if found.growth <= 0):
+            found = max(dominant_mode(in_units, start), found, key=lambda mode: mode.growth)
         return found
 
-    @cached_property
+    @solved_once
     def has_kink(self) -> bool:
         """Whether opposite changes of the costs have effects on the flows that are not opposite."""
         effects = np.zeros((2, min(self._units_and_memory[1], _QUIET_DAYS), len(self.flow)))
@@ -81,7 +88,7 @@ class RestingDay(DayMap):
                 tangent, flow[:] = self(tangent)
         return bool(np.abs(effects.sum(axis=0)).max() > _KINK * np.abs(effects).max())
 
-    @cached_property
+    @solved_once
     def _units_and_memory(self) -> tuple[Floats, int]:
         """The size of a change in each row of the state, and the days that it takes to fill them.
 

@@ -2,7 +2,6 @@
 
 import math
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from routelearn.linear.scan import NOTHING, Growth, Scan
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.roots import upward_crossing
-from routelearn.runtime.memo import remembered
+from routelearn.runtime.memo import remembered, solved_once
 
 NO_CHOICE = (
     "At rest, no pair has a choice between routes whose costs measurably depend on flow, so "
@@ -77,7 +76,7 @@ class Linearisation:
         self._is_proportional = self.has_shortcut and not (self.model.forgets or self.gain_varies)
         self._modes: dict[str, tuple[float, Floats, RestPoint]] = {}
 
-    @cached_property
+    @property
     def threshold(self) -> Threshold:
         """Over all the rest points that the model's starts lead to."""
         if reason := self.why_none():
@@ -176,7 +175,7 @@ class Linearisation:
             return "Where a growing route set rests depends on the routes that the run has found."
         return None
 
-    @cached_property
+    @solved_once
     def hedge(self) -> "Linearisation":
         """That of plain Hedge on the tolled game, which sets the scale of all rates."""
         model, (first, *others) = self.model, self.model.members
@@ -185,7 +184,7 @@ class Linearisation:
             return self
         return Linearisation(RestPoints(Model(model.tolled, gap=model.gap)))
 
-    @cached_property
+    @solved_once
     def starts(self) -> list[str]:
         """A mix rests elsewhere if it learnt from the empty network than if it began at rest."""
         given = {
@@ -201,19 +200,19 @@ class Linearisation:
             else ["settled"]
         )
 
-    @cached_property
+    @solved_once
     def _held_tolls(self) -> TollScheme:
         return (
             self._tolls.held(self.rests) if isinstance(self._tolls, ReactingTolls) else self._tolls
         )
 
-    @cached_property
+    @solved_once
     def felt(self) -> Floats | float:
         """The part of each link's alternating cost that is felt in spite of the tolls."""
         tolls = self._held_tolls
         return tolls.flip_gain(self.rests) if isinstance(tolls, ReactingTolls) else 1.0
 
-    @cached_property
+    @solved_once
     def _likely_mode(self) -> Floats:
         """The change of the link costs in the first oscillation, were every rule like Hedge."""
         rest = self.rests.at(self.hedge.threshold.critical_rate or 1.0)
@@ -229,7 +228,7 @@ class Linearisation:
             growth, exponent, effect = day.dominant_mode(self._likely_mode, felt)
             weights = self.model.tolled.costs.with_slope(day.flow)[1] * effect**2
             weights /= weights.sum() or 1.0
-            return Growth(growth, weights, day.flow, exponent, 3 if day.has_kink else 4), day
+            return Growth(growth, weights, day.flow, exponent, day.has_kink), day
         if is_kept and start in self._modes:
             value, weights, rest = self._modes[start]
         else:
@@ -267,6 +266,7 @@ class Linearisation:
             lambda rate, near: self._growth(rate, start, near), usual, self.has_shortcut, limit
         )
 
+    @remembered
     def _threshold(self, start: str) -> Threshold:
         if self._is_proportional:
             onset, value = self._growth(1.0, start)[0], self._modes[start][0]

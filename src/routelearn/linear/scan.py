@@ -25,6 +25,8 @@ _REACH = 300.0
 _ARRIVED = 0.02
 # The critical rate of a rule of unknown response is right to this part, or else undecided.
 _ACCURACY = 1e-3
+# At a kink, stable and unstable rates can alternate in ranges of about this logarithm.
+_GRAIN_AT_KINK = 0.04
 
 
 class Growth(NamedTuple):
@@ -35,8 +37,7 @@ class Growth(NamedTuple):
     flow: Floats
     exponent: complex = math.pi * 1j
     """The logarithm of the mode's multiplier."""
-    digits: int = 6
-    """How many digits of a critical rate the method vouches for."""
+    has_kink: bool = False
 
 
 class Scan:
@@ -82,11 +83,17 @@ class Scan:
     def ranges(self) -> list[tuple[float, float | None]]:
         """The ranges, of which the last ends in None if it is open."""
         lowest, tolerance = self._lowest(), 1e-7 if self._exact else 1e-5
+        grain = _GRAIN_AT_KINK if self.growth(lowest).has_kink else math.inf
         search = partial(
-            positive_ranges, lambda own: self.growth(own).excess, lowest, self._is_last
+            positive_ranges,
+            lambda rate: self.growth(rate).excess,
+            lowest,
+            self._is_last,
+            tolerance,
+            grain,
         )
         try:
-            found = search(tolerance)
+            found = search()
         except TargetMissed as error:
             # What holds up to the last rest point that could be found still holds.
             repelled = any(own.excess > 0 for own in self._found.values())
@@ -97,7 +104,7 @@ class Scan:
                 known = f"Below the rate {self.highest:.3g} the rest point attracts nearby days."
                 raise TargetMissed(f"{known} {error}") from error
             self._ceiling = self.highest
-            found = search(tolerance)
+            found = search()
         report_progress("Rates", 1, 1)
         return found
 

@@ -192,7 +192,11 @@ def sensitivity(
 def promising_links(linear: Linearisation, rate: float | None) -> Sensitivity:
     """One whose elasticities only rank the links to try. Where they are dear, they are Hedge's."""
     rate, ranking = linear.resting_rate(rate), linear if has_adjoint(linear) else linear.hedge
-    return _described(linear, rate, by_adjoint(ranking, rate or 1.0, rough=True))
+    found, weights = by_adjoint(ranking, rate or 1.0, rough=True), linear.threshold.weights
+    if ranking is not linear and (found.reason or weights is None):
+        of_rate = np.nan * found.of_rate if weights is None else weights
+        found = found._replace(of_rate=of_rate, reason=linear.threshold.reason)
+    return _described(linear, rate, found)
 
 
 def _described(linear: Linearisation, rate: float | None, found: Elasticities) -> Sensitivity:

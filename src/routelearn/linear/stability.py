@@ -21,7 +21,8 @@ from routelearn.numerics.roots import upward_crossing
 from routelearn.runtime.interrupts import interruptible
 
 _MOST_LINKS, _NAMED_LINKS = 10, 4
-_MOST_DIGITS = 6
+# The digits of a critical rate by the shortcut, and by differences. A kink costs one more.
+_MOST_DIGITS, _BY_DIFFERENCES = 6, 4
 # Flows are off by about the root of the gap, and the critical rate by up to this many times more.
 _ERROR_PER_FLOW_ERROR = 5.0
 _ONSETS: dict[str | None, str] = {
@@ -201,7 +202,8 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         angle = abs(onset.exponent.imag)
         kind = "fold" if angle < _REAL else "flip" if angle > math.pi - _REAL else "neimark-sacker"
         period = {"fold": None, "flip": 2.0}.get(kind, 2 * math.pi / (angle or 1.0))
-        found = replace(found, bifurcation=kind, period=period, digits=onset.digits)
+        digits = _MOST_DIGITS if linear.has_shortcut else _BY_DIFFERENCES - onset.has_kink
+        found = replace(found, bifurcation=kind, period=period, digits=digits)
     links = [
         LinkWeight(network.link_ids[link], *network.ends(link), float(weights[link]))
         for link in (

@@ -14,6 +14,9 @@ from routelearn.errors import TargetMissed
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 
+Effective = Callable[[Floats], tuple[Floats, Floats]]
+"""An operator that returns a vector's image, and its effect on what is observed."""
+
 BLUR = 1e-4
 """Neutral directions have the eigenvalue 1, which differences blur by up to this much."""
 
@@ -40,11 +43,10 @@ class Mode(NamedTuple):
     effect: Floats
 
 
-def dominant_mode(operator: Callable[[Floats], tuple[Floats, Floats]], start: Floats) -> Mode:
+def dominant_mode(operator: Effective, start: Floats) -> Mode:
     """A mode that grows; or if none does, the nearest to that.
 
-    The operator returns a vector's image and its effect. Modes without an effect are passed over,
-    and so are those within `BLUR` of 1.
+    Modes without an effect are passed over, and so are those within `BLUR` of 1.
     """
     most = min(_MOST_STEPS, len(start))
     basis, projected, effects = np.zeros((most + 1, len(start))), np.zeros((most + 1, most)), []

@@ -4,14 +4,15 @@ Such an operator has H(t v) = t H(v) for t > 0 only, so it has no eigenvalues to
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
-from routelearn.numerics.arnoldi import DAMPED, Mode
+from routelearn.numerics.arnoldi import DAMPED, Effective, Mode
 from routelearn.numerics.arrays import Floats
 
-_FEWEST_STEPS, _MOST_STEPS = 32, 4096
+_FEWEST_STEPS, _MOST_STEPS, _FINALISTS = 32, 4096, 2
 # A vector can grow steadily for a while, and then turn to a direction in which it shrinks.
 _LONGEST_BURST = 512
 # The growth is known once twice the steps change it by less than this part, or than this much.
@@ -20,11 +21,27 @@ _CONVERGED, _NEUTRAL = 0.05, 1e-7
 _DIED_OUT = -10.0
 
 
-def iterated_mode(operator: Callable[[Floats], tuple[Floats, Floats]], vector: Floats) -> Mode:
-    """The motion that repeating the `operator` on that `vector` tends to.
+def iterated_mode(operator: Effective, starts: Sequence[Floats]) -> Mode:
+    """The fastest growing motion that repeating the `operator` on any of the `starts` tends to.
 
-    The operator returns a vector's image and its effect. It is the step-to-step change of the
-    effect that is measured, in which slowly decaying modes hardly show.
+    Different starts can lead to different motions. Each time the steps double, the half of them
+    that grow least are dropped.
+    """
+    motions = [_motion(operator, start) for start in starts]
+    while True:
+        ranked = sorted(
+            ((next(motion), motion) for motion in motions), key=lambda one: -one[0][0].exponent.real
+        )
+        mode, is_final = ranked[0][0]
+        if is_final and (mode.growth > 0 or len(motions) <= _FINALISTS):
+            return mode
+        motions = [motion for _, motion in ranked[: max(len(ranked) // 2, _FINALISTS)]]
+
+
+def _motion(operator: Effective, vector: Floats) -> Iterator[tuple[Mode, bool]]:
+    """After twice the steps each time: the mode so far, and whether that is final.
+
+    It is the step-to-step change of the effect that is measured, in which slow modes hardly show.
     """
     log_sizes, directions, log_scale, earlier = [], [], 0.0, math.nan
     vector, effect = operator(vector / np.linalg.norm(vector))
@@ -35,24 +52,28 @@ def iterated_mode(operator: Callable[[Floats], tuple[Floats, Floats]], vector: F
         size = np.linalg.norm(effect - before) or 1e-300
         log_sizes.append(log_scale + math.log(size))
         directions.append((effect - before) / size)
-        if steps < _FEWEST_STEPS // 2 or steps.bit_count() > 1:
+        if steps < _FEWEST_STEPS or steps.bit_count() > 1:
             continue
         first, second, _, last = np.reshape(log_sizes, (4, -1)).max(axis=1)
         if last - first < _DIED_OUT:
-            return Mode(DAMPED, complex(-math.inf), 0 * effect)
-        growth = (last - second) / (steps / 2)
-        power = np.square(np.abs(np.fft.rfft(directions[steps // 2 :], axis=0)))
-        angle = math.pi * _strongest(power.sum(axis=1)) / (len(power) - 1)
+            mode = Mode(DAMPED, complex(-math.inf), 0 * effect)
+            break
+        growth, late = (last - second) / (steps / 2), np.array(directions[steps // 2 :])
+        power = np.square(np.abs(np.fft.rfft(late, axis=0))).sum(axis=1)
+        exponent = complex(growth, math.pi * _strongest(power) / (len(power) - 1))
         converged = abs(growth - earlier) < _CONVERGED * abs(growth) + _NEUTRAL
         converged &= growth < 0 or steps >= _LONGEST_BURST
-        creeping_back = not angle and max(growth, earlier) < 0 and steps > 2 * _FEWEST_STEPS
-        if converged or creeping_back:
+        # Growth in one direction that is not exponential is the start of a slow wave.
+        counts = converged or exponent.imag
+        per_radian = math.pi * growth / (abs(exponent) or 1.0) if counts else DAMPED
+        mode = Mode(max(per_radian, DAMPED), exponent, np.abs(late).mean(axis=0))
+        if converged or (
+            not exponent.imag and max(earlier, growth) < 0 and steps > 2 * _FEWEST_STEPS
+        ):
             break
         earlier = growth
-    exponent = complex(growth, angle)
-    # Growth in one direction that never became exponential is the start of a slow wave.
-    per_radian = math.pi * growth / (abs(exponent) or 1.0) if converged or angle else DAMPED
-    return Mode(max(per_radian, DAMPED), exponent, np.abs(directions[steps // 2 :]).mean(axis=0))
+        yield mode, False
+    yield from repeat((mode, True))
 
 
 def _strongest(power: Floats) -> int:

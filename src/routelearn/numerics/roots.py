@@ -38,11 +38,12 @@ def positive_ranges(
     lowest: float,
     is_last: Callable[[float, float], bool],
     tolerance: float,
+    grain: float = math.inf,
 ) -> list[tuple[float, float | None]]:
     """The ranges above `lowest` on which `function`, a smooth logarithm, is positive.
 
     The scan ends at the first point where ``is_last(point, value)``. A range that is still open
-    there has the end None.
+    there has the end None. One that is not smooth is tried at every `grain` where its sign changes.
     """
     from scipy.optimize import brentq, minimize_scalar
 
@@ -59,6 +60,9 @@ def positive_ranges(
                 lambda log, sign=sign: sign * at(log), None, bounds, options=options
             )
             logs.append(float(nearest.x))
+    for low, high in list(pairwise(sorted(logs))):
+        if (at(low) > 0) != (at(high) > 0):
+            logs += [low + grain * step for step in range(1, int((high - low) / grain))]
     ends: list[float | None] = [lowest] if at(logs[0]) > 0 else []
     for low, high in pairwise(sorted(logs)):
         if (at(low) > 0) != (at(high) > 0):
