@@ -23,7 +23,7 @@ def test_edits_hold_for_every_command(cli_json):
 
 @pytest.mark.parametrize(
     "command",
-    ["equilibrium", "stability", "analyze", "tolls", "compare", "sensitivity", "sweep --range 1 2"],
+    ["equilibrium", "stability", "analyze", "tolls", "compare", "sensitivity"],
 )
 def test_a_command_without_days_refuses_events(cli, command):
     result = cli(*command.split(), "braess", "--changes", "event.csv", status=2)

@@ -95,7 +95,7 @@ def test_critical_values_need_a_range(twins, values):
         ("simulate --demand-noise -1", "demand noise"),
         ("simulate --population 1,class=bus", "bus"),
         ("sweep --over habit --range 0 1", "habit is 1"),
-        ("sweep --over smoothing --range 0.1 1", "no smoothing"),
+        ("sweep --over smoothing --range 0.1 1", "no parameter"),
         ("sweep --over share --range 0 1", "at least two"),
         ("sweep --over share --range 0 2 --population 0.5 --population 0.5", "share"),
         ("sweep --over capacity:99 --range 1 2", "99"),

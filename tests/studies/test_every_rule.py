@@ -109,7 +109,7 @@ def test_compare_and_sensitivity(case):
         assert NO_THRESHOLD[name] in local.reason
     else:
         assert settles(wider, 0.95 * found.scenario.critical_rate)
-        assert not settles(wider, 1.05 * found.scenario.critical_rate)
+        assert not settles(wider, 1.02 * found.scenario.critical_rate)
         by_rate = np.log(found.scenario.critical_rate / critical) / np.log(factor)
         unsure = 2 * 10.0**-found.base.stability.digits / 0.01
         assert local.critical_rate_elasticity[0] == pytest.approx(by_rate, rel=0.03, abs=unsure)
