@@ -19,6 +19,7 @@ plugins:
             show_root_full_path: false
             heading_level: 3
             show_source: false
+            inherited_members: true
             members_order: source
             filters: ["!^_"]
 markdown_extensions:

@@ -90,7 +90,6 @@ from .storage.certificate import save_certificate as save_certificate
 from .storage.checkpoint import Checkpoint as Checkpoint
 from .storage.netcdf import open_dataset as open_dataset
 from .storage.results import save as save
-from .studies.analyze import Analysis as Analysis
 from .studies.analyze import analyze as analyze
 from .studies.attractors import Attractor as Attractor
 from .studies.attractors import attractors as attractors
@@ -105,6 +104,7 @@ from .studies.scenarios import compare as compare
 from .studies.sweep import sweep as sweep
 from .studies.swing import LinkSwing as LinkSwing
 from .studies.swing import Swing as Swing
+from .studies.verdict import Analysis as Analysis
 from .tolls.compare import SchemeResult as SchemeResult
 from .tolls.compare import TollComparison as TollComparison
 from .tolls.compare import compare_tolls as compare_tolls

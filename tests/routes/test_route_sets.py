@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import routelearn as rl
-from routelearn.choice.simplex import SHANNON
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
+from routelearn.routes.loading import loader_for
 from routelearn.routes.shortest import ShortestTrees
 
 seeds = st.integers(0, 10**6)
@@ -17,7 +17,7 @@ def loaders(game, by_pair=False):
     """Those of the bushes and of all simple routes."""
     ordering = order_by_distance(game, game.costs(np.zeros(game.network.links)), 0.0)
     sets = Bushes(game, ordering, by_pair=by_pair).lay_out(), rl.list_routes(game)
-    return [routes.loader(SHANNON, 1, True) for routes in sets]
+    return [loader_for(routes) for routes in sets]
 
 
 def as_networkx(game, cost):

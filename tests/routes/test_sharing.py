@@ -11,6 +11,7 @@ from routelearn.equilibrium.ties import tied_bushes
 from routelearn.routes.bushes import routes as bush_routes
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
+from routelearn.routes.loading import loader_for
 from routelearn.routes.shortest import known_orders, shortest_costs
 from routelearn.runtime.program import Program, zeros
 
@@ -25,7 +26,7 @@ def test_shared_bushes_load_as_the_listed_ties_do(monkeypatch, work_of_a_part):
     game, random = rl.load("city"), np.random.default_rng(0)
     bushes = tied_bushes(game, rl.user_equilibrium(game).flow, 1e-7)
     assert (len(bushes.layouts) > 1) == (work_of_a_part < game.work)
-    free, listed = (own.loader(SHANNON, 1, True) for own in (bushes, rl.list_routes(game)))
+    free, listed = (loader_for(own) for own in (bushes, rl.list_routes(game)))
     scores, direction = random.normal(size=(2, game.network.links))
     assert free.load(scores) == pytest.approx(listed.load(listed.routes.costs(scores)), abs=1e-8)
     assert free.change(direction) == pytest.approx(listed.change(direction), abs=1e-8)
@@ -42,7 +43,7 @@ def test_runs_that_need_other_orders_each_take_their_own_shortest_routes(shares)
     bushes.outlook.scores[:] = scores[:] = 1e6 * costs
     for _ in range(3):
         bushes.lay_out(passes=20)
-    loader = bushes.loader(SHANNON, 8, False)
+    loader = loader_for(bushes, SHANNON, 8, False)
     Program(loader.loading(scores)).run()
     least = [game.demand.volume @ shortest_costs(game, own) for own in costs.T.copy()]
     assert (loader.flow * costs).sum(axis=0) == pytest.approx(least, rel=1e-9)

@@ -7,17 +7,18 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.events.timeline import Timeline, without_timeline
 from routelearn.dynamics.feedback import ReactingTolls
-from routelearn.dynamics.going_on import take_over_link_scores
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.newcomers import Growing, Newcomers
-from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.starts import AT_REST, Beginning, beginnings
+from routelearn.dynamics.rests.solver import RestPoints
+from routelearn.dynamics.starts.beginnings import AT_REST, Beginning, beginnings
+from routelearn.dynamics.starts.continuation import Continuation
+from routelearn.dynamics.starts.onto_lists import take_over_link_scores
 from routelearn.dynamics.supply import Supply
-from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
+from routelearn.dynamics.upkeep.base import NEVER, Upkeep
+from routelearn.dynamics.upkeep.bushes import BushUpkeep
+from routelearn.dynamics.upkeep.lists import Growing, Newcomers
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.runtime.memo import remembered

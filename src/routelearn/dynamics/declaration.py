@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from routelearn.choice.simplex import SimplexForm
-from routelearn.dynamics.bandits import Bandits
 from routelearn.dynamics.link_state import Counterfactual
+from routelearn.dynamics.rules.bandits import Bandits
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.program import Stage
 from routelearn.runtime.steps import Runs

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.program import Stage

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics import differences
 from routelearn.dynamics.declaration import Lesson, Variation
 from routelearn.dynamics.link_state import Counterfactual
 from routelearn.dynamics.model import Member, Model
-from routelearn.dynamics.starts import Beginning
+from routelearn.dynamics.starts.beginnings import Beginning
 from routelearn.dynamics.supply import Supply
 from routelearn.dynamics.travellers import draw_routes
 from routelearn.numerics.arrays import Floats
@@ -20,6 +19,7 @@ from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.listed.table import RouteTable
+from routelearn.routes.loading import loader_for
 from routelearn.runtime.program import Program, Stage, add, zeros
 from routelearn.runtime.state import Arrays, Stateful, required
 from routelearn.runtime.steps import Runs, step
@@ -73,7 +73,7 @@ class Group(Stateful):
         self.memory, self.tangent = zeros(*memory.shape), zeros(len(self.changes), *memory.shape)
         self.memory[:] = memory
         keep = isinstance(routes, Bushes) and routes.by_pair
-        self.loader: Any = routes.loader(self.declared.form or SHANNON, len(self.rate), keep)
+        self.loader: Any = loader_for(routes, self.declared.form, len(self.rate), keep)
 
     def choosing(self, tangents: int, first: bool, displacing: Stage | None) -> list[Stage]:
         """The stages that add its flows to the day's, or begin them if it is the `first`.

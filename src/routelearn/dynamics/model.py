@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
-from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.declaration import Declaration, Response
 from routelearn.dynamics.population import Population, Start, start_shares
-from routelearn.dynamics.python_rules import declaration_of
 from routelearn.dynamics.rule import Rule
 from routelearn.dynamics.rules.hedge import Hedge
+from routelearn.dynamics.rules.python_rules import declaration_of
 from routelearn.dynamics.schedules import Schedule
 from routelearn.dynamics.settings import described, digest
+from routelearn.dynamics.starts.continuation import Continuation
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive

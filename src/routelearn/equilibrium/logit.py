@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from routelearn.choice.simplex import SHANNON
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
 from routelearn.equilibrium.dual import ChoiceModel
 from routelearn.equilibrium.solve import Equilibrium, equilibrium_at
 from routelearn.equilibrium.stochastic import logit_residual, stochastic_rest
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.game.game import RoutingGame, require_game
+from routelearn.routes.loading import loader_for
 from routelearn.runtime.interrupts import interruptible
 
 
@@ -56,7 +56,7 @@ def logit_equilibrium(
     theta, gap = require_positive("The logit scale θ", theta), require_positive("The gap", gap)
     sets = ChoiceSets(game, routes, needs_list=False, forgets=True)
     models = [
-        ChoiceModel(own.loader(SHANNON, 1, True), 1.0, theta, np.zeros(own.size))
+        ChoiceModel(loader_for(own), 1.0, theta, np.zeros(own.size))
         for own in map(sets.fixed, range(len(game.layers)))
     ]
     wardrop, solution, residual = sets.equilibrium, None, np.inf

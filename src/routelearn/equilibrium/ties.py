@@ -18,6 +18,7 @@ from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.loader import ListedLoader
 from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.routes.loading import loader_for
 from routelearn.routes.shortest import known_orders, trees_from
 
 # Routes are tied if they differ by less than this part of the congestion.
@@ -95,7 +96,7 @@ def most_likely(game: RoutingGame, flow: Floats, by_pair: bool) -> OnTies:
 
     def on_ties(tolerance: float) -> list[ChoiceModel]:
         bushes = (tied_bushes(layer, flow, tolerance, by_pair) for layer in game.layers)
-        return [ChoiceModel(own.loader(SHANNON, 1, True), 1.0, 1.0, 0 * flow) for own in bushes]
+        return [ChoiceModel(loader_for(own), 1.0, 1.0, 0 * flow) for own in bushes]
 
     return on_ties
 

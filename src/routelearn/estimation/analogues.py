@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.estimation.series import Series
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.simd import LN2

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.dynamics.days import Days
-from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.starts import Beginning
-from routelearn.dynamics.upkeep import NEVER, BushUpkeep, Upkeep
+from routelearn.dynamics.rests.solver import RestPoints
+from routelearn.dynamics.starts.beginnings import Beginning
+from routelearn.dynamics.upkeep.base import NEVER, Upkeep
+from routelearn.dynamics.upkeep.bushes import BushUpkeep
 from routelearn.estimation.kalman import padded, product
 from routelearn.estimation.modes import LARGE, Rest
 from routelearn.linear.day import LinearDay

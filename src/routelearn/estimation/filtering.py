@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.estimation.day import HABIT_UNIT, FilterDay
 from routelearn.estimation.kalman import WEEK, Kalman, product
 from routelearn.estimation.modes import Rest

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoint, RestPoints
+from routelearn.dynamics.rests.solver import RestPoint, RestPoints
 from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.estimation.analogues import analogue
 from routelearn.estimation.filtering import Parameters, Start
 from routelearn.estimation.likelihood import Point, Surface

@@ -8,7 +8,7 @@ import numpy as np
 
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.parameters import varied
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.estimation.filtering import Filter, Parameters, Start, Track

@@ -5,12 +5,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from numbers import Real
-from typing import TYPE_CHECKING
 
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive
-
-if TYPE_CHECKING:
-    from routelearn.game.game import RoutingGame
+from routelearn.game.parts import GameParts
 
 KINDS = ("close", "capacity", "time", "delay", "toll", "demand")
 # A class cannot have a delay function of its own.
@@ -155,7 +152,7 @@ class Change:
 Changes = Change | Iterable[Change] | None
 
 
-def checked(game: "RoutingGame", changes: Changes) -> tuple[Change, ...]:
+def checked(game: GameParts, changes: Changes) -> tuple[Change, ...]:
     """The `changes`, if all their links and classes exist and no two contradict each other."""
     network = game.network
     if changes is None or isinstance(changes, Change):

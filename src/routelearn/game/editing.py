@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,20 +11,20 @@ from routelearn.game.changes import Change, demand_factor, in_words
 from routelearn.game.classes import ClassPart, pair_keys, summed
 from routelearn.game.demand import Demand, Unreachable
 from routelearn.game.network import Network
+from routelearn.game.parts import GameParts
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.memo import remembered
 
-if TYPE_CHECKING:
-    from routelearn.game.game import RoutingGame
+_Game = TypeVar("_Game", bound=GameParts)
 
 
-def edited(game: "RoutingGame", changes: Sequence[Change], drop_unreachable: bool) -> "RoutingGame":
+def edited(game: _Game, changes: Sequence[Change], drop_unreachable: bool) -> _Game:
     """`game` under all these checked `changes`, whatever their days."""
     return _edited(game, tuple(changes), drop_unreachable) if changes else game
 
 
 @remembered
-def _edited(game: "RoutingGame", changes: tuple[Change, ...], drop: bool) -> "RoutingGame":
+def _edited(game: _Game, changes: tuple[Change, ...], drop: bool) -> _Game:
     network, for_all = game.network, [own for own in changes if own.user_class is None]
     tolls = game.tolls + _by_link(network, for_all, "toll")
     classes = [_class_under(part, network, changes) for part in game.classes]
@@ -89,7 +89,7 @@ def _closed(network: Network, changes: Sequence[Change]) -> Network:
 
 
 def _still_served(
-    game: "RoutingGame", user_class: str | None, changes: Sequence[Change], drop: bool
+    game: GameParts, user_class: str | None, changes: Sequence[Change], drop: bool
 ) -> Demand:
     """The trips of one class's `game` that have a route in spite of these `changes`."""
     network, demand = game.network, game.demand

@@ -13,6 +13,7 @@ from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Model
 from routelearn.linear.day import DayMap
 from routelearn.numerics.arrays import Floats
+from routelearn.routes.loading import loader_for
 from routelearn.runtime.progress import report_progress
 
 # A direction that is this much weaker than the strongest, in its square, is rounding.
@@ -78,7 +79,7 @@ def _draw_covariance(model: Model, day: DayMap, index: int) -> Iterator[Floats]:
     """
     group = day.days.groups[index]
     routes, shares = group.routes, group.loader.shares[:, 0]
-    loader: Any = routes.loader(SHANNON, 1, True)
+    loader: Any = loader_for(routes)
     travellers = model.travellers_by_pair(model.members[index], routes)
     loader.trips = routes.trips**2 / travellers[routes.pair]
     loader.load(SHANNON.scores(shares, routes.offsets))

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.parameters import varied
-from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.rest_point import RestPoint
+from routelearn.dynamics.rests.point import RestPoint
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.errors import TargetMissed
 from routelearn.game.costs import LinkCosts
 from routelearn.linear.flip import flip_gains, root_slope, symmetric_mode

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest_point import RestPoint
+from routelearn.dynamics.rests.point import RestPoint
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import Operator, top_eigenpair
+from routelearn.routes.loading import loader_for
 
 # A link with less than this part of the largest flow has only rounding.
 _NO_FLOW = 1e-12
@@ -46,7 +47,7 @@ def flip_mode(rest: RestPoint, rate: float, felt: Floats | float) -> tuple[float
         if declared.response and declared.response.route_gain:
             routes: Any = parts[index].loader.routes
             cost = routes.costs(routes.game.costs(rest.flow))
-            loader = routes.loader(declared.form, 1, True)
+            loader = loader_for(routes, declared.form)
             gain = declared.response.route_gain(rate * population.relative_rate, cost)
             if np.isinf(gain).any():
                 return math.inf, 0 * rest.flow

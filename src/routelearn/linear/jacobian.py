@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.dynamics.days import Days
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.errors import TargetMissed
 from routelearn.linear.day import DayMap
 from routelearn.numerics.arnoldi import DAMPED, Mode, dominant_mode

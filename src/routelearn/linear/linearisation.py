@@ -9,8 +9,8 @@ import numpy as np
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.feedback import ReactingTolls
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoints
-from routelearn.dynamics.rest_point import RestPoint
+from routelearn.dynamics.rests.point import RestPoint
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError, TargetMissed
 from routelearn.linear.flip import flip_mode, root_slope, symmetric_mode

@@ -8,7 +8,7 @@ import numpy as np
 
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.equilibrium.choice_sets import RouteSpec, list_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame

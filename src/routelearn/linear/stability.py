@@ -10,7 +10,7 @@ import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.parameters import varied
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.equilibrium.choice_sets import EFFICIENT
 from routelearn.errors import InputError, TargetMissed, require_positive
 from routelearn.game.game import RoutingGame

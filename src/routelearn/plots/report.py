@@ -18,9 +18,8 @@ from routelearn.plots.runs import flows_and_gap_figure
 from routelearn.plots.sweeps import sweep_figure
 from routelearn.plots.whatif import comparison_figure
 from routelearn.runtime.atomic import written_whole
-from routelearn.studies.analyze import Analysis
 from routelearn.studies.scenarios import Comparison
-from routelearn.studies.verdict import percent, sections
+from routelearn.studies.verdict import Analysis, percent, sections
 
 _MOST_ROWS = 1000
 _COMMAND = re.compile("`((?:routelearn|--tolls) [^`]*)`")

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from routelearn.choice.simplex import SimplexForm
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.runtime.program import Program, Stage, zeros
@@ -38,10 +37,6 @@ class RouteSet(ABC):
     @abstractmethod
     def costs(self, link_cost: Floats) -> Floats:
         """The cost of each option."""
-
-    @abstractmethod
-    def loader(self, form: SimplexForm, width: int, keep: bool) -> "Loader":
-        """The means to load `width` runs. With `keep` it remembers the latest loading."""
 
 
 class Loader(ABC):

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.days import Days, Observer
 from routelearn.equilibrium.dual import ChoiceModel
 from routelearn.equilibrium.gap import gap_of
@@ -12,6 +11,7 @@ from routelearn.equilibrium.stochastic import logit_residual, own_prices
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader
+from routelearn.routes.loading import loader_for
 from routelearn.simulation.cheapest import Cheapest
 from routelearn.simulation.record import spread
 from routelearn.simulation.regret import RegretSums
@@ -92,5 +92,5 @@ class Gaps(Observer):
     def _loaders(self) -> list[Loader]:
         groups, sets = self._days.groups, self._days.timeline.period.model.choice_sets
         if self._loaded[0] is not sets:
-            self._loaded = sets, [sets.fixed(own.layer).loader(SHANNON, 1, False) for own in groups]
+            self._loaded = sets, [loader_for(sets.fixed(own.layer), keep=False) for own in groups]
         return self._loaded[1]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
-from routelearn.dynamics.upkeep import NEVER
+from routelearn.dynamics.upkeep.base import NEVER
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.vectors import lanes_where, maximum, power_of_two, where

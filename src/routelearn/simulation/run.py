@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.continuation import STATE
 from routelearn.dynamics.events.periods import Period, periods_of
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.optimum import least_total_cost, times_optimum
+from routelearn.dynamics.rests.optimum import least_total_cost, times_optimum
+from routelearn.dynamics.starts.continuation import STATE
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame

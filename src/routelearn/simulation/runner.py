@@ -10,7 +10,7 @@ import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.linear.linearisation import without_chance
 from routelearn.numerics.arrays import Ints

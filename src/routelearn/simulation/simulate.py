@@ -6,10 +6,10 @@ from typing import Literal, Unpack
 
 import numpy as np
 
-from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
+from routelearn.dynamics.starts.continuation import Continuation
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints, frozen

@@ -3,7 +3,7 @@
 import numpy as np
 
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.python_rules import tomorrow
+from routelearn.dynamics.rules.python_rules import tomorrow
 from routelearn.numerics.krylov import dot
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.shortest import shortest_costs

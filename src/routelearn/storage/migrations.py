@@ -7,8 +7,8 @@ import numpy as np
 
 from routelearn.dynamics.days import Days
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.state_versions import from_version_2
-from routelearn.dynamics.upkeep import Upkeep
+from routelearn.dynamics.starts.state_versions import from_version_2
+from routelearn.dynamics.upkeep.base import Upkeep
 from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.order import order_by_distance

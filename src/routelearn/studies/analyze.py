@@ -2,19 +2,17 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.equilibrium.solve import Equilibrium
 from routelearn.errors import InputError, TargetMissed
 from routelearn.game.game import RoutingGame
 from routelearn.linear.linearisation import Linearisation
 from routelearn.linear.scan import NOTHING
-from routelearn.linear.sensitivity import LinkElasticity, Sensitivity, promising_links
+from routelearn.linear.sensitivity import promising_links
 from routelearn.linear.stability import Stability, described, linearised
 from routelearn.numerics.digits import plain
 from routelearn.runtime.executors import together
@@ -24,80 +22,14 @@ from routelearn.simulation.run import Run
 from routelearn.simulation.runner import Plan, require_days, run_together
 from routelearn.simulation.simulate import advice, is_small
 from routelearn.studies.batches import spread_for, unstable_links, width_for
-from routelearn.studies.logit_threshold import LogitThreshold, logit_threshold
+from routelearn.studies.logit_threshold import logit_threshold
 from routelearn.studies.sweep import sweep_over
-from routelearn.studies.swing import Swing, swing_of
-from routelearn.studies.verdict import advised_links, sections
+from routelearn.studies.verdict import Analysis
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _MULTIPLES = (0.9, 1.1, 2.0)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
-    """What `analyze` found.
-
-    Attributes
-    ----------
-    model, equilibrium, stability
-        What was analysed, its Wardrop equilibrium, and what `stability` finds.
-    runs
-        At 0.9, 1.1 and 2 times the critical rate, and last at the rate that was given.
-    costs_at_rest
-        For each run, the total travel cost at its rule's rest point. That is the equilibrium's,
-        unless the rule has memory loss.
-    refused
-        Why any of those runs could not be made, as when a step of REP leaves the simplex.
-    sweep
-        From 0.5 to 3 times the critical rate, if there is one.
-    widening
-        A rough `sensitivity`, good for naming the best links to widen.
-    logit
-        The threshold of `Logit` travellers, for comparison: see `LogitThreshold`.
-    damping
-        The rate that was given if it is unstable, or else twice the critical rate; and the part of
-        the daily swing in costs that a stabilising toll must offset there.
-    """
-
-    model: Model
-    equilibrium: Equilibrium
-    stability: Stability
-    runs: list[Run]
-    costs_at_rest: list[float]
-    refused: list[str]
-    sweep: "xr.Dataset | None"
-    widening: Sensitivity
-    logit: LogitThreshold | None = None
-    damping: tuple[float, float] | None = None
-
-    def __repr__(self) -> str:
-        return self.verdict()
-
-    @property
-    def game(self) -> RoutingGame:
-        """The game, without the toll scheme."""
-        return self.model.game
-
-    @property
-    def best_links(self) -> list[LinkElasticity]:
-        """The links whose widening by 1% is confirmed to raise the critical rate most."""
-        most = advised_links(self.game)
-        return [own.link for own in self.widening.steadying(most)]
-
-    def verdict(self) -> str:
-        """The findings in plain words, a sentence or two to a line."""
-        return "\n\n".join("\n".join(lines) for lines in sections(self).values())
-
-    def extra_cost(self, run: Run) -> float:
-        """How much more `run` costs in total travel than its rest point, as a fraction."""
-        at_rest = self.costs_at_rest[self.runs.index(run)]
-        return run.late_total_cost / at_rest - 1 if at_rest else 0.0
-
-    def swing(self, run: Run) -> Swing | None:
-        """How large the oscillation of `run` is, if it does not settle."""
-        return swing_of(run, self.extra_cost(run))
 
 
 @interruptible()

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.errors import require_count, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.linear.stability import linearised

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.linear.covariance import direct_variance, flow_variance

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.equilibrium.solve import Equilibrium, equilibrium_at
 from routelearn.errors import InputError
 from routelearn.game.changes import Changes

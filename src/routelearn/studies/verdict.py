@@ -1,22 +1,27 @@
-"""An analysis in words that a planner can read."""
+"""The result of `analyze`, in words that a planner can read."""
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from routelearn.dynamics.model import Model
+from routelearn.equilibrium.solve import Equilibrium
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.game.labels import link_label
+from routelearn.linear.sensitivity import LinkElasticity, Sensitivity
+from routelearn.linear.stability import Stability
 from routelearn.numerics.digits import plain
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
 from routelearn.simulation.simulate import is_small
+from routelearn.studies.logit_threshold import LogitThreshold
 from routelearn.studies.reaction import moved_by
-from routelearn.studies.swing import Swing
+from routelearn.studies.swing import Swing, swing_of
 
 if TYPE_CHECKING:
-    from routelearn.studies.analyze import Analysis
+    import xarray as xr
 
 _PER_MINUTE = {"second": 60.0, "minute": 1.0, "hour": 1 / 60}
 # Once a minute's delay moves more than this, it no longer tells one rate from another.
@@ -44,7 +49,72 @@ _SETTINGS = {
 }
 
 
-def sections(analysis: "Analysis") -> dict[str, list[str]]:
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """What `analyze` found.
+
+    Attributes
+    ----------
+    model, equilibrium, stability
+        What was analysed, its Wardrop equilibrium, and what `stability` finds.
+    runs
+        At 0.9, 1.1 and 2 times the critical rate, and last at the rate that was given.
+    costs_at_rest
+        For each run, the total travel cost at its rule's rest point. That is the equilibrium's,
+        unless the rule has memory loss.
+    refused
+        Why any of those runs could not be made, as when a step of REP leaves the simplex.
+    sweep
+        From 0.5 to 3 times the critical rate, if there is one.
+    widening
+        A rough `sensitivity`, good for naming the best links to widen.
+    logit
+        The threshold of `Logit` travellers, for comparison: see `LogitThreshold`.
+    damping
+        The rate that was given if it is unstable, or else twice the critical rate; and the part of
+        the daily swing in costs that a stabilising toll must offset there.
+    """
+
+    model: Model
+    equilibrium: Equilibrium
+    stability: Stability
+    runs: list[Run]
+    costs_at_rest: list[float]
+    refused: list[str]
+    sweep: "xr.Dataset | None"
+    widening: Sensitivity
+    logit: LogitThreshold | None = None
+    damping: tuple[float, float] | None = None
+
+    def __repr__(self) -> str:
+        return self.verdict()
+
+    @property
+    def game(self) -> RoutingGame:
+        """The game, without the toll scheme."""
+        return self.model.game
+
+    @property
+    def best_links(self) -> list[LinkElasticity]:
+        """The links whose widening by 1% is confirmed to raise the critical rate most."""
+        most = advised_links(self.game)
+        return [own.link for own in self.widening.steadying(most)]
+
+    def verdict(self) -> str:
+        """The findings in plain words, a sentence or two to a line."""
+        return "\n\n".join("\n".join(lines) for lines in sections(self).values())
+
+    def extra_cost(self, run: Run) -> float:
+        """How much more `run` costs in total travel than its rest point, as a fraction."""
+        at_rest = self.costs_at_rest[self.runs.index(run)]
+        return run.late_total_cost / at_rest - 1 if at_rest else 0.0
+
+    def swing(self, run: Run) -> Swing | None:
+        """How large the oscillation of `run` is, if it does not settle."""
+        return swing_of(run, self.extra_cost(run))
+
+
+def sections(analysis: Analysis) -> dict[str, list[str]]:
     """The verdict's lines, under their headings."""
     found = {
         "The threshold": _threshold(analysis),
@@ -89,7 +159,7 @@ def travellers(model: Model) -> list[str]:
     return lines
 
 
-def _threshold(analysis: "Analysis") -> list[str]:
+def _threshold(analysis: Analysis) -> list[str]:
     game, stability = analysis.game, analysis.stability
     mean = analysis.equilibrium.cost_in(game) / game.demand.total
     first, *others = stability.sentences(game.cost_unit)
@@ -105,13 +175,13 @@ def _threshold(analysis: "Analysis") -> list[str]:
     return lines + _logit(analysis)
 
 
-def _rate(analysis: "Analysis", rate: float, digits: int = 4) -> str:
+def _rate(analysis: Analysis, rate: float, digits: int = 4) -> str:
     unit = analysis.game.cost_unit
     shown = "minute" if unit in _PER_MINUTE else unit
     return f"{float(f'{rate * _PER_MINUTE.get(unit, 1):.{digits}g}'):g} per {shown}"
 
 
-def _meaning(analysis: "Analysis", where: str, rate: float, trip: float) -> list[str]:
+def _meaning(analysis: Analysis, where: str, rate: float, trip: float) -> list[str]:
     unit = analysis.game.cost_unit
     delay, name = _PER_MINUTE.get(unit, 1.0), "minute" if unit in _PER_MINUTE else unit
     # A user's rule may fit their network alone, and a random one has no one answer.
@@ -138,7 +208,7 @@ def _drivers(part: float) -> str:
     return "over 99%" if part > 0.99 else percent(part)
 
 
-def _margin(analysis: "Analysis") -> list[str]:
+def _margin(analysis: Analysis) -> list[str]:
     rate, ranges = analysis.stability.rate, analysis.stability.unstable_ranges
     if rate is None or analysis.stability.stable is None:
         return []
@@ -150,7 +220,7 @@ def _margin(analysis: "Analysis") -> list[str]:
     return []
 
 
-def _logit(analysis: "Analysis") -> list[str]:
+def _logit(analysis: Analysis) -> list[str]:
     if (found := analysis.logit) is None:
         return []
     rule, scale = found.rule, found.critical_scale
@@ -164,7 +234,7 @@ def _logit(analysis: "Analysis") -> list[str]:
     return [f"For {who}, the critical logit scale is {_rate(analysis, scale, digits)}."]
 
 
-def _trouble(analysis: "Analysis", run: Run) -> list[str]:
+def _trouble(analysis: Analysis, run: Run) -> list[str]:
     critical = analysis.stability.critical_rate
     where = f" ({run.rate / critical:.3g} × critical)" if critical else ""
     sentence = f"At rate {plain(run.rate, 4)}{where}: {run.verdict()}"
@@ -180,7 +250,7 @@ def _trouble(analysis: "Analysis", run: Run) -> list[str]:
     return [sentence + ", which is negligible" * swing.negligible + ".", _extent(run, swing)]
 
 
-def _elsewhere(analysis: "Analysis", run: Run) -> str:
+def _elsewhere(analysis: Analysis, run: Run) -> str:
     """Why a run is at rest at a rate that is unstable, if it is."""
     ranges = analysis.stability.unstable_ranges
     repels = any(low < run.rate < (high or math.inf) for low, high in ranges)
@@ -203,7 +273,7 @@ def _extent(run: Run, swing: Swing) -> str:
     )
 
 
-def _toll(analysis: "Analysis") -> list[str]:
+def _toll(analysis: Analysis) -> list[str]:
     if analysis.damping is None:
         return []
     rate, part = analysis.damping

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from routelearn.dynamics.model import Learners, Model, Options
-from routelearn.dynamics.optimum import least_total_cost, times_optimum
+from routelearn.dynamics.rests.optimum import least_total_cost, times_optimum
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame

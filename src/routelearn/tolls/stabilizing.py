@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.feedback import Feedback, ReactingTolls
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError, require_count, require_positive
 from routelearn.game.game import RoutingGame

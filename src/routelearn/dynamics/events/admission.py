@@ -8,9 +8,9 @@ from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.events import entry
 from routelearn.dynamics.events.entry import UNUSED_LAG, UNUSED_SHARE, Standing
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.newcomers import current_shares
 from routelearn.dynamics.rules.scores import accumulate
-from routelearn.dynamics.upkeep import NEVER, Upkeep
+from routelearn.dynamics.upkeep.base import NEVER, Upkeep
+from routelearn.dynamics.upkeep.lists import current_shares
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.bushes.routes import Bushes

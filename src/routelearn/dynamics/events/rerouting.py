@@ -6,7 +6,7 @@ from routelearn.dynamics.events.entry import UNUSED_SHARE
 from routelearn.dynamics.events.periods import with_all_pairs
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.newcomers import current_shares
+from routelearn.dynamics.upkeep.lists import current_shares
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.routes.bushes.order import order_by_distance

@@ -11,9 +11,9 @@ from routelearn.dynamics.events.periods import Period, periods_of
 from routelearn.dynamics.events.rerouting import order_around_closures, reroute
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.supply import Supply
-from routelearn.dynamics.upkeep import NEVER, Upkeep
+from routelearn.dynamics.upkeep.base import NEVER, Upkeep
 from routelearn.errors import InputError
 from routelearn.game.changes import demand_factor
 from routelearn.numerics.arrays import Bools, Floats

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from routelearn.dynamics.bandits import Bandits
 from routelearn.dynamics.declaration import Declaration
+from routelearn.dynamics.rules.bandits import Bandits
 from routelearn.dynamics.rules.scores import ScoreRule, cumulative
 
 

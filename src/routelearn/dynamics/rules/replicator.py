@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from routelearn.dynamics import python_rules
 from routelearn.dynamics.declaration import Declaration, Lesson
 from routelearn.dynamics.rule import Today
+from routelearn.dynamics.rules import python_rules
 from routelearn.dynamics.rules.scores import ScoreRule, recentring
 from routelearn.errors import TargetMissed, require_positive
 from routelearn.numerics.arrays import Floats
 from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.routes.loading import loader_for
 from routelearn.runtime.program import Stage, add, zeros
 from routelearn.runtime.runge_kutta import integrating
 
@@ -72,7 +73,7 @@ class Replicator(ScoreRule):
             return python_rules.learning(self, lesson)
 
         # Within a day a route's score moves by a sum over its links, so only those are followed.
-        loader = routes.loader(self.form, 1, False)
+        loader = loader_for(routes, self.form, keep=False)
         moved, scores = zeros(*loader.flow.shape), zeros(routes.size, 1)
         summing, along_routes = loader.costing(moved)
         reacting, velocity = lesson.counterfactual.stages(loader.flow)

@@ -11,6 +11,7 @@ from routelearn.dynamics.rule import NEWCOMER_SHARE, Rule, Today
 from routelearn.errors import InputError, require_non_negative
 from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.routes.loading import loader_for
 from routelearn.runtime.program import Program, Stage, per_run, zeros
 from routelearn.runtime.steps import Runs, step
 
@@ -116,7 +117,7 @@ def recentring(lesson: Lesson, state: Runs) -> list[Stage]:
 
 def stepped(declared: Declaration, routes: ListedRoutes, state: Floats, today: Today) -> Floats:
     """One day of a compiled rule, for its Python `step`."""
-    loader = routes.loader(declared.form or SHANNON, 1, False)
+    loader = loader_for(routes, declared.form, keep=False)
     arrays = per_run(state, 1), per_run(today.cost, 1), np.array([today.rate], float)
     nothing: Any = None
     lesson = Lesson(loader, *arrays, today.seed, zeros(2, 1), nothing)

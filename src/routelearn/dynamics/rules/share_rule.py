@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 
-from routelearn.dynamics import python_rules
 from routelearn.dynamics.declaration import Declaration, Lesson
 from routelearn.dynamics.rule import Rule, Today
+from routelearn.dynamics.rules import python_rules
 from routelearn.dynamics.rules.scores import stepped
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.listed.routes import ListedRoutes

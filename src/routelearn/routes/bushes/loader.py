@@ -1,7 +1,6 @@
 """The stages that load one layout of the bushes, part by part."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +9,10 @@ from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader, Tangent
 from routelearn.routes.bushes import dial
 from routelearn.routes.bushes.flat import Layout
+from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.bushes.select import select
 from routelearn.runtime.program import Parallel, Program, Stage, zeros
 from routelearn.runtime.steps import Runs, Step
-
-if TYPE_CHECKING:
-    from routelearn.routes.bushes.routes import Bushes
 
 _Bind = Callable[[int, Layout, dial.Splits], Step]
 
@@ -23,9 +20,9 @@ _Bind = Callable[[int, Layout, dial.Splits], Step]
 class DialLoader(Loader):
     """After a new layout of the bushes, a program with its stages has to be linked again."""
 
-    routes: "Bushes"
+    routes: Bushes
 
-    def __init__(self, routes: "Bushes", keep: bool) -> None:
+    def __init__(self, routes: Bushes, keep: bool) -> None:
         self._width, self._link, self._keep = routes.halvings.shape[1], routes.arcs.link, keep
         super().__init__(routes, self._width)
         self._splits: dict[tuple[int, bool], list[dial.Splits]] = {}

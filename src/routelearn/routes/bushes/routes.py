@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from routelearn.choice.simplex import SimplexForm
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.numerics.simd import LN2
@@ -13,7 +12,6 @@ from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.arcs import Arcs, arcs_of
 from routelearn.routes.bushes.flat import Layout, interleaved, joined
 from routelearn.routes.bushes.layout import Rows, lay_out
-from routelearn.routes.bushes.loader import DialLoader
 from routelearn.routes.bushes.order import ABSENT, FIRST_OWN, HANDICAP, TIED, Ordering
 from routelearn.routes.bushes.review import Outlook
 from routelearn.routes.bushes.sharing import in_parts, merged
@@ -101,9 +99,6 @@ class Bushes(RouteSet, Stateful):
 
     def costs(self, link_cost: Floats) -> Floats:
         return link_cost
-
-    def loader(self, form: SimplexForm, width: int, keep: bool) -> DialLoader:
-        return DialLoader(self, keep)
 
     def anchor(self, scores: Floats) -> None:
         """Move the bulk of `scores` into the halvings, in place, so that both stay precise."""

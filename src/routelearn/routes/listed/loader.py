@@ -1,7 +1,6 @@
 """The steps that load listed routes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,20 +8,18 @@ from routelearn.choice.simplex import SimplexForm
 from routelearn.numerics.arrays import Bools, Ints
 from routelearn.numerics.vectors import maximum, minimum
 from routelearn.routes.base import Loader, Tangent
+from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.routes.listed.tree import link_flows, route_costs
 from routelearn.runtime.program import Stage, add, per_run, zeros
 from routelearn.runtime.steps import Runs, Step, step
-
-if TYPE_CHECKING:
-    from routelearn.routes.listed.routes import ListedRoutes
 
 
 class ListedLoader(Loader):
     """Beside the link flows it holds the `shares`, chosen by `form`. Its `trips` may be changed."""
 
-    routes: "ListedRoutes"
+    routes: ListedRoutes
 
-    def __init__(self, routes: "ListedRoutes", form: SimplexForm, width: int) -> None:
+    def __init__(self, routes: ListedRoutes, form: SimplexForm, width: int) -> None:
         super().__init__(routes, width)
         self.shares, self._weights = zeros(2, routes.size, width)
         self.driven = self.shares

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routelearn.choice.simplex import SimplexForm
 from routelearn.errors import InputError
 from routelearn.game.classes import pair_keys
 from routelearn.game.game import RoutingGame
@@ -15,7 +14,6 @@ from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
 from routelearn.routes.base import RouteSet
 from routelearn.routes.listed.listing import FEWER_ROUTES
-from routelearn.routes.listed.loader import ListedLoader
 from routelearn.routes.listed.table import RouteTable
 from routelearn.routes.listed.tree import RouteTree, link_flows, route_costs
 
@@ -162,10 +160,6 @@ class ListedRoutes(RouteSet):
         cost = np.r_[self.opened(self.costs(link_cost)), np.inf]
         least = np.minimum.reduceat(cost, self.offsets[:-1])
         return np.where(np.diff(self.offsets) > 0, least, np.inf)
-
-    def loader(self, form: SimplexForm, width: int, keep: bool) -> ListedLoader:
-        """For the engine: the steps that load `width` runs."""
-        return ListedLoader(self, form, width)
 
     def _barred(self, offered: Ints | None) -> Floats | None:
         blocked, (links, start, _) = self.game.network.blocked, self.table

@@ -1,19 +1,17 @@
-"""Keep a route set true to the whole network as the run goes."""
+"""The upkeep of bushes: leave out the arcs that are too far behind to carry any flow."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.starts import Beginning
-from routelearn.numerics.arrays import Bools, Floats, Ints
+from routelearn.dynamics.starts.beginnings import Beginning
+from routelearn.dynamics.upkeep.base import Upkeep
+from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.vectors import lanes_where, maximum, where
-from routelearn.routes.bushes.routes import EVERY_ROUTE, Bushes
+from routelearn.routes.bushes.routes import EVERY_ROUTE
 from routelearn.runtime.program import Stage, zeros
-from routelearn.runtime.state import Stateful
 from routelearn.runtime.steps import Runs, step
-
-NEVER = 2**62
 
 # A route this far behind weighs 4e-18, which no sum of float64 can see.
 _INVISIBLE = 40.0
@@ -32,47 +30,6 @@ _CHEAP = 20_000
 _GROWTH, _GROWTH_IF_DEAR = 2.5, 10.0
 # A new order must suit the scores at once. Passes end as soon as nothing changes.
 _PASSES_AFTER_EVENT = 50
-
-
-class Upkeep(Stateful):
-    """That of a set which changes only at events.
-
-    Attributes
-    ----------
-    holds_back
-        Whether a start at rest has put the routes that are dearer there out of sight.
-    """
-
-    def __init__(self, group: Group, holds_back: bool = False) -> None:
-        self._group, self._holds_back = group, holds_back
-        self.clock = np.array([0, NEVER])
-        """The day of the last review, and the day before which the next is due."""
-
-    @property
-    def holds_back(self) -> bool:
-        return self._holds_back
-
-    def watching(self) -> list[Stage]:
-        """The stages that gather what a review needs, at the end of each day."""
-        return []
-
-    def review(self, day: int) -> bool:
-        """Bring the set up to date before that `day`. Returns whether its arrays have moved."""
-        return False
-
-    def restart(self, day: int, link_cost: Floats) -> None:
-        """Traffic is about to move, from the `day` of an event, having paid this `link_cost`."""
-
-    def fit_routes(self, new: Bools | None) -> None:
-        """The group's list has been replaced, and these routes of it are `new`."""
-
-    def hold_back(self, waiting: Bools, day: int) -> None:
-        """From that `day`, let in these listed routes once they are cheaper on average."""
-
-    def lay_out_again(self) -> None:
-        """The group's bushes have other arcs or trips than they were laid out for."""
-        if isinstance(self._group.routes, Bushes):
-            self._group.routes.lay_out()
 
 
 class BushUpkeep(Upkeep):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.newcomers import UNUSED, current_shares
+from routelearn.dynamics.upkeep.lists import UNUSED, current_shares
 from routelearn.routes.bushes.order import Ordering
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.runtime.state import Arrays, required, within

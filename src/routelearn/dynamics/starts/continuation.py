@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from routelearn.dynamics.state_versions import from_version_2
+from routelearn.dynamics.starts.state_versions import from_version_2
 from routelearn.errors import InputError
 from routelearn.runtime.state import Arrays, within
 

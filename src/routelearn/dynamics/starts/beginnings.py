@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON
-from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.population import start_shares
-from routelearn.dynamics.rest import RestPoints, checked_start
-from routelearn.dynamics.rest_point import Part, RestPoint
+from routelearn.dynamics.rests.point import Part, RestPoint
+from routelearn.dynamics.rests.solver import RestPoints, checked_start
 from routelearn.dynamics.rule import Today
+from routelearn.dynamics.starts.continuation import Continuation
 from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats

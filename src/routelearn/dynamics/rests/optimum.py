@@ -3,7 +3,7 @@
 import math
 
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rest import RestPoints
+from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.equilibrium.solve import best_equilibrium
 
 

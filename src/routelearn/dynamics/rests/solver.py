@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON, SimplexForm
-from routelearn.dynamics.continuation import Continuation
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.population import start_shares
-from routelearn.dynamics.rest_point import Part, RestPoint
+from routelearn.dynamics.rests.point import Part, RestPoint
+from routelearn.dynamics.starts.continuation import Continuation
 from routelearn.equilibrium.dual import TOLERANCE, ChoiceModel, Solution, congestion
 from routelearn.equilibrium.gap import gap_of
 from routelearn.equilibrium.solve import Equilibrium, best_equilibrium
@@ -24,6 +24,7 @@ from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
+from routelearn.routes.loading import loader_for
 from routelearn.routes.shortest import shortest_costs
 from routelearn.runtime.memo import solved_once
 
@@ -159,7 +160,7 @@ class RestPoints:
                 if turns := sets.route_free and not member.forgets:
                     routes = Bushes(routes.game, sets.order_at(member.layer, flow)).lay_out()
                 prior, share = self._prior(member, routes, form), member.population.share
-                models.append(ChoiceModel(routes.loader(form, 1, True), share, scale, prior))
+                models.append(ChoiceModel(loader_for(routes, form), share, scale, prior))
                 turning += [models[-1].loader] * turns
             solution = stochastic_rest(game, models, flow, background, near, tolerance)
             flow = solution.flow
@@ -195,7 +196,7 @@ class RestPoints:
                 routes, count = found[own.layer]
                 anchor = np.where(count, np.inf, self._prior(own, routes, form))
                 models.append(
-                    ChoiceModel(routes.loader(form, 1, True), own.population.share, scale, anchor)
+                    ChoiceModel(loader_for(routes, form), own.population.share, scale, anchor)
                 )
                 handicaps.append(count)
             return models
@@ -214,7 +215,7 @@ class RestPoints:
                 )
                 scores = _form(member).scores(shares, routes.offsets)
                 scores = np.where(count, routes.pair_min(scores), scores)
-                loader = routes.loader(_form(member), 1, True)
+                loader = loader_for(routes, _form(member))
                 loader.load(np.where(count, np.inf, scores))
             parts[index] = Part(loader, scores, count)
         return parts

@@ -7,11 +7,12 @@ import math
 
 import numpy as np
 
-from routelearn.choice.simplex import SHANNON, least
+from routelearn.choice.simplex import least
 from routelearn.dynamics.declaration import Declaration, Lesson, Variation
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.vectors import maximum, minimum, where
 from routelearn.routes.listed.loader import ListedLoader
+from routelearn.routes.loading import loader_for
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.steps import Runs, step
 
@@ -67,7 +68,7 @@ def _displaced(
     """Arrays for a day that lies `length` along the `variation`, and the stage for its state."""
     state, cost, failure = (zeros(*a.shape) for a in (lesson.state, lesson.cost, lesson.failure))
     nearby = lesson._replace(
-        loader=lesson.loader.routes.loader(declared.form or SHANNON, len(lesson.rate), False),
+        loader=loader_for(lesson.loader.routes, declared.form, len(lesson.rate), False),
         state=state,
         cost=cost,
         failure=failure,

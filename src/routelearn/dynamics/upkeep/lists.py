@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from routelearn.dynamics.group import Group
-from routelearn.dynamics.python_rules import checked_shares
-from routelearn.dynamics.upkeep import NEVER, Upkeep
+from routelearn.dynamics.rules.python_rules import checked_shares
+from routelearn.dynamics.upkeep.base import NEVER, Upkeep
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.listed.listing import FEWER_ROUTES, tree_routes
