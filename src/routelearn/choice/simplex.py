@@ -213,17 +213,17 @@ def _separable_shares(
     """
     count = 0
     for pair in range(len(offsets) - 1):
-        first, stop, own = offsets[pair], offsets[pair + 1], search[pair]
+        first, stop, row = offsets[pair], offsets[pair + 1], search[pair]
         shares[first] = weights[first] = 1.0
-        own[0], own[1], own[2], own[3], own[4] = least(scores, first, stop), 0.0, 0.0, math.inf, 0.0
+        row[0], row[1], row[2], row[3], row[4] = least(scores, first, stop), 0.0, 0.0, math.inf, 0.0
         waiting[count] = pair
         count += stop - first > 1
     for _ in range(_MAX_ITERATIONS):
         left = 0
         for index in range(count):
             pair = waiting[index]
-            first, stop, own = offsets[pair], offsets[pair + 1], search[pair]
-            best, level, low, high, last = own[0], own[1], own[2], own[3], own[4]
+            first, stop, row = offsets[pair], offsets[pair + 1], search[pair]
+            best, level, low, high, last = row[0], row[1], row[2], row[3], row[4]
             total, slope = 0.0, 0.0
             for p in range(first, stop):
                 shares[p], change = look_up(table, scores[p] - best + level)
@@ -232,8 +232,8 @@ def _separable_shares(
                 slope += change
             low, high = where(total > 1, level, low), where(total > 1, high, level)
             # Newton on 1/Σμ, which is close to linear in λ for tails like a power.
-            own[1] = _within(level - total * (total - 1) / slope, low, high)
-            own[2], own[3], own[4], own[5] = low, high, abs(total - 1) < _ALMOST, total
+            row[1] = _within(level - total * (total - 1) / slope, low, high)
+            row[2], row[3], row[4], row[5] = low, high, abs(total - 1) < _ALMOST, total
             waiting[left] = pair
             left += (last == 0.0) & (total != 1)
         count = left

@@ -58,14 +58,14 @@ def analyze(
         "stability": stability_fields(analysis.stability),
         "runs": [run_fields(run) | {"swing": _swing(analysis.swing(run))} for run in analysis.runs],
         "logit": _logit(analysis.logit),
-        "best_links": [picked(own, _OF_BEST_LINKS) for own in analysis.best_links],
+        "best_links": [picked(link, _OF_BEST_LINKS) for link in analysis.best_links],
         "report": report,
     }
     show(fields, f"{game.summary()}\n\n{analysis.verdict()}\n\nReport: {report}", as_json)
 
 
 def _swing(swing: "rl.Swing | None") -> dict[str, Any] | None:
-    return swing and swing._asdict() | {"links": [own._asdict() for own in swing.links]}
+    return swing and swing._asdict() | {"links": [link._asdict() for link in swing.links]}
 
 
 def _logit(found: "rl.LogitThreshold | None") -> dict[str, Any] | None:

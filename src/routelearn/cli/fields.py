@@ -35,7 +35,9 @@ def equilibrium_fields(equilibrium: "Equilibrium") -> dict[str, Any]:
 def class_fields(classes: Mapping[str, "ClassResult"]) -> dict[str, Any]:
     names = "trips pce total_cost mean_cost toll_cost"
     return (
-        {"classes": {name: picked(own, names) for name, own in classes.items()}} if classes else {}
+        {"classes": {name: picked(result, names) for name, result in classes.items()}}
+        if classes
+        else {}
     )
 
 
@@ -63,11 +65,11 @@ def run_fields(run: "Run") -> dict[str, Any]:
 
 def class_columns(equilibrium: "Equilibrium") -> dict[str, Any]:
     """Each class's vehicles, as columns of the link results."""
-    return {f"flow_{name}": own.flow for name, own in equilibrium.classes.items()}
+    return {f"flow_{name}": result.flow for name, result in equilibrium.classes.items()}
 
 
 def class_lines(classes: Mapping[str, "ClassResult"], unit: str) -> list[str]:
     return [
-        f"Class {name}: {own.mean_cost:,.6g} {unit}s a trip, and {own.total_cost:,.7g} in all."
-        for name, own in classes.items()
+        f"Class {name}: {result.mean_cost:,.6g} {unit}s a trip, and {result.total_cost:,.7g} in all."
+        for name, result in classes.items()
     ]

@@ -93,5 +93,5 @@ def fit_choices(
     found = rl.fit_choices(table, game)
     names = "rate interval reason habit memory_loss log_likelihood critical_rate choices"
     fields: dict[str, Any] = picked(found, names)
-    fields |= {"model": found.best.name, "models": [asdict(own) for own in found.models]}
+    fields |= {"model": found.best.name, "models": [asdict(model) for model in found.models]}
     show((game_fields(game) if game else {}) | fields, found.verdict(), as_json)

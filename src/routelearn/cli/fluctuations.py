@@ -42,7 +42,10 @@ def fluctuations(
     wandering = np.flatnonzero(~np.isfinite(found.deviation))
     order = np.argsort(-found.deviation, kind="stable")
     for link in order[~np.isin(order, wandering)][:_MOST_LINKS]:
-        (tail, head), row = network.ends(link), {name: own[link] for name, own in columns.items()}
+        (tail, head), row = (
+            network.ends(link),
+            {name: column[link] for name, column in columns.items()},
+        )
         links.append({"link_id": network.link_ids[link], "from_node": tail, "to_node": head} | row)
         lines.append(
             f"{tail} → {head}: {row['deviation']:.4g} on a flow of {row['flow']:.6g} "

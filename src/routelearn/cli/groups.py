@@ -26,12 +26,12 @@ class Command(TyperCommand):
 
 def command(body: Callable[..., None]) -> Callable[..., None]:
     """`body` as Typer wants it: with each dataclass parameter spread out, and with --threads."""
-    own = inspect.signature(body).parameters
+    declared = inspect.signature(body).parameters
     groups: dict[str, Any] = {
-        name: p.annotation for name, p in own.items() if dataclasses.is_dataclass(p.annotation)
+        name: p.annotation for name, p in declared.items() if dataclasses.is_dataclass(p.annotation)
     }
     parameters: list[inspect.Parameter] = []
-    for name, parameter in own.items():
+    for name, parameter in declared.items():
         parameters += (
             inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
         )

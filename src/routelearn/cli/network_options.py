@@ -118,7 +118,9 @@ class NetworkOptions:
         with self.reading():
             game = replace(self, changes=None).load()
             changes = read_changes(game, self.changes) if self.changes else []
-        edits, events = ([own for own in changes if own.dated == dated] for dated in (False, True))
+        edits, events = (
+            [change for change in changes if change.dated == dated] for dated in (False, True)
+        )
         options = {"changes": events, "drop_unreachable": self.drop_unreachable}
         return game.with_changes(edits, self.drop_unreachable), options
 

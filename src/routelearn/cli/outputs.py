@@ -40,7 +40,7 @@ class EquilibriumOutputs:
         from routelearn.io.links import check_links_path
         from routelearn.io.pairs import check_pairs_path
 
-        files = [own.resolve() for own in (self.flows, self.skims, self.select_pairs) if own]
+        files = [path.resolve() for path in (self.flows, self.skims, self.select_pairs) if path]
         if len(set(files)) < len(files):
             raise InputError("Two outputs have the same file. Give each its own name.")
         if self.flows:
@@ -72,10 +72,10 @@ class EquilibriumOutputs:
             traced = rl.select_link(solved, self._selected(game), gap)
             columns["select_link_flow"], pairs = traced.link_flows, traced.pairs
             fields["select_link"] = {"link_id": traced.link_id, "flow": traced.flow} | {
-                "pairs": [own._asdict() for own in pairs]
+                "pairs": [pair._asdict() for pair in pairs]
             }
             named = (
-                f"{own.origin} → {own.destination} ({plain(own.flow, 6)})" for own in pairs[:5]
+                f"{pair.origin} → {pair.destination} ({plain(pair.flow, 6)})" for pair in pairs[:5]
             )
             text = f"\nLink {traced.link_id} carries {plain(traced.flow)} trips"
             text += f" of {len(pairs):,} pairs, most of all {', '.join(named)}." if pairs else "."

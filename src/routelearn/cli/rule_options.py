@@ -152,23 +152,25 @@ class RuleOptions:
         from routelearn.dynamics.population import Population
 
         share, *parts = text.split(",")
-        own: dict[str, Any] = {}
+        settings: dict[str, Any] = {}
         try:
             for key, value in (map(str.strip, part.split("=")) for part in parts):
                 if key not in _POPULATION_NUMBERS + _POPULATION_WORDS:
                     raise ValueError(key)
-                own[key.replace("-", "_")] = float(value) if key in _POPULATION_NUMBERS else value
+                settings[key.replace("-", "_")] = (
+                    float(value) if key in _POPULATION_NUMBERS else value
+                )
             size = float(share)
         except ValueError:
             keys = ", ".join(_POPULATION_NUMBERS + _POPULATION_WORDS)
             raise InputError(
                 f"--population {text}: give a share and then KEY=VALUE, with keys among {keys}."
             ) from None
-        rate, start = own.pop("rate", 1.0), own.pop("start", None)
-        user_class = own.pop("class", None)
+        rate, start = settings.pop("rate", 1.0), settings.pop("start", None)
+        user_class = settings.pop("class", None)
         # A population that names its rule takes no settings that were meant for another.
-        base = RuleOptions() if "rule" in own else self
-        return Population(size, replace(base, **own)._rule(), rate, start, user_class)
+        base = RuleOptions() if "rule" in settings else self
+        return Population(size, replace(base, **settings)._rule(), rate, start, user_class)
 
 
 @dataclass(frozen=True)

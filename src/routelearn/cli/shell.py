@@ -32,7 +32,8 @@ def prepare_process() -> None:
     def spell(error: Any) -> tuple[str, int]:
         signs = error.object[error.start : error.end]
         plain = (
-            _SPELLINGS.get(own) or own.encode("ascii", "backslashreplace").decode() for own in signs
+            _SPELLINGS.get(sign) or sign.encode("ascii", "backslashreplace").decode()
+            for sign in signs
         )
         return "".join(plain), error.end
 

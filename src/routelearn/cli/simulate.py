@@ -146,8 +146,8 @@ def _disruption_fields(found: "rl.Disruption") -> dict[str, Any]:
         "rest_total_cost peak_day peak_total_cost extra_cost overshoot overshoot_day "
         "recovery_days link_recovery_days slowest_link dropped_trips reason",
     ) | {
-        "periods": [picked(own, of_periods) for own in found.periods],
-        "pairs": [own._asdict() for own in found.pairs],
+        "periods": [picked(period, of_periods) for period in found.periods],
+        "pairs": [pair._asdict() for pair in found.pairs],
     }
 
 

@@ -171,7 +171,7 @@ def _critical(model: "rl.Model", rate: float, along: str, values: Any) -> tuple[
         if link
         else kind.replace("_", " ")
     )
-    return found, [f"The rate {rate:.4g} is critical at {words} {own:.6g}." for own in found]
+    return found, [f"The rate {rate:.4g} is critical at {words} {value:.6g}." for value in found]
 
 
 def _cluster(address: str | None) -> AbstractContextManager[Any]:
@@ -207,7 +207,7 @@ def _stretches(points: list[dict[str, Any]], along: str, both: bool) -> list[str
     """A line for each stretch of neighbouring points with the same outcome."""
     lines = []
     for (where, label), stretch in groupby(
-        points, lambda own: (both * own["demand_scale"], _label(own))
+        points, lambda point: (both * point["demand_scale"], _label(point))
     ):
         first, *others = stretch
         line = f"{along.replace('_', ' ')} {first[along]:.4g}"

@@ -35,7 +35,7 @@ def tolls(
 
     with source.reading():
         game = source.load()
-        own = rl.read_tolls(game, fixed) if fixed else None
+        given = rl.read_tolls(game, fixed) if fixed else None
     check_figure(figure)
     if out:
         check_links_path(game, out)
@@ -43,7 +43,7 @@ def tolls(
         game,
         rate=rate,
         days=days,
-        fixed=own,
+        fixed=given,
         links=toll_links,
         cap=toll_cap,
         **learning.arguments(),

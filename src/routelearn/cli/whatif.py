@@ -65,9 +65,9 @@ def compare(
     fields = {
         "base": _side_fields(found.base),
         "scenario": _side_fields(found.scenario),
-        "links": [own._asdict() for own in found.links(_MOST_LISTED)],
-        "losers": [own._asdict() for own in found.losers],
-        "winners": [own._asdict() for own in found.winners],
+        "links": [link._asdict() for link in found.links(_MOST_LISTED)],
+        "losers": [pair._asdict() for pair in found.losers],
+        "winners": [pair._asdict() for pair in found.winners],
         "route_set": found.scenario.equilibrium.route_set,
         "rate": found.rate,
         "report": report,
@@ -101,10 +101,14 @@ def sensitivity(
     if figure:
         rl.plots.save_figure(rl.plots.sensitivity_figure(found), figure)
     fields = picked(found, "critical_rate total_cost rate route_set reason") | {
-        "links": [own._asdict() for own in found.links(_MOST_LISTED)],
-        "steadying": [own.link._asdict() | {"change": own.change} for own in found.steadying()],
-        "cheapening": [own.link._asdict() | {"change": own.change} for own in found.cheapening()],
-        "braess_links": [own._asdict() for own in found.braess_links()],
+        "links": [link._asdict() for link in found.links(_MOST_LISTED)],
+        "steadying": [
+            widening.link._asdict() | {"change": widening.change} for widening in found.steadying()
+        ],
+        "cheapening": [
+            widening.link._asdict() | {"change": widening.change} for widening in found.cheapening()
+        ],
+        "braess_links": [link._asdict() for link in found.braess_links()],
     }
     show(game_fields(game) | fields, f"{game.summary()}\n\n{_text(found)}", as_json)
 
@@ -118,7 +122,7 @@ def _side_fields(side: "rl.Side") -> dict[str, Any]:
 def _text(found: "rl.Sensitivity") -> str:
     import pandas as pd
 
-    table = pd.DataFrame([own[:5] for own in found.links(_MOST_SHOWN)])
+    table = pd.DataFrame([link[:5] for link in found.links(_MOST_SHOWN)])
     table.columns = ["link", "from", "to", "critical rate", "total cost"]
     lines = [
         "Elasticities to capacity, which hold while the same routes stay in use:",
@@ -131,7 +135,9 @@ def _text(found: "rl.Sensitivity") -> str:
             f"On {unsettling:,} of {len(found.braess):,} links the critical rate's is negative."
         )
     braess = found.braess_links()
-    named = ", ".join(f"{own.from_node} → {own.to_node} (link {own.link_id})" for own in braess[:5])
+    named = ", ".join(
+        f"{link.from_node} → {link.to_node} (link {link.link_id})" for link in braess[:5]
+    )
     more = f" and {len(braess) - 5:,} more" if len(braess) > 5 else ""
     lines.append(
         f"Braess links, where a wider or faster road raises total cost: {named or 'none'}{more}."

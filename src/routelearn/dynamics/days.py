@@ -107,7 +107,9 @@ class Days(Stateful):
         self.observers: list[Observer] = []
         self.followed = 0
         """The number of tangent vectors that are being followed."""
-        by_pair |= model.closes_links and any(own.rule.habit for own in model.populations)
+        by_pair |= model.closes_links and any(
+            population.rule.habit for population in model.populations
+        )
         with rests.lock:
             tolls = model.tolls
             feedback = (
@@ -123,8 +125,8 @@ class Days(Stateful):
             Group(model, member, first, self.rates, self.supply)
             for member, first in zip(model.members, firsts, strict=True)
         ]
-        self.upkeeps = [_upkeep(model, *own) for own in zip(self.groups, firsts, strict=True)]
-        self.rest_flow = firsts[0].rest_flow if all(own.at_rest for own in firsts) else None
+        self.upkeeps = [_upkeep(model, *pair) for pair in zip(self.groups, firsts, strict=True)]
+        self.rest_flow = firsts[0].rest_flow if all(first.at_rest for first in firsts) else None
         self.timeline = Timeline(rests, self.rates[0], self.supply, self.groups, self.upkeeps)
         self.by_pair = by_pair
         for group in self.groups:
@@ -165,7 +167,9 @@ class Days(Stateful):
     def advance(self, stop: int) -> None:
         """Run one block of days, which ends before `stop`, or sooner if something is due."""
         day, program = self.day, self.prepare()
-        dues = [own.clock[1] for own in self.upkeeps] + [own.due(day) for own in self.observers]
+        dues = [upkeep.clock[1] for upkeep in self.upkeeps] + [
+            observer.due(day) for observer in self.observers
+        ]
         self._clock[0] = program.run(day, int(min(stop, self.timeline.due, *dues)))
         for observer in self.observers:
             observer.after(self)
@@ -187,15 +191,19 @@ class Days(Stateful):
     def tangent_parts(self) -> dict[str, Runs]:
         """The tangent vectors, in pieces by (vector, entry, run). They may be changed in place."""
         parts = {f"group{n}": group.tangent for n, group in enumerate(self.groups)}
-        parts |= {f"habit{n}": own.changes for n, own in enumerate(self.groups) if own.rule.habit}
+        parts |= {
+            f"habit{n}": group.changes for n, group in enumerate(self.groups) if group.rule.habit
+        }
         if self.supply.feedback:
             parts["toll"] = self.supply.feedback.tangent
-        return {name: own.reshape(len(own), -1, len(self.rates)) for name, own in parts.items()}
+        return {name: part.reshape(len(part), -1, len(self.rates)) for name, part in parts.items()}
 
     def state_parts(self) -> dict[str, Runs]:
         """What the `tangent_parts` are changes of, by (entry, run)."""
         parts = {f"group{n}": group.memory for n, group in enumerate(self.groups)}
-        parts |= {f"habit{n}": own.flow for n, own in enumerate(self.groups) if own.rule.habit}
+        parts |= {
+            f"habit{n}": group.flow for n, group in enumerate(self.groups) if group.rule.habit
+        }
         if self.supply.feedback:
             parts["toll"] = self.supply.feedback.memory
         return {name: part.reshape(-1, len(self.rates)) for name, part in parts.items()}
@@ -231,7 +239,9 @@ class Days(Stateful):
         stages += self.supply.pricing(tangents)
         for group, upkeep in zip(self.groups, self.upkeeps, strict=True):
             stages += group.seeing() + group.learning(tangents) + upkeep.watching()
-        stages += [stage for own in self.timeline.admissions for stage in own.watching()]
+        stages += [
+            stage for admission in self.timeline.admissions for stage in admission.watching()
+        ]
         return stages + [stage for observer in self.observers for stage in observer.stages(self)]
 
     def _go_on_from(self, earlier: Arrays) -> None:
@@ -247,8 +257,8 @@ class Days(Stateful):
         if ("supply.toll.mean" in now) != ("supply.toll.mean" in earlier):
             fresh.append("supply.toll.")
         self.restore(
-            {name: own for name, own in now.items() if name.startswith(tuple(fresh))}
-            | {name: own for name, own in earlier.items() if not name.startswith(tuple(fresh))}
+            {name: array for name, array in now.items() if name.startswith(tuple(fresh))}
+            | {name: array for name, array in earlier.items() if not name.startswith(tuple(fresh))}
         )
 
     def _require_same_network(self, arrays: Arrays) -> None:
@@ -273,7 +283,7 @@ def batch_width(model: Model, default_start: str) -> int:
         if not declared.side_by_side or (sets.route_free and not (rested or declared.logit_scale)):
             return 1
     # Beside memory loss, which routes are tied depends on the rate.
-    mixed = model.forgets and not all(own.declared.logit_scale for own in members)
+    mixed = model.forgets and not all(member.declared.logit_scale for member in members)
     return 1 if mixed else WIDTH
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from routelearn.dynamics import differences
 from routelearn.dynamics.declaration import Lesson, Variation
 from routelearn.dynamics.link_state import Counterfactual
 from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.rules import differences
 from routelearn.dynamics.starts.beginnings import Beginning
 from routelearn.dynamics.supply import Supply
 from routelearn.dynamics.travellers import draw_routes
@@ -120,11 +120,11 @@ class Group(Stateful):
         return stages + self.declared.learn(lesson)
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:
-        own: dict = {"state": self.memory, "flow": self.flow}
-        own |= {"travellers": self.crowd} if self.crowd else {}
+        parts: dict = {"state": self.memory, "flow": self.flow}
+        parts |= {"travellers": self.crowd} if self.crowd else {}
         if isinstance(self.routes, Bushes):
-            return own | {"bushes": self.routes}
-        return own | {"table": _Table(self.routes.table)}
+            return parts | {"bushes": self.routes}
+        return parts | {"table": _Table(self.routes.table)}
 
     def restore(self, arrays: Arrays) -> None:
         if isinstance(old := self.routes, ListedRoutes):
@@ -189,12 +189,12 @@ class _Table(Stateful):
 
 @step
 def _travel(
-    chosen: Runs, own: Runs, total: Runs, habit: float, share: float, level: Runs, first: int
+    chosen: Runs, flow: Runs, total: Runs, habit: float, share: float, level: Runs, first: int
 ) -> None:
     weight = share * level
-    for link in range(len(own)):
-        own[link] = habit * own[link] + (1.0 - habit) * chosen[link] if habit else chosen[link]
-        total[link] = weight * own[link] if first else total[link] + weight * own[link]
+    for link in range(len(flow)):
+        flow[link] = habit * flow[link] + (1.0 - habit) * chosen[link] if habit else chosen[link]
+        total[link] = weight * flow[link] if first else total[link] + weight * flow[link]
 
 
 @step

@@ -151,8 +151,8 @@ class Model:
             raise InputError("To mix rules, give each as Population(share, rule).")
         changes = checked(game, options.get("changes"))
         self.drop_unreachable = drop = options.get("drop_unreachable", False)
-        self.changes = options["changes"] = tuple(own for own in changes if own.dated)
-        game = edited(game, [own for own in changes if not own.dated], drop)
+        self.changes = options["changes"] = tuple(change for change in changes if change.dated)
+        game = edited(game, [change for change in changes if not change.dated], drop)
         for holding in in_force(self.changes).values():
             edited(game, holding, drop)  # Refuses what no day could be run on.
         self.game, self.populations, self._options = game, tuple(rule), options
@@ -195,7 +195,9 @@ class Model:
 
     def without_starts(self) -> "Model":
         """This model with no start of its own, for all or for any population."""
-        return self.replace(rule=[replace(own, start=None) for own in self.populations], start=None)
+        return self.replace(
+            rule=[replace(population, start=None) for population in self.populations], start=None
+        )
 
     def __repr__(self) -> str:
         rules = ", ".join(repr(population.rule) for population in self.populations)
@@ -260,14 +262,14 @@ class Model:
         """Where that `population` begins, if the function's own start is `default`."""
         if not population.relative_rate:
             return "equilibrium"
-        return next(own for own in (population.start, self.start, default) if own is not None)
+        return next(start for start in (population.start, self.start, default) if start is not None)
 
     def settings(self, default_start: str) -> dict[str, Any]:
         """What tells this model from any other, in JSON's types."""
         routes = self.routes
         if not isinstance(routes, str):
             table = b"".join(
-                own.astype("<i8").tobytes() for own in self.choice_sets.listed(0).table
+                array.astype("<i8").tobytes() for array in self.choice_sets.listed(0).table
             )
             routes = f"own:{hashlib.sha256(table).hexdigest()[:16]}"
         return {
@@ -281,7 +283,9 @@ class Model:
                 | ({"class": population.user_class} if population.user_class else {})
                 for population in self.populations
             ],
-            "private": digest([[own.rule for own in self.populations], self.schedule]),
+            "private": digest(
+                [[population.rule for population in self.populations], self.schedule]
+            ),
             "routes": routes,
             "schedule": str(self.schedule),
             "first_factors": [self.schedule(day) for day in range(3)],
@@ -292,19 +296,19 @@ class Model:
             "seed": self.seed,
             "gap": self.gap,
             "changes": [
-                [own.kind, str(own.link), own.value, own.first_day, own.last_day]
-                + [own.user_class] * bool(own.user_class)
-                for own in self.changes
+                [change.kind, str(change.link), change.value, change.first_day, change.last_day]
+                + [change.user_class] * bool(change.user_class)
+                for change in self.changes
             ]
             or None,
         }
 
     def _check(self) -> None:
         names = self.game.class_names
-        for name in {own.user_class for own in self.populations} - {None}:
+        for name in {population.user_class for population in self.populations} - {None}:
             self.game.class_index(name)
         for layer, name in enumerate(names):
-            total = sum(own.population.share for own in self.members if own.layer == layer)
+            total = sum(member.population.share for member in self.members if member.layer == layer)
             if abs(total - 1) > 1e-9:
                 where = f" in the class {name}" if name else ""
                 raise InputError(
@@ -312,7 +316,7 @@ class Model:
                 )
         if self.travellers is not None:
             require_count("The number of travellers", self.travellers, 1, 10**15)
-        for rule in (own.population.rule for own in self.members if own.declared.crowd):
+        for rule in (member.population.rule for member in self.members if member.declared.crowd):
             if self.travellers is None:
                 raise InputError(
                     f"Under {rule!r} each traveller learns alone; give their number (--travellers)."
@@ -328,11 +332,11 @@ class Model:
             raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
         if not isinstance(self.start, Continuation):
             start_shares(self.start)
-        elif self.start.rules != [repr(own.rule) for own in self.populations]:
+        elif self.start.rules != [repr(population.rule) for population in self.populations]:
             raise InputError(
                 f"The earlier run had {', '.join(self.start.rules)}. Give the same to go on."
             )
-        elif any(own.start is not None for own in self.populations):
+        elif any(population.start is not None for population in self.populations):
             raise InputError("An earlier run is the start of all populations; give them no other.")
         if self.routes == "route-free" and (need := self._what_needs_list()):
             raise InputError(

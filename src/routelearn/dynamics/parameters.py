@@ -55,15 +55,18 @@ def varied(model: Model, name: str, value: float) -> Model:
 def _with_first_share(populations: tuple[Population, ...], share: float) -> list[Population]:
     """The others of its class share the rest as they did before, or else evenly."""
     first, *others = populations
-    rivals = [own for own in others if own.user_class == first.user_class]
+    rivals = [other for other in others if other.user_class == first.user_class]
     if not rivals:
         raise InputError("To vary the share of the first population, give at least two.")
-    rest, total = 1 - require_non_negative("The share", share, 1), sum(own.share for own in rivals)
+    rest, total = (
+        1 - require_non_negative("The share", share, 1),
+        sum(rival.share for rival in rivals),
+    )
     return [replace(first, share=share)] + [
-        replace(own, share=rest * (own.share / total if total else 1 / len(rivals)))
-        if own in rivals
-        else own
-        for own in others
+        replace(other, share=rest * (other.share / total if total else 1 / len(rivals)))
+        if other in rivals
+        else other
+        for other in others
     ]
 
 

@@ -30,7 +30,7 @@ def _contents(value: object, depth: int) -> str:
     if parts is None:
         return described(value)
     name = getattr(value, "__qualname__", type(value).__qualname__)
-    return f"{name}({sorted(f'{key}={_contents(own, depth - 1)}' for key, own in parts.items())})"
+    return f"{name}({sorted(f'{key}={_contents(part, depth - 1)}' for key, part in parts.items())})"
 
 
 def _parts(value: object) -> Mapping | None:
@@ -46,7 +46,11 @@ def _parts(value: object) -> Mapping | None:
         case MethodType():
             return {"function": value.__func__, "owner": value.__self__}
         case FunctionType() if not value.__module__.startswith("routelearn."):
-            constants = [own for own in value.__code__.co_consts if isinstance(own, int | float)]
+            constants = [
+                constant
+                for constant in value.__code__.co_consts
+                if isinstance(constant, int | float)
+            ]
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             return {"constants": constants, "cells": cells, "defaults": value.__defaults__}
         case type() | FunctionType():

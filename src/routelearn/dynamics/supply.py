@@ -45,7 +45,7 @@ class Supply(Stateful):
         self.game, self.tolled = model.game, model.tolled
         self.today = Market(*zeros(3, links, width))
         self.changes = zeros(tangents, links, width)
-        self.variations = [Market(own, *zeros(2, links, width)) for own in self.changes]
+        self.variations = [Market(change, *zeros(2, links, width)) for change in self.changes]
         self.slope, self.perturbation = zeros(links, width), zeros(tangents, links, width)
         self.level, self.potential = zeros(2, 1, width)
         self.level_changes = zeros(tangents, links, width)
@@ -74,13 +74,13 @@ class Supply(Stateful):
         if self.link_levels is not None:
             stages.append(_multiply(self.link_levels, today.flow))
         stages.append(_price(table, open_links, today, self.slope, self.potential))
-        for vector, own in enumerate(self.variations[:tangents]):
+        for vector, tangent in enumerate(self.variations[:tangents]):
             if self.level_changes[vector].any():
-                stages.append(_vary_level(today.flow, self.level_changes[vector], own.flow))
-            stages.append(_vary_prices(self.slope, own, self.perturbation[vector]))
-            stages += [] if self.felt is None else [_multiply(self.felt, own.paid)]
+                stages.append(_vary_level(today.flow, self.level_changes[vector], tangent.flow))
+            stages.append(_vary_prices(self.slope, tangent, self.perturbation[vector]))
+            stages += [] if self.felt is None else [_multiply(self.felt, tangent.paid)]
             if self.feedback:
-                stages += self.feedback.varying(today.cost, vector, own.cost, own.paid)
+                stages += self.feedback.varying(today.cost, vector, tangent.cost, tangent.paid)
         return stages + (self.feedback.charging(today.cost, today.paid) if self.feedback else [])
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:

@@ -48,10 +48,14 @@ class Assignment:
 
     def __init__(self, game: RoutingGame, start: Start | None = None) -> None:
         self._game, links = game, game.network.links
-        rows = self._rows = np.cumsum([0, *(len(own.demand.pairs.origins) for own in game.layers)])
+        rows = self._rows = np.cumsum(
+            [0, *(len(layer.demand.pairs.origins) for layer in game.layers)]
+        )
         values, by_origin = np.empty((4, links)), np.zeros((rows[-1], links))
         # What a class pays on top of the shared costs is never negative, so nothing cancels.
-        table = game.costs.table._replace(free=np.min([own.costs.free for own in game.layers], 0))
+        table = game.costs.table._replace(
+            free=np.min([layer.costs.free for layer in game.layers], 0)
+        )
         self._loads = Loads(table, by_origin, np.zeros(links), *values[:2])
         self._price = evaluate(table, self._loads.flow, values)
         self._marks = np.empty((3, game.network.nodes), np.int64)
@@ -62,18 +66,20 @@ class Assignment:
         self._classes: dict[OriginFlows, Travellers] = {}
         for index, layer in enumerate(game.layers):
             splits, order = start[index] if start else (None, None)
-            own = OriginFlows(layer, by_origin[rows[index] : rows[index + 1]], order)
+            flows = OriginFlows(layer, by_origin[rows[index] : rows[index + 1]], order)
             extra = layer.costs.free - table.free
-            self._classes[own] = Travellers(layer.network.graph, own.trees.via, extra, rows[index])
+            self._classes[flows] = Travellers(
+                layer.network.graph, flows.trees.via, extra, rows[index]
+            )
             if splits:
-                own.load(own.origins, self._loads.flow, splits)
-        for own, origins in self._blocks():
-            if own.has_left(origins):
-                self._search(own, origins)
-                own.load(origins, self._loads.flow)
+                flows.load(flows.origins, self._loads.flow, splits)
+        for flows, origins in self._blocks():
+            if flows.has_left(origins):
+                self._search(flows, origins)
+                flows.load(origins, self._loads.flow)
         # Roughly what the classes pay on top of the shared costs: it only sets a scale.
-        extras = ((own, travellers.extra) for own, travellers in self._classes.items())
-        self._spent_extra = sum(dot(own.by_origin.sum(0), e) for own, e in extras if e.any())
+        extras = ((flows, travellers.extra) for flows, travellers in self._classes.items())
+        self._spent_extra = sum(dot(flows.by_origin.sum(0), e) for flows, e in extras if e.any())
 
     def solve(self, target: float) -> float:
         """Go on until the relative gap is below `target` or stops falling, and return it."""
@@ -93,14 +99,14 @@ class Assignment:
                 return found
             best, stalled = (gap, 0) if gap < best / 2 else (best, stalled + 1)
             if measured:
-                for own in self._classes:
-                    self._shift(own, own.origins)
+                for flows in self._classes:
+                    self._shift(flows, flows.origins)
             self._balance(gap, goal, self._spent())
 
     def finish(self, gap: float) -> tuple[float, Start]:
         """Remove flow that goes round in circles. Returns the `gap` after that, and a start."""
         while True:
-            finished = [(*own.finish(), own.trees.order) for own in self._classes]
+            finished = [(*flows.finish(), flows.trees.order) for flows in self._classes]
             if not any(circled for _, circled, _ in finished):
                 return gap, tuple((splits, order) for splits, _, order in finished)
             gap = self._measure()
@@ -111,7 +117,7 @@ class Assignment:
             avoidable = dot(self._loads.flow * self._avoidable, self._loads.cost)
             if avoidable >= _AVOIDABLE * self._spent():
                 break
-            lost = sum(self._shift(own, own.origins) for own in self._classes)
+            lost = sum(self._shift(flows, flows.origins) for flows in self._classes)
             if round_ or lost:
                 self._balance(goal, goal, avoidable)
             gap = self._measure()
@@ -122,10 +128,10 @@ class Assignment:
     def _blocks(self) -> Iterator[tuple[OriginFlows, range]]:
         count = min(self._loads.by_origin.size // _LEAST_BLOCK_WORK + 1, _MOST_BLOCKS)
         for block in range(count):
-            for own in self._classes:
-                first, stop = (len(own.origins) * part // count for part in (block, block + 1))
+            for flows in self._classes:
+                first, stop = (len(flows.origins) * part // count for part in (block, block + 1))
                 if stop > first:
-                    yield own, range(first, stop)
+                    yield flows, range(first, stop)
 
     def _spent(self) -> float:
         spent = dot(self._loads.flow, self._loads.cost) + self._spent_extra
@@ -133,32 +139,32 @@ class Assignment:
 
     def _measure(self) -> float:
         """Add up the flows afresh, make all trees shortest, and return the gap."""
-        self.class_flows = np.array([own.by_origin.sum(axis=0) for own in self._classes])
+        self.class_flows = np.array([flows.by_origin.sum(axis=0) for flows in self._classes])
         self._loads.flow[:] = self.class_flows.sum(axis=0)
         spent = least = 0.0
-        for own, flow in zip(self._classes, self.class_flows, strict=True):
-            spent += np.sum(flow * self._search(own, own.origins))
-            least += np.sum(own.layer.demand.volume * own.trees.cheapest)
+        for flows, flow in zip(self._classes, self.class_flows, strict=True):
+            spent += np.sum(flow * self._search(flows, flows.origins))
+            least += np.sum(flows.layer.demand.volume * flows.trees.cheapest)
         return gap_of(spent, least)
 
-    def _search(self, own: OriginFlows, origins: range, lean: float = 0.0) -> Floats:
+    def _search(self, flows: OriginFlows, origins: range, lean: float = 0.0) -> Floats:
         """Make these trees shortest at the flow plus `lean`, and return the class's link costs."""
         self._price()
-        cost = self._loads.cost + self._classes[own].extra
-        own.trees.update(cost + lean * self._loads.slope if lean else cost, origins)
+        cost = self._loads.cost + self._classes[flows].extra
+        flows.trees.update(cost + lean * self._loads.slope if lean else cost, origins)
         return cost
 
     def _shift_in_blocks(self, lean: float = 0.0) -> float:
         """Move flow onto fresh trees, and return an estimate of the gap before that."""
         lost = 0.0
-        for own, origins in self._blocks():
-            self._search(own, origins, lean)
-            lost += self._shift(own, origins)
+        for flows, origins in self._blocks():
+            self._search(flows, origins, lean)
+            lost += self._shift(flows, origins)
         return lost / max(self._spent(), lost)
 
-    def _shift(self, own: OriginFlows, origins: range) -> float:
+    def _shift(self, flows: OriginFlows, origins: range) -> float:
         """Move flow onto the trees, and return about how much the detours had cost."""
-        lost, state = np.zeros(1), (self._loads, self._segments, self._classes[own], self._marks)
+        lost, state = np.zeros(1), (self._loads, self._segments, self._classes[flows], self._marks)
         shift_detours(*state, lost, origins.start, origins.stop)()
         return float(lost[0])
 

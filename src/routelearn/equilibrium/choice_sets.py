@@ -217,7 +217,7 @@ def _still_open(game: RoutingGame, routes: OwnRoutes) -> OwnRoutes:
     blocked = network.blocked & ~(game.base or game).network.blocked
     if not (closed := {network.link_ids[link] for link in np.flatnonzero(blocked)}):
         return routes
-    kept = {pair: [own for own in routes[pair] if closed.isdisjoint(own)] for pair in routes}
+    kept = {pair: [route for route in routes[pair] if closed.isdisjoint(route)] for pair in routes}
     for pair in (pair for pair in game.pair_ids() if routes.get(pair) and not kept[pair]):
         link = next(link for link in routes[pair][0] if link in closed)
         raise InputError(

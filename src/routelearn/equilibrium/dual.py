@@ -59,8 +59,8 @@ def congestion(game: RoutingGame, flow: Floats, links: Bools | None = None) -> f
     A link that nobody can avoid says nothing of them, however overloaded it is.
     """
     cost, slope = game.costs.with_slope(flow)
-    own = flow if links is None or not dot(flow * links, cost) else flow * links
-    per_link = max(dot(own, flow * slope), 0.1 * dot(own, cost)) / own.sum()
+    counted = flow if links is None or not dot(flow * links, cost) else flow * links
+    per_link = max(dot(counted, flow * slope), 0.1 * dot(counted, cost)) / counted.sum()
     return per_link * flow.sum() / game.demand.total or 1.0
 
 
@@ -101,9 +101,12 @@ class Dual:
         softness = 1 / np.maximum(self._scale * slope, 1e-100)
         cost = self._game.costs(around)
         at_cost = self._scale * (cost - self._price)
-        own = size * self._responsive if dot(self._responsive * size, cost) else size
+        responsive = size * self._responsive if dot(self._responsive * size, cost) else size
         # With hardly any congestion, the rounding of the costs sets the accuracy.
-        stiffness = max(dot(slope, own**2), 1e-6 * dot(cost, own), 1e-14 * dot(cost, size)) or 1.0
+        stiffness = (
+            max(dot(slope, responsive**2), 1e-6 * dot(cost, responsive), 1e-14 * dot(cost, size))
+            or 1.0
+        )
         weight = slope / (1 + softness / size) / stiffness
         # Flow bounds Σ's diagonal. The second term steers the search away from flat links.
         diagonal = size + 0.01 * stiffness / size.sum() * self._scale * softness
@@ -156,4 +159,6 @@ class Dual:
     def _load(self, shift: Floats) -> Floats:
         self._loadings += 1
         parts = zip(self._models, self._scores(shift), strict=True)
-        return sum((model.share * model.loader.load(own) for model, own in parts), self._background)
+        return sum(
+            (model.share * model.loader.load(scores) for model, scores in parts), self._background
+        )

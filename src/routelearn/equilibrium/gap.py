@@ -37,12 +37,12 @@ def relative_gap(game: RoutingGame, flow: ArrayLike | Mapping[str, ArrayLike]) -
     require_game(game)
     rows = _class_flows(game, flow)
     spent = least = 0.0
-    for layer, own in zip(game.layers, rows, strict=True):
+    for layer, class_flow in zip(game.layers, rows, strict=True):
         cost = layer.costs(rows.sum(axis=0))
-        for link in np.flatnonzero(layer.network.blocked & (own > 0))[:1]:
+        for link in np.flatnonzero(layer.network.blocked & (class_flow > 0))[:1]:
             raise InputError(f"These flows use {game.network.describe_link(link)}, closed to them.")
         paid, cheapest = (
-            np.sum(own * cost),
+            np.sum(class_flow * cost),
             np.sum(layer.demand.volume * shortest_costs(layer, cost)),
         )
         if paid < 0.999 * cheapest:
@@ -63,7 +63,7 @@ def _class_flows(game: RoutingGame, flow: ArrayLike | Mapping[str, ArrayLike]) -
     if not isinstance(flow, Mapping):
         rows = list(np.array(flow, dtype=np.float64, ndmin=2))
     elif sorted(map(game.class_index, flow)) == list(range(len(game.classes))):
-        rows = [own.pce * np.asarray(flow[own.name], dtype=np.float64) for own in game.classes]
+        rows = [part.pce * np.asarray(flow[part.name], dtype=np.float64) for part in game.classes]
     if len(rows) != len(game.layers):
         each = "the flows of each class, as {name: vehicles on each link}"
         raise InputError(f"Give {each if game.classes else 'one flow for each link'}.")

@@ -56,8 +56,8 @@ def logit_equilibrium(
     theta, gap = require_positive("The logit scale θ", theta), require_positive("The gap", gap)
     sets = ChoiceSets(game, routes, needs_list=False, forgets=True)
     models = [
-        ChoiceModel(loader_for(own), 1.0, theta, np.zeros(own.size))
-        for own in map(sets.fixed, range(len(game.layers)))
+        ChoiceModel(loader_for(routes), 1.0, theta, np.zeros(routes.size))
+        for routes in map(sets.fixed, range(len(game.layers)))
     ]
     wardrop, solution, residual = sets.equilibrium, None, np.inf
     # A change of flow comes back magnified by θ, so the flows must be finer than the residual.

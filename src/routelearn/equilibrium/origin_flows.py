@@ -133,29 +133,31 @@ def _load(
 def _split(graph: Graph, by_origin: Floats, splits: Splits, walk: _Walk) -> int:
     size, cycles = 0, 0
     for origin in range(len(by_origin)):
-        own, via, count = by_origin[origin], splits.via[origin], whole(0)
+        origin_flow, via, count = by_origin[origin], splits.via[origin], whole(0)
         # A tree has no cycle, so each passes through a link outside it.
-        for link in range(len(own)):
-            if (own[link] > 0.0) & (via[graph.head[link]] != link):
-                count, found = _upstream(graph, own, graph.head[link], walk, count)
+        for link in range(len(origin_flow)):
+            if (origin_flow[link] > 0.0) & (via[graph.head[link]] != link):
+                count, found = _upstream(graph, origin_flow, graph.head[link], walk, count)
                 cycles += found
         for turn in range(count):
             node, total = walk.done[turn], 0.0
             walk.seen[node] = 0
             for slot in range(graph.in_start[node], graph.in_start[node + 1]):
-                total += own[graph.in_link[slot]]
-            if via[node] >= 0 and total > own[via[node]]:
+                total += origin_flow[graph.in_link[slot]]
+            if via[node] >= 0 and total > origin_flow[via[node]]:
                 for slot in range(graph.in_start[node], graph.in_start[node + 1]):
                     link = graph.in_link[slot]
-                    if own[link] > 0.0:
-                        splits.link[size], splits.share[size] = link, own[link] / total
+                    if origin_flow[link] > 0.0:
+                        splits.link[size], splits.share[size] = link, origin_flow[link] / total
                         size += 1
         splits.start[origin + 1] = size
     return cycles
 
 
 @inlined
-def _upstream(graph: Graph, own: Floats, root: int, walk: _Walk, count: int) -> tuple[int, int]:
+def _upstream(
+    graph: Graph, origin_flow: Floats, root: int, walk: _Walk, count: int
+) -> tuple[int, int]:
     """Add to ``walk.done[:count]`` the nodes whose flow reaches `root`, each after its own such.
 
     Cycles are taken out of the flow `own`. Returns the new count, and how many there were.
@@ -167,7 +169,7 @@ def _upstream(graph: Graph, own: Floats, root: int, walk: _Walk, count: int) -> 
         node, slot = path[depth], slots[depth]
         seen[node] = 1
         while slot < graph.in_start[node + 1] and (
-            own[graph.in_link[slot]] == 0.0 or seen[graph.tail[graph.in_link[slot]]] == 2
+            origin_flow[graph.in_link[slot]] == 0.0 or seen[graph.tail[graph.in_link[slot]]] == 2
         ):
             slot += 1
         if slot == graph.in_start[node + 1]:
@@ -180,12 +182,12 @@ def _upstream(graph: Graph, own: Floats, root: int, walk: _Walk, count: int) -> 
             depth += 1
             path[depth], slots[depth] = tail, graph.in_start[tail]
             continue
-        last, least = depth, own[graph.in_link[slot]]
+        last, least = depth, origin_flow[graph.in_link[slot]]
         while path[depth] != tail:
             depth -= 1
-            least = min(least, own[graph.in_link[slots[depth]]])
+            least = min(least, origin_flow[graph.in_link[slots[depth]]])
         for level in range(depth, last + 1):
-            own[graph.in_link[slots[level]]] -= least
+            origin_flow[graph.in_link[slots[level]]] -= least
             seen[path[level]] = 0
         cycles += 1
     return count, cycles

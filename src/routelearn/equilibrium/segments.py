@@ -76,11 +76,13 @@ def move(loads: Loads, segments: SegmentPairs, pair: int, wanted: float) -> floa
     first, middle, end = cuts[2 * pair], cuts[2 * pair + 1], cuts[2 * pair + 2]
     sign, left, moved, user = 1.0 - 2.0 * back, abs(wanted), 0.0, segments.first_user[pair]
     while user >= 0 and left > 0.0:
-        own = loads.by_origin[segments.row[user]]
-        amount = minimum(left, least(own, links, cuts[2 * pair + back], cuts[2 * pair + back + 1]))
+        origin_flow = loads.by_origin[segments.row[user]]
+        amount = minimum(
+            left, least(origin_flow, links, cuts[2 * pair + back], cuts[2 * pair + back + 1])
+        )
         if amount > 0.0:
             for index in range(first, end):
-                own[links[index]] += -sign * amount if index < middle else sign * amount
+                origin_flow[links[index]] += -sign * amount if index < middle else sign * amount
             left -= amount
             moved += sign * amount
         user = segments.next_user[user]
@@ -150,11 +152,11 @@ def _add_flow(loads: Loads, link: int, amount: float) -> None:
 
 
 @inlined
-def remove(loads: Loads, own: Floats, links: Ints, first: int, stop: int) -> None:
+def remove(loads: Loads, origin_flow: Floats, links: Ints, first: int, stop: int) -> None:
     """Take as much as there is of the flow `own` off ``links[first:stop]``."""
-    amount = least(own, links, first, stop)
+    amount = least(origin_flow, links, first, stop)
     for index in range(first, stop):
-        own[links[index]] -= amount
+        origin_flow[links[index]] -= amount
         _add_flow(loads, links[index], -amount)
 
 

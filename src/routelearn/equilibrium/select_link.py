@@ -84,7 +84,9 @@ def select_link(game: RoutingGame, link: Hashable, gap: float | None = None) -> 
     link_flows, pairs = np.zeros(game.network.links), []
     for name, layer, loader in zip(game.class_names, game.layers, loaders, strict=True):
         demand, selected = layer.demand, np.arange(len(link_flows)) == position
-        flow, shares = (own[:, 0] for own in loader.passing(selected, per_run(demand.volume, 1)))
+        flow, shares = (
+            array[:, 0] for array in loader.passing(selected, per_run(demand.volume, 1))
+        )
         link_flows += flow
         using = np.flatnonzero(shares)
         columns = demand.origin, demand.destination, shares * demand.volume, shares
@@ -94,5 +96,5 @@ def select_link(game: RoutingGame, link: Hashable, gap: float | None = None) -> 
                 *(column[using].tolist() for column in columns), strict=True
             )
         ]
-    pairs.sort(key=lambda own: -own.flow)
+    pairs.sort(key=lambda pair: -pair.flow)
     return SelectLink(link, float(link_flows[position]), link_flows, pairs)

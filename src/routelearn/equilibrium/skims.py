@@ -61,7 +61,7 @@ def skims(game: RoutingGame, flow: ArrayLike | None = None) -> Skims:
     ([1, 4], [[0.0, 75.0], [inf, 0.0]])
     """
     require_game(game)
-    ends = [own for layer in game.layers for own in layer.demand.pairs[::2]]
+    ends = [pair for layer in game.layers for pair in layer.demand.pairs[::2]]
     closed = np.flatnonzero(~game.network.graph.through)
     zones = np.unique(np.concatenate([*ends, closed])).astype(np.int32)
     require_within_limit("skim cells", len(zones) ** 2, "Merge zones.")

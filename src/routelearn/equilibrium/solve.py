@@ -135,9 +135,9 @@ def _vouched(found: Equilibrium, gap: float) -> Equilibrium:
 
 
 def _has_same_layout(game: RoutingGame, other: RoutingGame) -> bool:
-    def layout(own: RoutingGame) -> list[np.ndarray]:
-        graph = own.network.graph
-        origins = (layer.demand.pairs.origins for layer in own.layers)
+    def layout(version: RoutingGame) -> list[np.ndarray]:
+        graph = version.network.graph
+        origins = (layer.demand.pairs.origins for layer in version.layers)
         return [graph.tail, graph.head, graph.through, *origins]
 
     ours, theirs = layout(game), layout(other)

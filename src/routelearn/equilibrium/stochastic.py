@@ -39,18 +39,18 @@ def stochastic_rest(
     """
     if near:
         with suppress(TargetMissed):
-            own = [_at(game, model, near.price, model.scale) for model in models]
-            return Dual(game, own, near.price, background, tolerance).solve(near.flow)
+            scaled = [_at(game, model, near.price, model.scale) for model in models]
+            return Dual(game, scaled, near.price, background, tolerance).solve(near.flow)
     # Sharpen step by step from a choice so blunt that Newton's method cannot fail.
     largest, price = max(model.scale for model in models), game.costs(flow)
     spread = congestion(game, flow, responsive_links(models))
     stages = max(int(np.ceil(np.log(largest * spread) / np.log(_SHARPENING))), 0)
     earlier = None
     for stage in range(stages, -1, -1):
-        own = [_at(game, model, price, largest / _SHARPENING**stage) for model in models]
+        scaled = [_at(game, model, price, largest / _SHARPENING**stage) for model in models]
         blunt = largest * congestion(game, flow) < 1e3 * _SHARPENING**stage
         accuracy = tolerance if stage == 0 else _ROUGHLY if blunt else TOLERANCE
-        solution = Dual(game, own, price, background, accuracy).solve(flow)
+        solution = Dual(game, scaled, price, background, accuracy).solve(flow)
         flow, reached = solution.flow, solution.price
         # Prices approach their limit like 1 / scale.
         price = reached if earlier is None else reached + (reached - earlier) / _SHARPENING
@@ -60,8 +60,8 @@ def stochastic_rest(
 
 def logit_residual(game: RoutingGame, models: Sequence[ChoiceModel], flow: Floats) -> float:
     """Σ |flow - the flow that is chosen at its costs| / Σ flow, which is 0 at the rest point."""
-    own = [_at(game, model, game.costs(flow), model.scale) for model in models]
-    chosen = sum(model.share * model.loader.load(model.anchor) for model in own)
+    scaled = [_at(game, model, game.costs(flow), model.scale) for model in models]
+    chosen = sum(model.share * model.loader.load(model.anchor) for model in scaled)
     return float(np.abs(flow - chosen).sum() / flow.sum())
 
 

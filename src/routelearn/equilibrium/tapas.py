@@ -72,14 +72,14 @@ def shift_detours(
     visit = 0
     for origin in range(first, stop):
         row = travellers.first_row + origin
-        own, via = loads.by_origin[row], travellers.via[origin]
-        for link in range(len(own)):
-            if (own[link] == 0.0) | (via[graph.head[link]] == link):
+        origin_flow, via = loads.by_origin[row], travellers.via[origin]
+        for link in range(len(origin_flow)):
+            if (origin_flow[link] == 0.0) | (via[graph.head[link]] == link):
                 continue
             for _ in range(_SHIFTS_PER_DETOUR):
                 visit += 2
                 pair, user = counts[PAIRS], counts[USERS]
-                if _trace(graph, loads, segments, own, via, link, marks, visit):
+                if _trace(graph, loads, segments, origin_flow, via, link, marks, visit):
                     key, offset = hashed(0, -2 - travellers.first_row), 0.0
                     for index in range(cuts[2 * pair], cuts[2 * pair + 2]):
                         side = 1.0 if index < cuts[2 * pair + 1] else -1.0
@@ -88,12 +88,12 @@ def shift_detours(
                     segments.offset[pair], segments.first_user[pair] = offset, user
                     segments.row[user], segments.next_user[user] = row, -1
                     excess = excess_of(loads, segments, pair)
-                    lost[0] += own[link] * max(excess, 0.0)
+                    lost[0] += origin_flow[link] * max(excess, 0.0)
                     ran_dry = excess > 0.0 and level(loads, segments, pair, excess) < 0.0
                     enter(segments, whole(key >> np.uint64(1)) | 1, marks.shape[1])
                     if not ran_dry:
                         break
-                if own[link] == 0.0:
+                if origin_flow[link] == 0.0:
                     break
 
 
@@ -160,11 +160,11 @@ def recruit(
                 )
                 count += 1
         for row in range(rows[index], rows[index + 1]):
-            own, turn = loads.by_origin[row], 0
+            origin_flow, turn = loads.by_origin[row], 0
             while turn < count:
-                if own[probes[turn]] > 0.0:
+                if origin_flow[probes[turn]] > 0.0:
                     side, user = sides[turn], counts[USERS]
-                    there = least(own, links, cuts[side], cuts[side + 1])
+                    there = least(origin_flow, links, cuts[side], cuts[side + 1])
                     if there > 0.0 and user + 1 < len(segments.row):
                         segments.row[user], segments.next_user[user] = (
                             row,
@@ -189,7 +189,7 @@ def _trace(
     graph: Graph,
     loads: Loads,
     segments: SegmentPairs,
-    own: Floats,
+    origin_flow: Floats,
     via: Ints,
     link: int,
     marks: Ints,
@@ -215,13 +215,13 @@ def _trace(
                 along_tree = place[on_flow]
                 break
             if mark[on_flow] == visit:
-                remove(loads, own, links, first + place[on_flow], first + along_flow)
+                remove(loads, origin_flow, links, first + place[on_flow], first + along_flow)
                 return False
             mark[on_flow], place[on_flow] = visit, along_flow
             link, most = -1, 0.0
             for slot in range(graph.in_start[on_flow], graph.in_start[on_flow + 1]):
-                if own[graph.in_link[slot]] > most:
-                    link, most = graph.in_link[slot], own[graph.in_link[slot]]
+                if origin_flow[graph.in_link[slot]] > most:
+                    link, most = graph.in_link[slot], origin_flow[graph.in_link[slot]]
         if via[on_tree] >= 0:
             branch[along_tree] = via[on_tree]
             along_tree += 1
@@ -231,7 +231,7 @@ def _trace(
                 break
             mark[on_tree], place[on_tree] = visit + 1, along_tree
         elif link < 0:
-            remove(loads, own, links, first + along_flow - 1, first + along_flow)
+            remove(loads, origin_flow, links, first + along_flow - 1, first + along_flow)
             return False
     for index in range(along_tree):
         links[first + along_flow + index] = branch[index]

@@ -96,7 +96,7 @@ def most_likely(game: RoutingGame, flow: Floats, by_pair: bool) -> OnTies:
 
     def on_ties(tolerance: float) -> list[ChoiceModel]:
         bushes = (tied_bushes(layer, flow, tolerance, by_pair) for layer in game.layers)
-        return [ChoiceModel(loader_for(own), 1.0, 1.0, 0 * flow) for own in bushes]
+        return [ChoiceModel(loader_for(bush), 1.0, 1.0, 0 * flow) for bush in bushes]
 
     return on_ties
 

@@ -42,7 +42,7 @@ def analogue(rests: RestPoints, series: Series, rate: float, demand: Floats | No
     span = min(series.span, _COMPARED_DAYS if demand is None else _AVERAGED_DAYS)
     counts, present = series.floor * np.sinh(series.compressed[:span]), series.present[:span]
     counts /= 1.0 if demand is None else np.exp(demand[:span, None])
-    ours, theirs = (np.arcsinh(own / series.floor) for own in (history.flows[..., 0], counts))
+    ours, theirs = (np.arcsinh(flows / series.floor) for flows in (history.flows[..., 0], counts))
     misfit, total = np.zeros(_RUN_DAYS - span), np.zeros((_RUN_DAYS - span, len(series.links)))
     for lag in range(span):
         errors = present[lag] * (ours[lag : lag - span] - theirs[lag])

@@ -94,11 +94,12 @@ class ChoiceFit:
         lines = [
             f"{'Model':32} {'log-likelihood':>14} {'rate':>9} {'memory loss':>11} {'habit':>9}"
         ]
-        for own in self.models:
+        for model in self.models:
             rate, loss, habit = (
-                f"{getattr(own, name):.4g}" if name in own.intervals else "" for name in SETTINGS
+                f"{getattr(model, name):.4g}" if name in model.intervals else ""
+                for name in SETTINGS
             )
-            line = f"{own.name:32} {own.log_likelihood:14.3f} {rate:>9} {loss:>11} {habit:>9}"
+            line = f"{model.name:32} {model.log_likelihood:14.3f} {rate:>9} {loss:>11} {habit:>9}"
             lines.append(line.rstrip())
         intervals = self.best.intervals
         lines += [
@@ -146,13 +147,13 @@ def fit_choices(choices: "pd.DataFrame", game: RoutingGame | None = None) -> Cho
     for name, settings in _MODELS.items():
         report_progress("Models", len(models), len(_MODELS))
         surface = panel.surface(settings)
-        within = [point for own, point in points.items() if set(own) < set(settings)]
-        starts = [max(within, key=lambda own: own.value).at if within else 0 * surface.low]
+        within = [point for fewer, point in points.items() if set(fewer) < set(settings)]
+        starts = [max(within, key=lambda point: point.value).at if within else 0 * surface.low]
         if "memory_loss" in settings:
             starts.append(np.r_[starts[0][0], _SHORT_MEMORY, starts[0][2:]])
-        points[settings] = max(map(surface.maximum, starts), key=lambda own: own.value)
+        points[settings] = max(map(surface.maximum, starts), key=lambda point: point.value)
         models.append(_described(name, settings, panel, surface, points[settings]))
-    best = min(models, key=lambda own: own.bic)
+    best = min(models, key=lambda model: model.bic)
     interval, reason = best.intervals.get("rate"), None
     if not interval:
         reason = "The routes' costs explain too little of them."
@@ -198,5 +199,5 @@ def _half_widths(panel: Panel, influences: Floats, errors: Floats) -> Floats:
     clusters, cluster = np.unique(panel.cluster, return_inverse=True)
     if (count := len(clusters)) < 3:
         return stdtrit(max(panel.size - 1, 1), 0.975) * errors
-    sums = np.array([np.bincount(cluster, own) for own in influences.T])
+    sums = np.array([np.bincount(cluster, influence) for influence in influences.T])
     return stdtrit(count - 1, 0.975) * np.maximum(np.sqrt(count * sums.var(axis=1, ddof=1)), errors)

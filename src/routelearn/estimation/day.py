@@ -120,11 +120,11 @@ class FilterDay(LinearDay):
         outcome = [self.supply.today.flow, self.supply.today.paid]
         outcome += [block.state for block in self._blocks]
         self._run_with(inputs + spread, False)
-        others = [own.copy() for own in outcome]
+        others = [array.copy() for array in outcome]
         self._run_with(inputs - spread, False)
-        for own, other in zip(outcome, others, strict=True):
-            own += other
-            own /= 2
+        for array, other in zip(outcome, others, strict=True):
+            array += other
+            array /= 2
 
     def transition(self) -> Runs:
         """For the latest `linearise`: tomorrow's inputs by today's, but for the demand."""
@@ -195,8 +195,8 @@ class FilterDay(LinearDay):
     def _bind(self) -> None:
         arrays = zip(self.states.values(), self.tangents.values(), strict=True)
         self._blocks = [
-            _Block(*own, per_run(along, WIDTH), per_run(onto, WIDTH), along.T.copy())
-            for own, (along, onto) in zip(arrays, self._modes, strict=True)
+            _Block(*pair, per_run(along, WIDTH), per_run(onto, WIDTH), along.T.copy())
+            for pair, (along, onto) in zip(arrays, self._modes, strict=True)
         ]
         self._projecting = Program(
             [

@@ -217,7 +217,7 @@ class Filter:
         return step * (longest / np.maximum(size, longest)), size
 
     def _believe(self, start: Start, cost: Floats) -> None:
-        kalman, own, flows = self._kalman, self._parameters, self._day.flows
+        kalman, parameters, flows = self._kalman, self._parameters, self._day.flows
         covariance, demand = kalman.covariance, kalman.demand
         covariance[: demand + 1, : demand + 1] = start.doubt**2 * (flows @ flows.T)[..., None]
         if self._day.habit and start.doubt:
@@ -229,14 +229,14 @@ class Filter:
             moved = np.einsum("ijr,jkr->ikr", tied, covariance[inputs, inputs])
             covariance[inputs, inputs] = np.einsum("ikr,lkr->ilr", moved, tied)
             covariance[habits, habits] += min(self._series.swing / HABIT_UNIT, 1.0) ** 2
-        covariance[self._day.pairs, self._day.pairs] = own.pair_variance
+        covariance[self._day.pairs, self._day.pairs] = parameters.pair_variance
         week = _LEVEL_DOUBT**2 + _WEEKDAY_DOUBT**2 * np.eye(WEEK)
         both, weekday = slice(demand, demand + 1 + WEEK), [0, *range(WEEK)]
         covariance[both, both] = week[np.ix_(weekday, weekday)][..., None]
-        covariance[demand, demand] += own.demand_noise**2
+        covariance[demand, demand] += parameters.demand_noise**2
         kalman.mean[both] = np.log(start.level)
         biases = np.arange(kalman.biases.start, kalman.biases.stop)
-        covariance[biases, biases] = own.bias**2
+        covariance[biases, biases] = parameters.bias**2
         pushes = flows[: len(kalman.trend_shocks)] * cost
         shape = pushes @ pushes.T
         if start.trends is not None and len(shape):
@@ -244,12 +244,12 @@ class Filter:
             found = start.trends.T @ start.trends
             size = np.trace(np.linalg.lstsq(shape, found)[0]) / len(shape)
             shape = _EVEN * shape + found / (size or 1.0)
-        covariance[kalman.trends, kalman.trends] = shape[..., None] * own.score_bias**2
+        covariance[kalman.trends, kalman.trends] = shape[..., None] * parameters.score_bias**2
         kalman.trend_shocks[:] = covariance[kalman.trends, kalman.trends] * (1 - _KEPT_BIAS**2)
-        kalman.noise[:] = own.count_noise**2
+        kalman.noise[:] = parameters.count_noise**2
 
     def _bind(self) -> None:
-        kalman, own, supply = self._kalman, self._parameters, self._day.supply
+        kalman, parameters, supply = self._kalman, self._parameters, self._day.supply
         self._counts, self._expected = zeros(2, len(self._series.links), WIDTH)
         counters = _Counters(self._counts, kalman.present, kalman.mean[kalman.biases])
         seen = _Seen(self._expected, kalman.surprise, kalman.response)
@@ -260,14 +260,14 @@ class Filter:
         flows = per_run(self._day.flows, WIDTH)
         (inputs, links), pairs = flows.shape[:2], self._day.pairs
         shaken = zeros(inputs, links + len(pairs), WIDTH)
-        shaken[pairs, links + np.arange(len(pairs))] = np.sqrt(own.pair_variance)
-        shock = own.demand_noise**2 * (1 - own.persistence**2)
+        shaken[pairs, links + np.arange(len(pairs))] = np.sqrt(parameters.pair_variance)
+        shock = parameters.demand_noise**2 * (1 - parameters.persistence**2)
         self._advance = Program(
             [
-                _shake(flows, own.score_noise, supply.today.paid, shaken),
+                _shake(flows, parameters.score_noise, supply.today.paid, shaken),
                 product(shaken, shaken, kalman.shocks, symmetric=True),
                 *kalman.predict,
-                kalman.next_weekday(own.persistence, shock, own.drift**2),
+                kalman.next_weekday(parameters.persistence, shock, parameters.drift**2),
             ]
         )
 
@@ -295,9 +295,9 @@ def _observe(
     seen: _Seen,
 ) -> None:
     for counter in range(len(links)):
-        own, present = flow[links[counter]], counters.present[counter]
-        root = math.sqrt(own * own + floor * floor)
-        seen.expected[counter], slope = math.log((own + root) / floor), 1.0 / root
+        trips, present = flow[links[counter]], counters.present[counter]
+        root = math.sqrt(trips * trips + floor * floor)
+        seen.expected[counter], slope = math.log((trips + root) / floor), 1.0 / root
         surprise = counters.count[counter] - seen.expected[counter] - counters.bias[counter]
         for k in range(len(shift)):
             response = present * slope * changes[k, links[counter]]

@@ -254,13 +254,13 @@ def _judged(found: Fit, weighing: Weighed, still: Point) -> Fit:
     space, settings = chosen.space, [name for name in SETTINGS if name in chosen.free]
 
     best, series = chosen.best, space.series
-    gain, (own, model, _, track, _) = best.value - still.value, best.details
+    gain, (parameters, model, _, track, _) = best.value - still.value, best.details
     found = _described(found, series, best if gain > -_CLEAR_LOSS else still)
     if gain <= -_CLEAR_LOSS:
         return replace(
             found, reason="The flows are at rest but for noise, or fit better without learning."
         )
-    if pattern := _pattern(series, track, float(own.count_noise)):
+    if pattern := _pattern(series, track, float(parameters.count_noise)):
         return replace(found, reason=f"The model does not describe them: {pattern}.")
     high = end("rate", +1)
     if gain < _CLEAR_GAIN:
@@ -268,8 +268,8 @@ def _judged(found: Fit, weighing: Weighed, still: Point) -> Fit:
     elif high > _WIDEST_INTERVAL * (low := end("rate", -1)):
         reason = f"Rates that differ by a factor of {_WIDEST_INTERVAL:g} fit about equally well."
     else:
-        reason, noise = None, cost_noise(model, own)
-        found = replace(found, rate=float(own.rate), interval=(low, high), cost_noise=noise)
+        reason, noise = None, cost_noise(model, parameters)
+        found = replace(found, rate=float(parameters.rate), interval=(low, high), cost_noise=noise)
         for name in settings:
             ends = end(name, -1), end(name, +1)
             fields: dict[str, Any] = {name: weighing.value(best.at, name), f"{name}_interval": ends}
@@ -329,11 +329,11 @@ def _unfitted(model: Model, series: Series, critical: float | None) -> Fit:
 
 
 def _described(found: Fit, series: Series, point: Point) -> Fit:
-    own, track = point.details.parameters, point.details.track
+    parameters, track = point.details.parameters, point.details.track
     demand = np.exp(track.demand[series.rows, :1].clip(-10, 10))
     fitted = found.fitted * np.where(np.nanstd(found.counts, axis=0) > 0, demand / demand.mean(), 1)
     fitted[:, series.used] = series.floor * np.sinh(track.fitted[series.rows, :, 0].clip(0, 100))
-    noise, demand_noise = float(own.count_noise), float(own.demand_noise)
+    noise, demand_noise = float(parameters.count_noise), float(parameters.demand_noise)
     return replace(found, fitted=fitted, noise=noise, demand_noise=demand_noise)
 
 

@@ -198,11 +198,11 @@ def _solve(
     for state in range(len(correction)):
         correction[state] = 0.0
     for j in range(len(residual) - 1, -1, -1):
-        own = weighted[j] * inverse[j]
+        weight = weighted[j] * inverse[j]
         for k in range(j):
-            weighted[k] -= factor[j, k] * own
+            weighted[k] -= factor[j, k] * weight
         for state in range(len(correction)):
-            correction[state] += cross[j, state] * own
+            correction[state] += cross[j, state] * weight
 
 
 @step

@@ -150,7 +150,7 @@ class Surface(NamedTuple):
         matrix = point.information[np.ix_(free, free)] * np.outer(stride, stride)
         ridge = 1e-10 * np.diag(matrix) + 1e-3 * self.precision
         root = np.linalg.cholesky(matrix + np.diag(ridge))
-        low, high = ((own - point.at)[free] / stride for own in (self.low, self.high))
+        low, high = ((bound - point.at)[free] / stride for bound in (self.low, self.high))
         bounds = np.maximum(low, -reach) - 1e-14, np.minimum(high, reach) + 1e-14
         target = np.linalg.solve(root, point.gradient[free] * stride)
         step[free] = lsq_linear(root.T, target, bounds, method="bvls").x * stride

@@ -174,7 +174,7 @@ def _modes(rest: RestPoint) -> tuple[Modes, Floats]:
         image = root * flows
     values, mixes = np.linalg.eigh(basis @ image.T)
     kept = np.flatnonzero(values > _NO_MODE * values[-1])[::-1][:most]
-    scores, flows = (mixes[:, kept].T @ own for own in (root * basis, flows))
+    scores, flows = (mixes[:, kept].T @ rows for rows in (root * basis, flows))
     length = np.linalg.norm(scores, axis=1, keepdims=True)
     return Modes(scores / length, flows * length / values[kept, None]), np.linalg.norm(
         flows, axis=0

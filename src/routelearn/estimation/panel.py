@@ -96,8 +96,8 @@ class Panel:
         past = remembered(self._costs)
         scores = left * np.r_[0.0, first] + rate * past
         changes = [past, -remembered(scores), 0 * past]
-        changes += [np.broadcast_to(left * (routes == own), past.shape) for own in routes[1:]]
-        by_scores = np.stack([own[later] for own in changes], axis=-1)
+        changes += [np.broadcast_to(left * (routes == route), past.shape) for route in routes[1:]]
+        by_scores = np.stack([change[later] for change in changes], axis=-1)
 
         shares = softmax(-scores[later], axis=1)
         repeats = np.roll(self._taken, 1, axis=1)[later][:, None] == routes

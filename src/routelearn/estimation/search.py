@@ -69,7 +69,7 @@ def with_learning(space: StateSpace) -> list[Candidate]:
     """The best candidate, and after it those that the counts do not clearly rule out."""
     usual, found = space.rests.usual, []
     starts = _empty(space), _at_rest(space, usual)
-    empty, resting = (_try(space, usual, own, _SCANNED, _OPENING_DAYS)[0] for own in starts)
+    empty, resting = (_try(space, usual, start, _SCANNED, _OPENING_DAYS)[0] for start in starts)
     if empty > resting:
         found.append(_from_the_first_day(space))
     listed = usual.is_listed
@@ -80,8 +80,8 @@ def with_learning(space: StateSpace) -> list[Candidate]:
         for spacing in _SPACINGS:
             at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)[1]
             found.append(_far_from_rest(space, at, None))
-    best, *others = sorted(found, key=lambda own: -own.merit)
-    return [best, *(own for own in others if not is_ruled_out(own, best))]
+    best, *others = sorted(found, key=lambda one: -one.merit)
+    return [best, *(other for other in others if not is_ruled_out(other, best))]
 
 
 def without_learning(space: StateSpace, learning: Point) -> Point:
@@ -109,19 +109,21 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
     order = [usual] if tied is usual else [usual, tied]
     # On a large network only the rest that suits the first days better is worth its time.
     large = space.model.game.work >= LARGE
-    scans = [(*_scan(space, own, _at_rest(space, own)), own) for own in order[: 2 if large else 1]]
-    _, at, rest = max(scans, key=lambda own: own[0])
+    scans = [
+        (*_scan(space, rest, _at_rest(space, rest)), rest) for rest in order[: 2 if large else 1]
+    ]
+    _, at, rest = max(scans, key=lambda scan: scan[0])
     found = [_from_rest(space, rest, at, first=True)]
     first = found[0].best
     # On the largest, a younger past has so many routes that a pass takes five times as long.
     if not np.isfinite(first.value) or rest is tied is not usual or space.model.game.work >= HUGE:
         return found
-    own = first.details.parameters
+    parameters = first.details.parameters
     if tied is not usual and not large:
         found.append(_from_rest(space, tied, first.at))
-    if own.score_bias and own.bias > MISFIT and young.modes is not usual.modes:
+    if parameters.score_bias and parameters.bias > MISFIT and young.modes is not usual.modes:
         found.append(_from_rest(space, young, first.at, restarts=1))
-    if own.score_bias and tied is not usual:
+    if parameters.score_bias and tied is not usual:
         like = max(found, key=lambda one: one.merit).best
         found.append(_far_from_rest(space, like.at, like))
     return found
@@ -173,7 +175,7 @@ def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candida
             at = like.at  # The upheaval was another, and has led the rate astray.
         elif abs(at[0] - begun[0]) < _NEARBY:
             break
-    point, start = max(found, key=lambda own: own[0].value)
+    point, start = max(found, key=lambda result: result[0].value)
     best = space.surface(rest, start, free, MOST_ROUNDS).maximum(point.at)
     return candidate(space, start, free, best)
 
@@ -223,7 +225,7 @@ def _scan(
     rates, found = _SCANNED * spacing, []
     while rates[-1] < HIGH.rate:
         found.append(_try(space, rest, start, rates, days, noise))
-        value, rate, at = max(found, key=lambda own: own[0])
+        value, rate, at = max(found, key=lambda trial: trial[0])
         if rate < rates[-1]:
             break
         rates = rates[-1] * 1.25 ** np.arange(1, 1 + WIDTH)
@@ -242,8 +244,8 @@ def _try(
     noise = noise or np.clip(space.series.scatter, FIRST.count_noise, 10 * FIRST.count_noise)
     rows = []
     for rate in rates:
-        own = max(rate, SMALL_RATE)
-        noises = {"score_noise": own * FIRST.score_noise, "score_bias": own * FIRST.score_bias}
+        size = max(rate, SMALL_RATE)
+        noises = {"score_noise": size * FIRST.score_noise, "score_bias": size * FIRST.score_bias}
         rows.append(coordinates(FIRST._replace(rate=rate, count_noise=noise, **noises)))
     stop = int(space.series.rows[:days][-1]) + 1
     values = space.values(rest, start, np.array(rows), _SCAN_ROUNDS, stop)
@@ -252,10 +254,10 @@ def _try(
 
 
 def _at_rest(space: StateSpace, rest: Rest) -> Starter:
-    def start(solver: RestPoints, own: Parameters) -> Start:
+    def start(solver: RestPoints, parameters: Parameters) -> Start:
         # Those who forget never get beyond their logit scale.
         kept = solver.model.members[0].declared.logit_scale or np.inf
-        age = 1 / (1 / rest.logit_scale + 1 / (own.rate * kept))
+        age = 1 / (1 / rest.logit_scale + 1 / (parameters.rate * kept))
         return Start(np.outer(rest.option_costs(rest.flow), age), _DOUBT, space.level)
 
     return start
@@ -263,12 +265,12 @@ def _at_rest(space: StateSpace, rest: Rest) -> Starter:
 
 def _empty(space: StateSpace) -> Starter:
     cost = space.rests.usual.option_costs(0 * space.rests.usual.flow)
-    return lambda _, own: Start(np.outer(cost, own.rate), 0.0, 1.0)
+    return lambda _, parameters: Start(np.outer(cost, parameters.rate), 0.0, 1.0)
 
 
 def _own_analogues(space: StateSpace) -> Starter:
-    def start(solver: RestPoints, own: Parameters) -> Start:
-        found = [analogue(solver, space.series, rate, None).scores for rate in own.rate]
+    def start(solver: RestPoints, parameters: Parameters) -> Start:
+        found = [analogue(solver, space.series, rate, None).scores for rate in parameters.rate]
         return Start(np.column_stack(found), _DOUBT, 1.0)
 
     return start
@@ -276,20 +278,20 @@ def _own_analogues(space: StateSpace) -> Starter:
 
 def _nearest_analogue(space: StateSpace, at: Floats, like: Point | None, attempt: int) -> Start:
     """From runs at about the rate `at`; and if the flows are calm, with noises `like` these too."""
-    own = space.parameters(at)
-    solver, spread = space.solver(own, space.free), _NEARBY if like else _NEARBY / 3
+    parameters = space.parameters(at)
+    solver, spread = space.solver(parameters, space.free), _NEARBY if like else _NEARBY / 3
     runs, demand = (
-        [(solver, rate) for rate in own.rate * (1 + spread * np.linspace(-1, 1, 8))],
+        [(solver, rate) for rate in parameters.rate * (1 + spread * np.linspace(-1, 1, 8))],
         None,
     )
     if like:
-        own, demand = like.details.parameters, like.details.track.demand[:, 0]
-        noise = min(cost_noise(like.details.model, own), 0.5)
-        noisy = solver.model.replace(noise=noise, demand_noise=float(own.demand_noise))
+        parameters, demand = like.details.parameters, like.details.track.demand[:, 0]
+        noise = min(cost_noise(like.details.model, parameters), 0.5)
+        noisy = solver.model.replace(noise=noise, demand_noise=float(parameters.demand_noise))
         seeded = enumerate(runs * 3, 3 * len(runs) * attempt)
-        runs += [(solver.sharing(noisy.replace(seed=seed)), own[1]) for seed, own in seeded]
+        runs += [(solver.sharing(noisy.replace(seed=seed)), run[1]) for seed, run in seeded]
     found = (analogue(solver, space.series, rate, demand) for solver, rate in runs)
-    best = min(found, key=lambda own: own.misfit)
+    best = min(found, key=lambda start: start.misfit)
     return Start(per_run(best.scores, WIDTH), _DOUBT, 1.0, rate=best.rate)
 
 

@@ -88,8 +88,8 @@ class Series:
     @cached_property
     def scatter(self) -> float:
         """A first guess at the counts' relative noise, from the counters that move least."""
-        own = np.where(self.present > 0, self.compressed - self.trend[:, None], np.nan)
-        series = (column[np.isfinite(column)] for column in own.T)
+        detrended = np.where(self.present > 0, self.compressed - self.trend[:, None], np.nan)
+        series = (column[np.isfinite(column)] for column in detrended.T)
         # Over two days, a flip of period 2 drops out.
         steps = [np.median(abs(column[2:] - column[:-2])) for column in series if len(column) > 2]
         return float(np.quantile(steps or [0.0], 0.25))
@@ -97,8 +97,8 @@ class Series:
     @cached_property
     def swing(self) -> float:
         """The typical relative change of a count over time, beyond what demand explains."""
-        own = np.where(self.present > 0, self.compressed - self.trend[:, None], np.nan)
-        return float(np.nanstd(own, axis=0).mean())
+        detrended = np.where(self.present > 0, self.compressed - self.trend[:, None], np.nan)
+        return float(np.nanstd(detrended, axis=0).mean())
 
     @cached_property
     def weekdays(self) -> Floats:
@@ -107,10 +107,10 @@ class Series:
 
     def persistence(self, demand: Floats) -> float:
         """The correlation of the `demand` on successive days, beyond its weekly pattern."""
-        weekday, own = self.rows % WEEK, np.nan_to_num(demand[self.rows])
-        means = np.bincount(weekday, own) / np.maximum(np.bincount(weekday), 1)
+        weekday, known = self.rows % WEEK, np.nan_to_num(demand[self.rows])
+        means = np.bincount(weekday, known) / np.maximum(np.bincount(weekday), 1)
         unusual = np.zeros(self.span)
-        unusual[self.rows] = own - means[weekday]
+        unusual[self.rows] = known - means[weekday]
         successive = np.count_nonzero(np.diff(self.rows) == 1) / len(self.rows)
         correlation = unusual[1:] @ unusual[:-1] / (successive * unusual @ unusual or 1.0)
         return float(np.clip(correlation, 0.0, 0.98))

@@ -142,14 +142,16 @@ class StateSpace:
                 return self._pass(rest, start, at, free, rounds, days, uncertain_habit)
 
             model, track = filtered(shifted(first), rounds)
-            terms = [[own[..., : 1 + len(first)] for own in self._terms(track)]]
+            terms = [[term[..., : 1 + len(first)] for term in self._terms(track)]]
             for indices in others:
                 other = filtered(shifted(indices), track.rounds)[1]
-                terms.append([own[..., 1 : 1 + len(indices)] for own in self._terms(other)])
+                terms.append([term[..., 1 : 1 + len(indices)] for term in self._terms(other)])
             for shift in _DIFFERENCE * np.eye(len(NAMES))[moves & is_setting]:
                 other = filtered(shifted(first) + shift, track.rounds)[1]
-                terms.append([own[..., :1] for own in self._terms(other)])
-            joined = _Terms(*(np.concatenate(own, axis=-1) for own in zip(*terms, strict=True)))
+                terms.append([term[..., :1] for term in self._terms(other)])
+            joined = _Terms(
+                *(np.concatenate(pieces, axis=-1) for pieces in zip(*terms, strict=True))
+            )
             daily = joined.daily[:, 0]
             slopes, information = np.zeros((len(daily), len(NAMES))), np.zeros((len(NAMES),) * 2)
             details = Evaluation(self.parameters(point, free), model, rest, track, daily)
@@ -161,14 +163,14 @@ class StateSpace:
         low, high = coordinates(_LOW), coordinates(HIGH)
         return Surface(evaluate, low, np.where(moves, high, low), np.array(STRIDE), _PRECISION, 25)
 
-    def solver(self, own: Parameters, free: Collection[str]) -> RestPoints:
+    def solver(self, parameters: Parameters, free: Collection[str]) -> RestPoints:
         """That of the model with these settings, or without learning."""
         model = self.model if "rate" in free else self.model.replace(rule=Hedge())
         if "habit" in free:
-            model = varied(model, "habit", np.ravel(own.habit)[0])
+            model = varied(model, "habit", np.ravel(parameters.habit)[0])
         if "memory_loss" in free:
             name = "smoothing" if "smoothing" in vars(model.populations[0].rule) else "memory_loss"
-            model = varied(model, name, np.ravel(own.memory_loss)[0])
+            model = varied(model, name, np.ravel(parameters.memory_loss)[0])
         if model.forgets != self._solver.model.forgets:
             self._solver = RestPoints(model)
         return self._solver.sharing(model)
@@ -185,12 +187,12 @@ class StateSpace:
     ) -> tuple[Model, Track]:
         done = next(self._passes)
         report_progress("Fit", done, max(done + 3, 30))
-        own = self.parameters(at, free)
-        solver = self.solver(own, free)
-        start = start if isinstance(start, Start) else start(solver, own)
+        parameters = self.parameters(at, free)
+        solver = self.solver(parameters, free)
+        start = start if isinstance(start, Start) else start(solver, parameters)
         # A run that loses track of the counts may overflow. Its likelihood is then 0.
         with np.errstate(all="ignore"):
-            kalman = Filter(solver, self.series, rest, start, own, uncertain_habit)
+            kalman = Filter(solver, self.series, rest, start, parameters, uncertain_habit)
             return solver.model, kalman.run(days or self.series.span, rounds)
 
     def _terms(self, track: Track) -> _Terms:
@@ -203,12 +205,12 @@ class StateSpace:
             daily = -loss.sum(axis=1, where=present[..., None]) / 2
             by_count = track.error, log_variance, 1 / (track.variance * excess)
         daily = np.nan_to_num(daily, nan=-np.inf, neginf=-np.inf)
-        return _Terms(daily, *(own[present] for own in by_count))
+        return _Terms(daily, *(term[present] for term in by_count))
 
 
-def cost_noise(model: Model, own: Parameters) -> float:
+def cost_noise(model: Model, parameters: Parameters) -> float:
     """The relative noise on the costs that travellers see."""
-    return float(own.score_noise / (own.rate * _cost_weight(model)))
+    return float(parameters.score_noise / (parameters.rate * _cost_weight(model)))
 
 
 def coordinates(values: Parameters) -> Floats:
@@ -229,5 +231,7 @@ def _cost_weight(model: Model) -> float:
 
 def _derivatives(terms: _Terms) -> tuple[Floats, Floats]:
     """Each day's gradient, and the information, from a first run and one for each coordinate."""
-    daily, error, log_variance = ((own[..., 1:] - own[..., :1]) / _DIFFERENCE for own in terms[:3])
+    daily, error, log_variance = (
+        (term[..., 1:] - term[..., :1]) / _DIFFERENCE for term in terms[:3]
+    )
     return daily, (error * terms.weight[:, :1]).T @ error + log_variance.T @ log_variance / 2

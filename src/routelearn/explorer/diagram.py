@@ -141,11 +141,11 @@ class Diagram:
             self._changed("a_from")
 
     def _clicked(self, event: Any) -> None:
-        own = self._window
-        if own and own.low < event.x < own.high and own.bottom < event.y < own.top:
+        window = self._window
+        if window and window.low < event.x < window.high and window.bottom < event.y < window.top:
             self._form.set(
-                a=to_resolution(event.x, (own.high - own.low) / _COLUMNS),
-                start=to_resolution(event.y, (own.top - own.bottom) / _ROWS / 10),
+                a=to_resolution(event.x, (window.high - window.low) / _COLUMNS),
+                start=to_resolution(event.y, (window.top - window.bottom) / _ROWS / 10),
             )
             self._changed("a")
 

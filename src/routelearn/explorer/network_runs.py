@@ -106,8 +106,8 @@ class Runs:
         return Result(run, limit, usual, closed)
 
     def _usual_rate(self, scale: float, name: str, traits: tuple) -> float:
-        own = self._limit(scale, name, traits, "none", None).critical_rate
-        return own or self._limit(scale, "Hedge", (), "none", None).critical_rate or 1.0
+        critical = self._limit(scale, name, traits, "none", None).critical_rate
+        return critical or self._limit(scale, "Hedge", (), "none", None).critical_rate or 1.0
 
     def _stability(
         self, scale: float, name: str, traits: tuple, tolls: str, rate: float | None

@@ -173,8 +173,8 @@ def checked(game: GameParts, changes: Changes) -> tuple[Change, ...]:
             except InputError as error:
                 raise InputError(f"{change.where}: t{str(error)[1:]}") from None
         by_link.setdefault(change.link, []).append(change)
-    for own in by_link.values():
-        for earlier, later in combinations(own, 2):
+    for on_link in by_link.values():
+        for earlier, later in combinations(on_link, 2):
             if cause := _contradiction(earlier, later) or _contradiction(later, earlier):
                 other = f" in {earlier.place}" if earlier.place else ""
                 raise InputError(
@@ -197,14 +197,17 @@ def in_force(changes: Sequence[Change]) -> dict[int, tuple[Change, ...]]:
     """For day 0 and each day on which some change begins or ends: those that then hold."""
     days = sorted({0, *(day for change in changes for day in change.span)} - {math.inf})
     return {
-        int(day): tuple(own for own in changes if own.span[0] <= day < own.span[1]) for day in days
+        int(day): tuple(change for change in changes if change.span[0] <= day < change.span[1])
+        for day in days
     }
 
 
 def demand_factor(changes: Sequence[Change], user_class: str | None = None) -> float:
     """What these `changes` multiply the trips of that class by, or those of everybody."""
-    own = (own for own in changes if own.kind == "demand" and own.holds_for(user_class))
-    return math.prod(change.value or 1.0 for change in own)
+    of_demand = (
+        change for change in changes if change.kind == "demand" and change.holds_for(user_class)
+    )
+    return math.prod(change.value or 1.0 for change in of_demand)
 
 
 def in_words(changes: Sequence[Change]) -> str:

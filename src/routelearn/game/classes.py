@@ -103,14 +103,20 @@ class ClassPart(NamedTuple):
         if not ours.any():
             raise InputError(f"The class {self.name} has no trips left. Leave it out.")
         pairs = total.only(ours).pairs
-        own = Demand(pairs._replace(volume=pairs.volume * self.fractions[place[ours]]), 0.0, 0.0)
-        for pair in np.flatnonzero(~own.connected(network))[:1] if self.banned.any() else ():
-            ends = (network.node_ids[end[pair]] for end in (own.origin, own.destination))
+        ours_demand = Demand(
+            pairs._replace(volume=pairs.volume * self.fractions[place[ours]]), 0.0, 0.0
+        )
+        for pair in (
+            np.flatnonzero(~ours_demand.connected(network))[:1] if self.banned.any() else ()
+        ):
+            ends = (
+                network.node_ids[end[pair]] for end in (ours_demand.origin, ours_demand.destination)
+            )
             raise Unreachable(
                 f"No route that is open to the class {self.name} leads from "
                 f"{' to '.join(map(str, ends))}. Open a way, or lift one of its bans."
             )
-        return own
+        return ours_demand
 
     def with_common_tolls(self) -> "ClassPart":
         """This class, feeling the game's tolls as they are, and no others."""

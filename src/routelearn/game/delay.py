@@ -52,11 +52,11 @@ def link_cost(table: CostTable, link: int, flow: Lanes) -> Terms:
         integral += delay * load * mean
     if hyperbola.shape[1] and hyperbola[link, 0] > 0.0:
         factor = hyperbola[link, 0]
-        own = _hyperbola(load, hyperbola[link, 1], hyperbola[link, 2], hyperbola[link, 3] > 0.0)
-        cost += factor * own[0]
-        slope += factor * own[1]
-        curvature += factor * own[2]
-        integral += factor * own[3]
+        terms = _hyperbola(load, hyperbola[link, 1], hyperbola[link, 2], hyperbola[link, 3] > 0.0)
+        cost += factor * terms[0]
+        slope += factor * terms[1]
+        curvature += factor * terms[2]
+        integral += factor * terms[3]
     return cost, slope * inverse, curvature * inverse * inverse, integral * scale[link]
 
 

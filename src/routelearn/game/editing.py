@@ -25,33 +25,37 @@ def edited(game: _Game, changes: Sequence[Change], drop_unreachable: bool) -> _G
 
 @remembered
 def _edited(game: _Game, changes: tuple[Change, ...], drop: bool) -> _Game:
-    network, for_all = game.network, [own for own in changes if own.user_class is None]
+    network, for_all = game.network, [change for change in changes if change.user_class is None]
     tolls = game.tolls + _by_link(network, for_all, "toll")
     classes = [_class_under(part, network, changes) for part in game.classes]
     for change in (change for change in changes if change.kind == "toll"):
         link = network.link_index[change.link]
-        own = classes[game.class_index(change.user_class)] if change.user_class else None
-        if (own.toll_factor * tolls[link] + own.tolls[link] if own else tolls[link]) < 0:
+        class_part = classes[game.class_index(change.user_class)] if change.user_class else None
+        if (
+            class_part.toll_factor * tolls[link] + class_part.tolls[link]
+            if class_part
+            else tolls[link]
+        ) < 0:
             raise InputError(
                 f"{change.where}: the link's toll is {game.tolls[link]:g}, so this would make "
                 "it negative. Take off no more than that."
             )
     served = [
         _still_served(layer, name, changes, drop).scaled(
-            demand_factor([own for own in changes if own.user_class], name)
+            demand_factor([change for change in changes if change.user_class], name)
         )
         for layer, name in zip(game.layers, game.class_names, strict=True)
     ]
     demand = game.demand if classes else served[0]
     if classes and any(
-        own.unreachable or change.user_class for own in served for change in changes
+        trips.unreachable or change.user_class for trips in served for change in changes
     ):
         total, fractions = summed(served)
         lost = demand.unreachable + total.unreachable
         demand = replace(demand, pairs=total.pairs, unreachable=lost)
         classes = [
-            part._replace(keys=pair_keys(own), fractions=fraction)
-            for part, own, fraction in zip(classes, served, fractions, strict=True)
+            part._replace(keys=pair_keys(trips), fractions=fraction)
+            for part, trips, fraction in zip(classes, served, fractions, strict=True)
         ]
     factors = (_by_link(network, for_all, kind, 1.0) for kind in ("time", "capacity"))
     costs = game.travel_costs.scaled(*factors)
@@ -67,11 +71,11 @@ def _edited(game: _Game, changes: tuple[Change, ...], drop: bool) -> _Game:
 
 def _class_under(part: ClassPart, network: Network, changes: Sequence[Change]) -> ClassPart:
     """That class's bans and costs under those `changes` that are for it alone."""
-    own = [change for change in changes if change.user_class == part.name]
+    of_class = [change for change in changes if change.user_class == part.name]
     return part._replace(
-        banned=part.banned | (_by_link(network, own, "close") > 0),
-        distance=part.distance + _by_link(network, own, "delay"),
-        tolls=part.tolls + part.toll_factor * _by_link(network, own, "toll"),
+        banned=part.banned | (_by_link(network, of_class, "close") > 0),
+        distance=part.distance + _by_link(network, of_class, "delay"),
+        tolls=part.tolls + part.toll_factor * _by_link(network, of_class, "toll"),
     )
 
 
@@ -93,7 +97,9 @@ def _still_served(
 ) -> Demand:
     """The trips of one class's `game` that have a route in spite of these `changes`."""
     network, demand = game.network, game.demand
-    closures = [own for own in changes if own.kind == "close" and own.holds_for(user_class)]
+    closures = [
+        change for change in changes if change.kind == "close" and change.holds_for(user_class)
+    ]
     if not closures:
         return demand
     served = demand.connected(_closed(network, closures))

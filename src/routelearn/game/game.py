@@ -42,6 +42,8 @@ class RoutingGame(GameParts):
         choice sets are those of the base, with only the further routes that it needs.
     """
 
+    base: "RoutingGame | None"
+
     @classmethod
     def from_links(
         cls,
@@ -110,10 +112,12 @@ class RoutingGame(GameParts):
     def summary(self) -> str:
         """The game's size and units, and what was assumed or left out, in a few lines."""
         lines = [f"{self.name}: {self._sizes()}. Cost unit: {self.cost_unit}.", *self.notes]
-        for own, layer in zip(self.classes, self.layers, strict=False):
-            bans = f"; banned from {own.banned.sum():,} of the links" if own.banned.any() else ""
-            trips = layer.demand.total / own.pce
-            lines.append(f"Class {own.name}: {trips:,.7g} trips, with a pce of {own.pce:g}{bans}.")
+        for part, layer in zip(self.classes, self.layers, strict=False):
+            bans = f"; banned from {part.banned.sum():,} of the links" if part.banned.any() else ""
+            trips = layer.demand.total / part.pce
+            lines.append(
+                f"Class {part.name}: {trips:,.7g} trips, with a pce of {part.pce:g}{bans}."
+            )
         if self.demand.within_zones:
             lines.append(f"{self.demand.within_zones:,.7g} more trips stay within a zone.")
         if self.demand.unreachable:
@@ -145,7 +149,7 @@ class RoutingGame(GameParts):
 
     def with_only_tolls(self, tolls: Floats) -> "RoutingGame":
         """This game with these `tolls`, one per link and felt alike by all, in place of its own."""
-        classes = tuple(own.with_common_tolls() for own in self.classes)
+        classes = tuple(part.with_common_tolls() for part in self.classes)
         return self.scenario(tolls=tolls, classes=classes)
 
     def marginal(self) -> "RoutingGame":
@@ -167,7 +171,7 @@ class RoutingGame(GameParts):
             f"{self.network.nodes:,} nodes, {self.network.links:,} links, "
             f"{len(self.demand):,} pairs, {self.demand.total:,.7g} trips"
             + " in car equivalents"
-            * any(own.pce != 1 for own in self.classes)
+            * any(part.pce != 1 for part in self.classes)
         )
 
 

@@ -15,7 +15,7 @@ def link_label(network: Network, link: int) -> str:
 
 def link_id_of(network: Network, text: str) -> Hashable:
     """The link id that is typed as `text`, or else that text, for the caller to refuse."""
-    return next((own for own in network.link_ids if str(own) == text), text)
+    return next((link_id for link_id in network.link_ids if str(link_id) == text), text)
 
 
 def route_set_label(route_set: str) -> str:

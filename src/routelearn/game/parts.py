@@ -32,7 +32,7 @@ class GameParts:
     cost_unit: str = "cost unit"
     notes: tuple[str, ...] = ()
     classes: tuple[ClassPart, ...] = ()
-    base: Self | None = None
+    base: Any = None
 
     def __post_init__(self) -> None:
         links = self.network.links
@@ -48,13 +48,13 @@ class GameParts:
                 f"The cost of {self.network.describe_link(link)} would overflow under "
                 f"{total:g} trips. Check its capacity and power, and the demand."
             )
-        if self.classes and not np.isclose(sum(own.demand.total for own in self.layers), total):
+        if self.classes and not np.isclose(sum(layer.demand.total for layer in self.layers), total):
             raise InputError("Some of these trips belong to no class. Load the classes with them.")
 
     @property
     def work(self) -> int:
         """Origins × links, which time and memory grow with."""
-        return sum(len(own.demand.pairs.origins) for own in self.layers) * self.network.links
+        return sum(len(layer.demand.pairs.origins) for layer in self.layers) * self.network.links
 
     @cached_property
     def costs(self) -> LinkCosts:
@@ -64,7 +64,7 @@ class GameParts:
     @property
     def class_names(self) -> tuple[str | None, ...]:
         """The name of each of the `layers`."""
-        return tuple(own.name for own in self.classes) or (None,)
+        return tuple(part.name for part in self.classes) or (None,)
 
     @property
     def layers(self) -> tuple[Self, ...]:
@@ -78,9 +78,9 @@ class GameParts:
         digest = hashlib.sha256(repr((network.node_ids, network.link_ids)).encode())
         for array in (*network.graph, *self.travel_costs.table, self.tolls, *self.demand.pairs):
             digest.update(array.astype("<f8").tobytes())
-        for own in self.classes:
-            digest.update(repr((own.name, len(own.keys))).encode())
-            for values in own[1:]:
+        for part in self.classes:
+            digest.update(repr((part.name, len(part.keys))).encode())
+            for values in part[1:]:
                 digest.update(np.asarray(values, "<f8").tobytes())
         return digest.hexdigest()
 
@@ -89,7 +89,7 @@ class GameParts:
 
         Where classes differ in their costs, `flow` has a row of car equivalents for each.
         """
-        total, extra = self._with_extra(flow, [own.costs for own in self.layers], self.costs)
+        total, extra = self._with_extra(flow, [layer.costs for layer in self.layers], self.costs)
         return float(self.costs.integral(total).sum()) + extra
 
     def total_cost(self, flow: Floats) -> float:
@@ -97,7 +97,7 @@ class GameParts:
 
         Where classes differ in their travel costs, `flow` has a row of car equivalents for each.
         """
-        own_costs = [own.travel_costs for own in self.layers]
+        own_costs = [layer.travel_costs for layer in self.layers]
         total, extra = self._with_extra(flow, own_costs, self.travel_costs)
         return float((total * self.travel_costs(total)).sum()) + extra
 
@@ -117,14 +117,14 @@ class GameParts:
             total = class_flows.sum(axis=0)
             total_costs = [np.sum(flow * layer.travel_costs(total)) for _, layer, flow in rows]
         return {
-            own.name: ClassResult(
-                frozen(flow / own.pce),
-                layer.demand.total / own.pce,
-                own.pce,
-                float(cost) / own.pce,
-                float(np.sum(flow * layer.tolls)) / own.pce,
+            part.name: ClassResult(
+                frozen(flow / part.pce),
+                layer.demand.total / part.pce,
+                part.pce,
+                float(cost) / part.pce,
+                float(np.sum(flow * layer.tolls)) / part.pce,
             )
-            for (own, layer, flow), cost in zip(rows, total_costs, strict=False)
+            for (part, layer, flow), cost in zip(rows, total_costs, strict=False)
         }
 
     def class_index(self, name: str | None) -> int:
@@ -145,21 +145,24 @@ class GameParts:
         return tuple(
             replace(
                 self,
-                network=(network := own.network_in(self.network)),
-                travel_costs=self.travel_costs.plus(own.distance),
-                demand=own.demand_in(self.demand, network),
-                tolls=own.toll_factor * self.tolls + own.tolls,
+                network=(network := part.network_in(self.network)),
+                travel_costs=self.travel_costs.plus(part.distance),
+                demand=part.demand_in(self.demand, network),
+                tolls=part.toll_factor * self.tolls + part.tolls,
                 classes=(),
                 base=self.base and self.base.layers[index],
             )
-            for index, own in enumerate(self.classes)
+            for index, part in enumerate(self.classes)
         )
 
     def _with_extra(
         self, flow: Floats, own_costs: list[LinkCosts], common: LinkCosts
     ) -> tuple[Floats, float]:
         """The total flow, and what the classes' `own_costs` add to the `common` ones."""
-        extra, rows = np.array([own.free - common.free for own in own_costs]), np.atleast_2d(flow)
+        extra, rows = (
+            np.array([costs.free - common.free for costs in own_costs]),
+            np.atleast_2d(flow),
+        )
         if len(rows) != len(extra) and (len(rows) > 1 or (extra != extra[0]).any()):
             raise InputError(
                 "The classes pay different costs, so give a row of flows for each, in car "

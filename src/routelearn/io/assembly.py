@@ -53,39 +53,39 @@ def assemble(
         added = [zone for zone in closed_zones(network) if isinstance(zone, Centroid)]
         network = network.with_closed_zones(added)
     elif through_zones is not None:
-        zones = chain(closed_zones(network), *(own.values() for own in nodes_of))
+        zones = chain(closed_zones(network), *(nodes.values() for nodes in nodes_of))
         network = network.with_closed_zones([z for z in zones if z in network.node_index])
     if classes:
-        bans = [banned_links(own, network) for own in classes]
+        bans = [banned_links(part, network) for part in classes]
         demands = [
-            _class_demand(own, network.with_blocked(banned), *given, drop_unreachable)
-            for own, banned, *given in zip(classes, bans, trips, nodes_of, strict=True)
+            _class_demand(user_class, network.with_blocked(banned), *given, drop_unreachable)
+            for user_class, banned, *given in zip(classes, bans, trips, nodes_of, strict=True)
         ]
-        work = sum(len(own.pairs.origins) for own in demands) * network.links
+        work = sum(len(demand.pairs.origins) for demand in demands) * network.links
         require_within_limit("origins × links", work, "Merge zones or classes.")
         demand, fractions = summed(demands)
-        distances = [_class_distance(own, roads, distance) for own in classes]
+        distances = [_class_distance(part, roads, distance) for part in classes]
         distance = np.min(distances, axis=0)
         parts = tuple(
             ClassPart(
-                own.name,
-                float(own.pce),
+                user_class.name,
+                float(user_class.pce),
                 pair_keys(demands[n]),
                 fractions[n],
                 bans[n],
                 distances[n] - distance,
-                *_class_tolls(own, roads, toll, toll_weight),
+                *_class_tolls(user_class, roads, toll, toll_weight),
             )
-            for n, own in enumerate(classes)
+            for n, user_class in enumerate(classes)
         )
     else:
         demand, parts = _demand(network, trips[0], nodes_of[0], drop_unreachable), ()
-    weights = [_weights(own, toll_weight, distance_weight) for own in classes]
+    weights = [_weights(part, toll_weight, distance_weight) for part in classes]
     notes = (
         *roads.notes,
         *_weight_notes(toll, weights or [("", toll_weight, distance_weight)]),
         *_closure_notes(network),
-        *dict.fromkeys(note for own in trips for note in own.notes),
+        *dict.fromkeys(note for table in trips for note in table.notes),
         *loss_advice(demand.unreachable, demand.total),
     )
     costs = roads.costs.plus(distance)
@@ -109,36 +109,40 @@ def _demand(network: Network, trips: Trips, node_of: NodeOf, drop_unreachable: b
         raise Unreachable(" ".join([str(error), *_closure_notes(network)])) from None
 
 
-def _class_demand(own: UserClass, network: Network, *given: Any) -> Demand:
+def _class_demand(user_class: UserClass, network: Network, *given: Any) -> Demand:
     """In car equivalents."""
     try:
-        return _demand(network, *given).scaled(own.share * own.pce)
+        return _demand(network, *given).scaled(user_class.share * user_class.pce)
     except Unreachable as error:
         cause = str(error).replace("for want of", "by a ban or for want of")
-        raise Unreachable(f"{own.where} cannot make all its trips. {cause}") from None
+        raise Unreachable(f"{user_class.where} cannot make all its trips. {cause}") from None
 
 
-def _class_distance(own: UserClass, roads: Roads, usual: Floats) -> Floats:
-    if own.distance_weight is None:
+def _class_distance(user_class: UserClass, roads: Roads, usual: Floats) -> Floats:
+    if user_class.distance_weight is None:
         return usual
-    option = f"the distance_weight of the class {own.name}"
-    return _weighted(roads, roads.length, "length", own.distance_weight, option)
+    option = f"the distance_weight of the class {user_class.name}"
+    return _weighted(roads, roads.length, "length", user_class.distance_weight, option)
 
 
-def _class_tolls(own: UserClass, roads: Roads, toll: Floats, usual: float) -> tuple[Floats, float]:
+def _class_tolls(
+    user_class: UserClass, roads: Roads, toll: Floats, usual: float
+) -> tuple[Floats, float]:
     """The class's `ClassPart.tolls` and `toll_factor`. The game's tolls have the `usual` weight."""
-    if own.toll_weight is None:
+    if user_class.toll_weight is None:
         return np.zeros(len(toll)), 1.0
     if usual:
-        return np.zeros(len(toll)), own.toll_weight / usual
-    return _weighted(roads, toll, "toll", own.toll_weight, own.where), float(own.toll_weight)
+        return np.zeros(len(toll)), user_class.toll_weight / usual
+    return _weighted(roads, toll, "toll", user_class.toll_weight, user_class.where), float(
+        user_class.toll_weight
+    )
 
 
-def _weights(own: UserClass, toll_weight: float, distance_weight: float) -> _Weights:
+def _weights(user_class: UserClass, toll_weight: float, distance_weight: float) -> _Weights:
     return (
-        f" for the class {own.name}",
-        toll_weight if own.toll_weight is None else own.toll_weight,
-        distance_weight if own.distance_weight is None else own.distance_weight,
+        f" for the class {user_class.name}",
+        toll_weight if user_class.toll_weight is None else user_class.toll_weight,
+        distance_weight if user_class.distance_weight is None else user_class.distance_weight,
     )
 
 

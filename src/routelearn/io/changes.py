@@ -75,7 +75,7 @@ def read_changes(
     kinds = [_SPELLINGS.get(text, text) for text in map(str.casefold, table.texts("change"))]
     links = _links(game.network, table)
     values, first_days, last_days = (
-        [None if np.isnan(own) else int(own) if own.is_integer() else own for own in column]
+        [None if np.isnan(day) else int(day) if day.is_integer() else day for day in column]
         for role in ("value", "first_day", "last_day")
         for column in [table.numbers(role, np.nan).tolist()]
     )
@@ -99,10 +99,10 @@ def _classes(game: RoutingGame, table: Table) -> list[str | None]:
 def _links(network: Network, table: Table) -> list[Hashable | None]:
     """The link of each row that names one."""
     cells = zip(*map(table.texts, ["link_id", *ENDS.names]), strict=True)
-    rows = np.flatnonzero([any(own) for own in cells])
+    rows = np.flatnonzero([any(cell) for cell in cells])
     links: list[Hashable | None] = [None] * len(table)
     if rows.size:
-        columns = [taken(own, rows) for own in table.grid.columns]
+        columns = [taken(column, rows) for column in table.grid.columns]
         grid = replace(table.grid, columns=columns, place=lambda row: table.place(rows[row]))
         named = Table(grid, table.layout, table.reading)
         for row, link in zip(rows, link_positions(network, named), strict=True):

@@ -62,26 +62,26 @@ def read_choices(
     day, traveller, chosen = table.days("day"), table.ids("traveller"), table.ids("route")
     group = table.ids("group") if table.has("group") else [1] * len(table)
     matches = {n: _COST.fullmatch(name) for n, name in enumerate(table.header)}
-    routes = {n: to_id(own[1]) for n, own in matches.items() if own and n not in table.used}
+    routes = {n: to_id(match[1]) for n, match in matches.items() if match and n not in table.used}
     if len(routes) < 2 or len(set(map(spelling_of, routes.values()))) < len(routes):
         raise InputError(
             f"{table.source} needs one column of costs for each route, and at least two, such as "
             f"cost_A and cost_B. Its columns are {listed(filter(None, table.header), 30)}."
         )
     known = KnownIds(routes.values())
-    route = {own: known.find(own) for own in dict.fromkeys(chosen)}
-    for unknown in (own for own, found in route.items() if found is None):
+    route = {name: known.find(name) for name in dict.fromkeys(chosen)}
+    for unknown in (name for name, found in route.items() if found is None):
         raise InputError(
             f"{table.place(chosen.index(unknown))}: the route {quoted(unknown)} has no column of "
             f"costs; those that have are {listed(routes.values(), 30)}. Correct it, or add one."
         )
     keys = [f"{g}, {t}, {d}" for g, t, d in zip(group, traveller, day.tolist(), strict=True)]
     require_unique(keys, "group, traveller and day", table.place)
-    costs = {f"cost_{own}": table.numbers_at(n, None, frozenset()) for n, own in routes.items()}
+    costs = {f"cost_{name}": table.numbers_at(n, None, frozenset()) for n, name in routes.items()}
     for row in np.flatnonzero(np.isinf(list(costs.values())).any(axis=0))[:1]:
         raise InputError(f"{table.place(row)}: a cost is infinite. Give a number.")
     if len(np.unique(day)) < 2:
         raise InputError(f"{table.source} has too few days: learning needs at least 2.")
     report(table.notes("choices"))
     who = {"group": group, "day": day - day.min(), "traveller": traveller}
-    return pd.DataFrame(who | {"route": [route[own] for own in chosen]} | costs)
+    return pd.DataFrame(who | {"route": [route[name] for name in chosen]} | costs)

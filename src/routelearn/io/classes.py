@@ -46,25 +46,25 @@ def read_classes(source: Any, reading: Reading) -> tuple[list[UserClass], list[s
     """The classes of a list or a table, and notes on what was left out."""
     if isinstance(source, str | os.PathLike) or is_frame(source):
         classes, notes = _of_table(source, reading)
-    elif isinstance(source, Sequence) and all(isinstance(own, UserClass) for own in source):
+    elif isinstance(source, Sequence) and all(isinstance(item, UserClass) for item in source):
         classes, notes = list(source), []
     else:
         raise InputError("Give the classes as a list of UserClass, a DataFrame or a file's name.")
     if not classes:
         raise InputError("The list of classes is empty. Add one, or leave it out.")
     require_within_limit("classes", len(classes), "Merge some.")
-    names = [spelling_of(own.name) for own in classes]
+    names = [spelling_of(part.name) for part in classes]
     require_unique(names, "class", lambda row: classes[row].place or f"Class {row + 1}")
     return classes, notes
 
 
-def banned_links(own: UserClass, network: Network) -> Bools:
+def banned_links(user_class: UserClass, network: Network) -> Bools:
     """Whether the class is banned from each link."""
     known, banned = KnownIds(network.link_ids), np.zeros(network.links, bool)
-    for given in own.banned:
+    for given in user_class.banned:
         if (link := known.find(given)) is None:
             raise InputError(
-                f"{own.where}: the network has no link {quoted(given)}; its ids look like "
+                f"{user_class.where}: the network has no link {quoted(given)}; its ids look like "
                 f"{quoted(network.link_ids[0])}. Give link ids, separated by spaces."
             )
         banned[network.link_index[link]] = True
@@ -81,7 +81,10 @@ def _of_table(source: Any, reading: Reading) -> tuple[list[UserClass], list[str]
     )
     shares, pces = (table.numbers(role, 1.0, _LEFT_OUT).tolist() for role in ("share", "pce"))
     toll_weights, distance_weights = (
-        [None if np.isnan(own) else own for own in table.numbers(role, np.nan, _LEFT_OUT).tolist()]
+        [
+            None if np.isnan(value) else value
+            for value in table.numbers(role, np.nan, _LEFT_OUT).tolist()
+        ]
         for role in ("toll_weight", "distance_weight")
     )
     classes = [

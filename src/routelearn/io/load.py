@@ -114,7 +114,7 @@ def load(
     <RoutingGame braess: 4 nodes, 5 links, 1 pairs, 2,000 trips>
     """
     if changes is not None:
-        others = {name: own for name, own in locals().items() if name != "changes"}
+        others = {name: value for name, value in locals().items() if name != "changes"}
         with reading(columns, encoding):
             game = load(**others)
             return game.with_changes(read_changes(game, changes), drop_unreachable)
@@ -141,7 +141,7 @@ def load(
                     f"--distance-weight has no effect on {network.name}: a game has no lengths, "
                     "only costs. Leave it out, or give it with the network's file."
                 )
-            if all(own is None for own in (demand, through_zones, toll_weight, classes)):
+            if all(option is None for option in (demand, through_zones, toll_weight, classes)):
                 chosen.require_taken(network.name)
                 return _scaled(network, demand_scale)
             roads = _roads_of_game(network)
@@ -151,8 +151,8 @@ def load(
         else:
             roads = _read_roads(network, files, chosen)
         listed, notes = ([], []) if classes is None else read_classes(classes, files)
-        sources = [own.demand for own in listed] or [None]
-        if any(own is None for own in sources):
+        sources = [user_class.demand for user_class in listed] or [None]
+        if any(source is None for source in sources):
             if demand is None:
                 demand = _demand_with(network)
                 notes.append(f"Demand is from {Path(demand).name}.")
@@ -160,7 +160,8 @@ def load(
         elif demand is not None and own_demand is None:
             raise InputError("--demand has no effect: every class has its own. Leave it out.")
         trips = [
-            usual if own is None else read_demand(own, roads, files, chosen) for own in sources
+            usual if source is None else read_demand(source, roads, files, chosen)
+            for source in sources
         ]
         chosen.require_taken(roads.name)
     game = assemble(
@@ -176,7 +177,15 @@ def load(
     )
     if own_demand is not None:
         # The trips that load no link are not among the pairs that were passed on.
-        factor = sum(own.share * own.pce for own in listed if own.demand is None) if listed else 1
+        factor = (
+            sum(
+                user_class.share * user_class.pce
+                for user_class in listed
+                if user_class.demand is None
+            )
+            if listed
+            else 1
+        )
         within = factor * own_demand.within_zones + game.demand.within_zones
         lost = factor * own_demand.unreachable + game.demand.unreachable
         kept = replace(game.demand, within_zones=within, unreachable=lost)

@@ -49,7 +49,9 @@ def write_skims(skims: Matrices, path: str | Path) -> None:
     ...     rl.write_skims(rl.skims(rl.load("city")), f"{folder}/skims.omx")
     """
     check_pairs_path(path, ".csv", ".omx")
-    matrices = {f"cost_{name}" if name else "cost": own for name, own in skims.by_class.items()}
+    matrices = {
+        f"cost_{name}" if name else "cost": matrix for name, matrix in skims.by_class.items()
+    }
     if Path(path).suffix.lower() == ".omx":
         _write_omx(path, skims.zones, matrices)
         return
@@ -60,7 +62,7 @@ def write_skims(skims: Matrices, path: str | Path) -> None:
         for row in zip(
             [origin] * len(zones),
             zones,
-            *(own[n].tolist() for own in matrices.values()),
+            *(matrix[n].tolist() for matrix in matrices.values()),
             strict=True,
         )
     )
@@ -71,7 +73,8 @@ def write_pairs(path: str | Path, names: Sequence[str], pairs: Iterable[Any]) ->
     """Write the attributes of those `names` as CSV, with a row for each of the `pairs`."""
     cells = ((getattr(pair, name) for name in names) for pair in pairs)
     rows = (
-        [own if type(own) is float else as_spreadsheet_text(own) for own in row] for row in cells
+        [cell if type(cell) is float else as_spreadsheet_text(cell) for cell in row]
+        for row in cells
     )
     write_csv(path, names, rows)
 

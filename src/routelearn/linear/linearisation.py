@@ -59,7 +59,9 @@ def without_chance(rests: RestPoints, rate: float) -> "Linearisation":
     """The solver for that model on the same routes with no noise, and tolls tuned for `rate`."""
     model = rests.model
     # Those who learn alone have no continuum, and no threshold either.
-    travellers = model.travellers if any(own.declared.crowd for own in model.members) else None
+    travellers = (
+        model.travellers if any(member.declared.crowd for member in model.members) else None
+    )
     quiet = model.replace(noise=0.0, demand_noise=0.0, travellers=travellers, changes=())
     return Linearisation(rests.sharing(quiet), model.tolls.for_rate(rate))
 
@@ -72,7 +74,7 @@ class Linearisation:
         self.has_shortcut = all(member.declared.response for member in self.model.members)
         """Whether the rest point and its threshold follow from what the rules declare."""
         responses = (member.declared.response for member in self.model.members)
-        self.gain_varies = any(own and own.route_gain for own in responses)
+        self.gain_varies = any(response and response.route_gain for response in responses)
         self._is_proportional = self.has_shortcut and not (self.model.forgets or self.gain_varies)
         self._modes: dict[str, tuple[float, Floats, RestPoint]] = {}
 
@@ -83,10 +85,10 @@ class Linearisation:
             return Threshold([], reason=reason)
         with self.rests.lock:
             found = [self._threshold(start) for start in self.starts]
-        for undecided in (own for own in found if own.undecided):
+        for undecided in (threshold for threshold in found if threshold.undecided):
             return undecided
-        lowest = min(found, key=lambda own: own.critical_rate or math.inf)
-        ranges = sorted((own for one in found for own in one.ranges), key=lambda own: own[0])
+        lowest = min(found, key=lambda threshold: threshold.critical_rate or math.inf)
+        ranges = sorted((span for one in found for span in one.ranges), key=lambda span: span[0])
         joined = ranges[:1]
         for low, high in ranges[1:]:
             first, last = joined[-1]
@@ -188,9 +190,9 @@ class Linearisation:
     def starts(self) -> list[str]:
         """A mix rests elsewhere if it learnt from the empty network than if it began at rest."""
         given = {
-            str(self.model.start_of(own, "either"))
-            for own in self.model.populations
-            if own.relative_rate
+            str(self.model.start_of(population, "either"))
+            for population in self.model.populations
+            if population.relative_rate
         }
         if not self.rests.is_mixed or given <= {"equilibrium", "random"}:
             return ["equilibrium"]
@@ -254,7 +256,7 @@ class Linearisation:
         if value * _HIGHEST_RATE > scale:
             return True
         # Under a regularizer with heavy tails, a small share reacts only like its square.
-        heavy_tails = any(own.declared.form is not SHANNON for own in self.model.members)
+        heavy_tails = any(member.declared.form is not SHANNON for member in self.model.members)
         return (
             heavy_tails and value * _HIGHEST_RATE**2 > scale and bool(self.hedge.threshold.ranges)
         )
@@ -279,7 +281,7 @@ class Linearisation:
         typical = np.quantile(cost[cost > 0], 0.5, method="lower") if cost.any() else 1.0
         usual = self.hedge.threshold.critical_rate or 1 / typical
         scan = self._scan(
-            start, usual / max(own.declared.logit_scale or 1.0 for own in model.members)
+            start, usual / max(member.declared.logit_scale or 1.0 for member in model.members)
         )
         try:
             ranges = scan.ranges()

@@ -73,8 +73,8 @@ class Scan:
         """The growth at that `rate`."""
         if rate not in self._found:
             # Only the nearest hints are worth their memory.
-            near = sorted(self._hints, key=lambda own: abs(math.log(own / rate)))[:6]
-            self._hints = {own: self._hints[own] for own in near}
+            near = sorted(self._hints, key=lambda known: abs(math.log(known / rate)))[:6]
+            self._hints = {known: self._hints[known] for known in near}
             hint = self._hints[near[0]] if near and 0.1 < near[0] / rate < 10 else None
             self._found[rate], self._hints[rate] = self._growth_at(rate, hint)
             report_progress("Rates", len(self._found), len(self._found) + 5)
@@ -96,7 +96,7 @@ class Scan:
             found = search()
         except TargetMissed as error:
             # What holds up to the last rest point that could be found still holds.
-            repelled = any(own.excess > 0 for own in self._found.values())
+            repelled = any(growth.excess > 0 for growth in self._found.values())
             if self.highest < self._usual and not repelled:
                 raise
             if not (self._exact or repelled):
@@ -138,7 +138,7 @@ class Scan:
         self.highest = rate
         if excess >= -NOTHING or rate >= self._ceiling:
             return True
-        below = max((own for own in self._found if own < rate * 0.9), default=None)
+        below = max((known for known in self._found if known < rate * 0.9), default=None)
         if excess < 0.7 or below is None:
             return False
         # It repels for good once the rest point has arrived, and the gain only grows.

@@ -123,7 +123,7 @@ class Sensitivity:
 
     def steadying(self, most: int = 3) -> list[Widening]:
         """Up to `most` links on which 1% more capacity does raise the critical rate, best first."""
-        hopeful = [own for own in self.links(2 * most) if own.critical_rate_elasticity > 0]
+        hopeful = [link for link in self.links(2 * most) if link.critical_rate_elasticity > 0]
         return _confirmed(hopeful, most, 1, lambda link: _rate_ratio(self._solver, link.link_id))
 
     def cheapening(self, most: int = 3) -> list[Widening]:
@@ -242,8 +242,8 @@ def _confirmed(
 ) -> list[Widening]:
     """The first `most` of the `links` whose `ratio` is beyond 1 on the side of that `sign`."""
     tried = (Widening(link, 100 * (ratio(link) - 1)) for link in links)
-    helping = islice((own for own in tried if sign * own.change > _UNCHANGED), most)
-    return sorted(helping, key=lambda own: -round(sign * own.change, 6))
+    helping = islice((widening for widening in tried if sign * widening.change > _UNCHANGED), most)
+    return sorted(helping, key=lambda widening: -round(sign * widening.change, 6))
 
 
 def _named(links: list[Widening]) -> str:

@@ -215,9 +215,9 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         found,
         links=links,
         named_links=[
-            f"{link_label(network, network.link_index[own.link_id])} ({own.weight:.0%})"
-            for own in links[:_NAMED_LINKS]
-            if own.weight >= 0.005
+            f"{link_label(network, network.link_index[link.link_id])} ({link.weight:.0%})"
+            for link in links[:_NAMED_LINKS]
+            if link.weight >= 0.005
         ],
         weights=weights,
         route_set=model.choice_sets.description,

@@ -90,8 +90,8 @@ def _define(function: Any, family: type, emit: Callable[..., Any], compares: boo
     unary = function in (operator.neg, abs, math.sqrt, math.log)
 
     def typed(*kinds: Any) -> Any:
-        own: Any = next((kind for kind in kinds if isinstance(kind, family)), None)
-        return own and (Mask(own.width) if compares else own)(*[own] * len(kinds))
+        vector: Any = next((kind for kind in kinds if isinstance(kind, family)), None)
+        return vector and (Mask(vector.width) if compares else vector)(*[vector] * len(kinds))
 
     typer = (lambda value: typed(value)) if unary else (lambda left, right: typed(left, right))
     type_callable(function)(lambda _context: typer)

@@ -59,7 +59,7 @@ def _alignment(element: Any) -> int:
 def _indexed(view: Any, index: Any) -> Any:
     """The type of ``view[index]``."""
     indices = tuple(index) if isinstance(index, types.BaseTuple) else (index,)
-    if not (isinstance(view, View) and all(isinstance(own, types.Integer) for own in indices)):
+    if not (isinstance(view, View) and all(isinstance(item, types.Integer) for item in indices)):
         return None
     left = view.ndim - len(indices)
     return View(view.element, left, view.checked) if left > 0 else None if left else view.element
@@ -70,7 +70,7 @@ def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[An
     (kind, index_kind), (view, index) = signature.args[:2], values[:2]
     indices = [(index, index_kind)]
     if isinstance(index_kind, types.BaseTuple):
-        indices = [(builder.extract_value(index, n), own) for n, own in enumerate(index_kind)]
+        indices = [(builder.extract_value(index, n), item) for n, item in enumerate(index_kind)]
     sizes = [builder.extract_value(view, 1 + axis) for axis in range(kind.ndim)]
     offset = WORD(0)
     for axis, size in enumerate(sizes):

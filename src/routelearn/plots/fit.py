@@ -28,19 +28,19 @@ def fit_figure(fit: Fit, *, ax: GivenAxes = None) -> Figure:
     columns = np.argsort(-variation, kind="stable")[:_SHOWN_LINKS]
     count = len(columns) + 1
     figure, axes = panels(ax, (10, 6), *((2, 2) if count == 4 else (count, 1)))
-    for own, column in zip(axes, columns, strict=False):
-        own.plot(fit.days, fit.fitted[:, column], color=BLUE, linewidth=1, label="fit")
-        own.plot(fit.days, fit.counts[:, column], ".", color=RED, markersize=4, label="counts")
+    for panel, column in zip(axes, columns, strict=False):
+        panel.plot(fit.days, fit.fitted[:, column], color=BLUE, linewidth=1, label="fit")
+        panel.plot(fit.days, fit.counts[:, column], ".", color=RED, markersize=4, label="counts")
         name = literal(fit.game.network.describe_link(fit.links[column]))[:50]
-        own.set_title(name, fontsize="small", loc="left")
-        own.set(xlabel="day", ylabel="trips")
+        panel.set_title(name, fontsize="small", loc="left")
+        panel.set(xlabel="day", ylabel="trips")
     axes[0].legend(
         fontsize="small", ncols=2, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97)
     )
-    for own in axes[len(columns) :]:
-        own.plot(fit.fitted.ravel(), fit.counts.ravel(), ".", color=BLUE, markersize=2, alpha=0.5)
-        own.axline((float(np.nanmean(fit.counts)),) * 2, slope=1, color=RED, linewidth=0.8)
-        own.set(xlabel="fitted flow (trips)", ylabel="count (trips)")
+    for panel in axes[len(columns) :]:
+        panel.plot(fit.fitted.ravel(), fit.counts.ravel(), ".", color=BLUE, markersize=2, alpha=0.5)
+        panel.axline((float(np.nanmean(fit.counts)),) * 2, slope=1, color=RED, linewidth=0.8)
+        panel.set(xlabel="fitted flow (trips)", ylabel="count (trips)")
     if ax is None:
         found = f"rate {fit.rate:.4g}" if fit.rate else "rate not identified"
         figure.suptitle(f"{literal(fit.game.name)}: {found}")

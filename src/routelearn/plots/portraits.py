@@ -117,8 +117,8 @@ def shares_figure(run: Run, link: Hashable | None = None, ax: GivenAxes = None) 
     shares = run.link_shares[rows]
     column = shares.std(axis=0).max(axis=0).argmax() if link is None else _columns(run, [link])[0]
     figure, (axes,) = panels(ax, (7, 4.4))
-    for name, own in zip(member_names(run.model), shares[..., column].T, strict=True):
-        axes.plot(run.kept_days[rows], own, ".-", linewidth=0.9, label=literal(name))
+    for name, series in zip(member_names(run.model), shares[..., column].T, strict=True):
+        axes.plot(run.kept_days[rows], series, ".-", linewidth=0.9, label=literal(name))
     axes.set(
         xlabel="day", ylabel=f"share on {_name(run.game, run.links[column])}", ylim=(-0.03, 1.03)
     )
@@ -165,7 +165,7 @@ def _require_days(run: Run) -> None:
 def _columns(run: Run, links: Sequence[Hashable]) -> Ints:
     network, kept = run.game.network, run.links.tolist()
     positions = network.find_links(links)
-    for link in (own for own in positions if own not in kept):
+    for link in (link for link in positions if link not in kept):
         raise InputError(f"The run did not keep {network.describe_link(link)}.")
     return np.array([kept.index(link) for link in positions], int)
 

@@ -73,10 +73,10 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
     sides, unit = (comparison.base, comparison.scenario), comparison.base.game.cost_unit
     # Each row begins with its digits, which are those of the verdict.
     totals: dict[str, list[Any]] = {
-        f"Total travel cost (trip-{unit}s)": [7, *(own.total_cost for own in sides)],
-        "Trips": [7, *(own.game.demand.total for own in sides)],
-        f"Mean trip ({unit}s)": [4, *(own.total_cost / own.game.demand.total for own in sides)],
-        f"Critical rate (per {unit})": [4, *(own.critical_rate for own in sides)],
+        f"Total travel cost (trip-{unit}s)": [7, *(side.total_cost for side in sides)],
+        "Trips": [7, *(side.game.demand.total for side in sides)],
+        f"Mean trip ({unit}s)": [4, *(side.total_cost / side.game.demand.total for side in sides)],
+        f"Critical rate (per {unit})": [4, *(side.critical_rate for side in sides)],
     }
     _write_page(
         "comparison.html",
@@ -108,7 +108,10 @@ def _write_page(template: str, path: str | Path, **values: Any) -> None:
 def _setting(analysis: Analysis) -> str:
     """Where the runs begin, on which routes, and under what, without the options' names."""
     model, run = analysis.model, analysis.runs[0]
-    starts = (_STARTS.get(own["start"], "from your start") for own in run.settings["populations"])
+    starts = (
+        _STARTS.get(population["start"], "from your start")
+        for population in run.settings["populations"]
+    )
     routes = route_set_label(run.route_set)
     lines = [f"The runs begin {' or '.join(dict.fromkeys(starts))}. Route set: {routes}."]
     if not model.schedule.constant:

@@ -40,12 +40,12 @@ def draw_signed_map(
     shown = np.flatnonzero(size > _SHOWN_FROM * largest)
     shown, handles = shown[np.argsort(-size[shown])], []
     if shown.size:
-        colours = [RED if own > 0 else BLUE for own in values[shown]]
+        colours = [RED if value > 0 else BLUE for value in values[shown]]
         lines = LineCollection(list(paths[shown]), linewidths=width(size[shown]), colors=colours)
         axes.add_collection(lines).set_alpha(0.9)
     for sign, colour, word in zip((1, -1), (RED, BLUE), words, strict=True):
         most = (sign * values[shown]).max(initial=0.0)
-        for value in (float(f"{own:.2g}") for own in (most, most / 4) if own):
+        for value in (float(f"{size:.2g}") for size in (most, most / 4) if size):
             number = f"{value:,.12f}".rstrip("0").rstrip(".")
             label = f"{number}{'' if word.startswith('%') else ' '}{word}"
             look: dict[str, Any] = {

@@ -172,8 +172,8 @@ def plane_figure(
 def _draw_means(axes: Axes, means: xr.DataArray, shown: dict[str, Bools], stable: Bools) -> None:
     values = means[means.dims[1]]
     for start, colour in zip(shown, cycle(COLOURS)):
-        own = np.where(shown[start], means.sel(start=start), np.nan)
-        axes.plot(values, own, color=colour, linewidth=0.5, alpha=0.8)
+        shown_means = np.where(shown[start], means.sel(start=start), np.nan)
+        axes.plot(values, shown_means, color=colour, linewidth=0.5, alpha=0.8)
     if NEAR_EQUILIBRIUM in means.start:
         at_rest = np.where(stable, means.sel(start=NEAR_EQUILIBRIUM), np.nan)
         axes.plot(values, at_rest, color=GREEN, linewidth=0.9)

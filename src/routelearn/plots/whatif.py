@@ -48,7 +48,9 @@ def disruption_figure(run: Run, ax: GivenAxes = None) -> Figure:
     _draw_cost(cost, run, found)
     for axes in maps:
         period, network = found.worst_period, run.game.network
-        closed = network.find_links([own.link for own in period.changes if own.kind == "close"])
+        closed = network.find_links(
+            [change.link for change in period.changes if change.kind == "close"]
+        )
         change = period.mean_flow - found.rest_flow
         draw_signed_map(axes, network, change, ("more trips", "fewer trips"), closed)
         axes.set_title(f"Mean flow on days {period.first_day} to {period.last_day}, against rest")
@@ -113,9 +115,9 @@ def _draw_cost(axes: Axes, run: Run, found: Disruption) -> None:
     alternates = np.abs(np.diff(total)).sum() > 40 * np.ptp(total)
     axes.plot(days, total, "." if alternates else "-", color=BLUE, linewidth=1.2, markersize=2)
     axes.axhline(found.rest_total_cost, color=GREY, linestyle="--", linewidth=1, label="at rest")
-    kinds = list(dict.fromkeys(own.changes for own in found.periods if own.changes))
+    kinds = list(dict.fromkeys(period.changes for period in found.periods if period.changes))
     labelled = set()
-    for period in (own for own in found.periods if own.changes):
+    for period in (period for period in found.periods if period.changes):
         few = len(kinds) <= len(_SHADES)
         shade = _SHADES[kinds.index(period.changes) % len(_SHADES)] if few else ORANGE
         label = fill(literal(in_words(period.changes))[:90], 45) if few else "changes hold"

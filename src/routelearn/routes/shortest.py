@@ -201,9 +201,9 @@ def _sort_roughly(order: Ints, distance: Floats, sorting: Sorting) -> None:
     """Sort by distance into as many buckets as there are nodes."""
     count, nearest, farthest = len(order), np.inf, 0.0
     for turn in range(count):
-        own = distance[order[turn]]
-        if own < np.inf:
-            nearest, farthest = minimum(nearest, own), max(farthest, own)
+        value = distance[order[turn]]
+        if value < np.inf:
+            nearest, farthest = minimum(nearest, value), max(farthest, value)
     if farthest > nearest:
         per_cost = count / (farthest - nearest)
         for node in range(len(distance)):

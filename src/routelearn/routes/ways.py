@@ -43,12 +43,12 @@ def lower_labels(graph: Graph, origin: int, weight: Floats, label: Floats, fixed
 @kernel
 def best_ways(graph: Graph, origin: int, weight: Floats, usable: Bools) -> tuple[Floats, Ints]:
     """The least sum of `weight` to each node over `usable` links, and the link into it or -1."""
-    label, own = np.full(len(graph.through), np.inf), weight.copy()
+    label, cost = np.full(len(graph.through), np.inf), weight.copy()
     label[origin] = 0.0
-    for link in range(len(own)):
+    for link in range(len(cost)):
         if not usable[link]:
-            own[link] = np.inf
-    return label, lower_labels(graph, origin, own, label, np.zeros(len(label), np.bool_))
+            cost[link] = np.inf
+    return label, lower_labels(graph, origin, cost, label, np.zeros(len(label), np.bool_))
 
 
 @kernel

@@ -35,7 +35,7 @@ def written_whole(path: str | Path) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a regular file; give the name of a file to write.")
     if target.exists() and any(
-        own.exists() and target.samefile(own) for own in _inputs.get() or ()
+        path.exists() and target.samefile(path) for path in _inputs.get() or ()
     ):
         raise InputError(f"{path} is also an input of this command. Choose another name.")
     scratch = target.with_name(f".{target.stem}-{secrets.token_hex(4)}{target.suffix}")

@@ -26,17 +26,17 @@ def terminate(_signal: int, _frame: FrameType | None) -> None:
 def interruptible() -> Iterator[None]:
     """Within the block or decorated function, a signal waits for `raise_if_interrupted`."""
     raising = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: terminate}
-    ours = [own for own, handler in raising.items() if signal.getsignal(own) is handler]
+    ours = [number for number, handler in raising.items() if signal.getsignal(number) is handler]
     if not ours or threading.current_thread() is not threading.main_thread():
         yield
         return
-    for own in ours:
-        signal.signal(own, _defer)
+    for number in ours:
+        signal.signal(number, _defer)
     try:
         yield
     finally:
-        for own in ours:
-            signal.signal(own, raising[own])
+        for number in ours:
+            signal.signal(number, raising[number])
         raise_if_interrupted()
 
 

@@ -60,7 +60,7 @@ class Parallel:
         statuses = [0] * len(steps)
 
         def work(first: int, stop: int) -> None:
-            statuses[first:stop] = [own(day) for own in steps[first:stop]]
+            statuses[first:stop] = [bound(day) for bound in steps[first:stop]]
 
         split_over_threads(work, len(steps))
         return max(statuses)
@@ -89,11 +89,11 @@ class Program:
         self._calls: list[Stage] = []
         self._stop, self._loop = np.zeros(1, np.int64), None
         for compiled, run in groupby(self._stages, lambda stage: isinstance(stage, Step)):
-            own: list = list(run)
-            if compiled and len(own) == len(self._stages):
-                self._loop = _repeat(addresses(own), self._stop)
+            bound: list = list(run)
+            if compiled and len(bound) == len(self._stages):
+                self._loop = _repeat(addresses(bound), self._stop)
             else:
-                self._calls += [call(addresses(own))] if compiled else own
+                self._calls += [call(addresses(bound))] if compiled else bound
 
     def run(self, first: int = 0, stop: int = 1) -> int:
         """Run the days ``first:stop``, and return the first day that was not run."""

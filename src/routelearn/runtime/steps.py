@@ -114,7 +114,7 @@ def step(function: Callable[..., Any]) -> Kernel:
 
 def addresses(steps: Sequence[Step]) -> Ints:
     """`steps` as an argument of another step, which runs them by `call`: see `Step.keeping`."""
-    return np.array([own.addresses for own in steps], np.int64).reshape(-1, 2)
+    return np.array([bound.addresses for bound in steps], np.int64).reshape(-1, 2)
 
 
 def _pack(value: Any, annotation: Any, words: list[int]) -> Any:
@@ -129,7 +129,7 @@ def _pack(value: Any, annotation: Any, words: list[int]) -> Any:
         return value.dtype, len(shape), width
     if isinstance(value, tuple):
         pairs = zip(value, _field_annotations(type(value)), strict=True)
-        return type(value), tuple([_pack(item, own, words) for item, own in pairs])
+        return type(value), tuple([_pack(item, kind, words) for item, kind in pairs])
     if annotation is float:
         words += struct.unpack("q", struct.pack("d", value))
         return float

@@ -59,10 +59,10 @@ def split_over_threads(work: Callable[[int, int], object], pieces: int) -> None:
     if parts <= 1:
         work(0, pieces)
         return
-    own, *others = pairwise(pieces * part // parts for part in range(parts + 1))
+    mine, *others = pairwise(pieces * part // parts for part in range(parts + 1))
     futures = [_pool(os.getpid()).submit(work, *bounds) for bounds in others]
     try:
-        work(*own)
+        work(*mine)
     finally:
         wait(futures)  # The threads write to arrays that the caller may be about to free.
     for future in futures:

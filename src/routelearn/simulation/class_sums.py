@@ -44,9 +44,9 @@ class ClassSums:
                 (tolled_layer.tolls - layer.tolls) - (tolled.tolls - game.tolls),
                 tolled.extra_costs(tolled_layer),
             )
-            own = group.flow, group.population.share, supply.level[0]
+            travelling = group.flow, group.population.share, supply.level[0]
             sums = self.flow[group.layer], self.cost[group.layer], self.extra, supply.potential
-            stages.append(_add_group(late, *own, travel, extra, not stages, *sums))
+            stages.append(_add_group(late, *travelling, travel, extra, not stages, *sums))
         return stages
 
     def results(self, game: RoutingGame, run: int, days: float) -> dict[str, ClassResult]:
@@ -75,13 +75,13 @@ def _add_group(
 ) -> None:
     cost, more, revenue, paid = 0.0, 0.0, 0.0, 0.0
     for link in range(len(flow)):
-        own = share * level * flow[link]
-        cost += own * travel[link]
-        more += own * extra.travel[link]
-        revenue += own * extra.toll[link]
-        paid += own * extra.paid[link]
+        trips = share * level * flow[link]
+        cost += trips * travel[link]
+        more += trips * extra.travel[link]
+        revenue += trips * extra.toll[link]
+        paid += trips * extra.paid[link]
         if day >= late:
-            late_flow[link] += own
+            late_flow[link] += trips
     if day >= late:
         late_cost[0] += cost + more
     totals[EXTRA_COST] = more if first else totals[EXTRA_COST] + more

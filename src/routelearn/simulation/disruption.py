@@ -151,18 +151,20 @@ class Disruption:
     @property
     def dropped_trips(self) -> float:
         """The trips that were cut off, over all days. They are in no total cost."""
-        return sum(own.days * own.dropped_trips for own in self.periods)
+        return sum(period.days * period.dropped_trips for period in self.periods)
 
     @property
     def worst_period(self) -> PeriodResult:
         """The one under changes in which the mean flows are furthest from rest."""
-        changed = [own for own in self.periods if own.changes]
-        return max(changed, key=lambda own: np.abs(own.mean_flow - self.rest_flow).sum())
+        changed = [period for period in self.periods if period.changes]
+        return max(changed, key=lambda period: np.abs(period.mean_flow - self.rest_flow).sum())
 
     def sentences(self, cost_unit: str) -> list[str]:
         """The findings in plain words, for a game with that `cost_unit`."""
         shown = self.periods if len(self.periods) <= 12 else [*self.periods[:6], *self.periods[-6:]]
-        lines = [own.sentence(bool(self.reason) and own in self._affected) for own in shown]
+        lines = [
+            period.sentence(bool(self.reason) and period in self._affected) for period in shown
+        ]
         if len(shown) < len(self.periods):
             lines.insert(6, f"… and {len(self.periods) - len(shown):,} periods more …")
         lines.append(
@@ -180,9 +182,9 @@ class Disruption:
             lines.append(f"{plain(self.dropped_trips)} trips are cut off in all, and in no cost.")
         if self.pairs:
             pairs = (
-                f"{own.origin} → {own.destination}{f' by {own.user_class}' * bool(own.user_class)} "
-                f"({plain(own.extra_cost)}; up to {own.extra_per_trip:.3g} a trip)"
-                for own in self.pairs[:3]
+                f"{pair.origin} → {pair.destination}{f' by {pair.user_class}' * bool(pair.user_class)} "
+                f"({plain(pair.extra_cost)}; up to {pair.extra_per_trip:.3g} a trip)"
+                for pair in self.pairs[:3]
             )
             lines.append(f"The pairs that lose most, in {cost_unit}s: {', '.join(pairs)}.")
         return lines
@@ -195,10 +197,10 @@ class Disruption:
             value, units = getattr(self, name), _units(name, total)
             variables[name] = (), np.array(value, float), labelled(name.replace("_", " "), units)
         for name in _OF_PERIODS:
-            values = np.array([getattr(own, name) for own in self.periods], float)
+            values = np.array([getattr(period, name) for period in self.periods], float)
             attributes = labelled(name.replace("_", " "), _units(name, total))
             variables[f"period_{name}"] = "event_period", values, attributes
-        outcomes = np.array([str(own.outcome) for own in self.periods], object)
+        outcomes = np.array([str(period.outcome) for period in self.periods], object)
         slowest = "" if self.slowest_link is None else str(self.slowest_link)
         variables |= {"slowest_link": ((), slowest), "reason": ((), self.reason or "")}
         return variables | {"period_outcome": ("event_period", outcomes)}
@@ -209,7 +211,7 @@ class Disruption:
 
     @property
     def _peak(self) -> PeriodResult:
-        return max(self._affected, key=lambda own: own.peak_total_cost)
+        return max(self._affected, key=lambda period: period.peak_total_cost)
 
     def _recovery(self) -> list[str]:
         last, lines = self.periods[-1], []

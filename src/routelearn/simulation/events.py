@@ -53,7 +53,11 @@ class WatchedEvents(WatchedDays):
         # Both are about one network that never changes.
         self.lyapunov = self.density = None
         self._periods = _Periods(days, plan)
-        kept = {n: own for n, own in self.observers.items() if n not in ("lyapunov", "density")}
+        kept = {
+            n: observer
+            for n, observer in self.observers.items()
+            if n not in ("lyapunov", "density")
+        }
         self.observers = kept | {"periods": self._periods}
 
     def conclude(self, run: int) -> Run:
@@ -72,8 +76,8 @@ class _Periods(Observer):
 
     def __init__(self, days: Days, plan: Plan) -> None:
         self._days, self._plan, self._timeline, game = days, plan, days.timeline, days.model.game
-        self._periods = [own for own in days.timeline.periods if own.first_day < plan.days]
-        self._starts = [*(own.first_day for own in self._periods), plan.days]
+        self._periods = [period for period in days.timeline.periods if period.first_day < plan.days]
+        self._starts = [*(period.first_day for period in self._periods), plan.days]
         self._baseline = Baseline(days, plan)
         self._diary = Diary(game.network.links, self._baseline.watched.record)
         self._figures = np.zeros((len(self._periods), GAP + 1))
@@ -81,25 +85,25 @@ class _Periods(Observer):
         self._link_recovered_from = np.zeros(game.network.links)
         self._baseline_strays = np.zeros(1)
         """The furthest that the baseline has been from rest, as a part of all flow."""
-        self._losses = [np.zeros((2, len(own.demand))) for own in game.layers]
+        self._losses = [np.zeros((2, len(layer.demand))) for layer in game.layers]
         """For each class and pair: its extra cost so far, and the highest for one trip."""
         self._repels = cache(lambda model: rest_repels(days, model))
         self._index = np.zeros(1, np.int64)
         self._begin()
 
     def stages(self, days: Days) -> list[Stage]:
-        return [stage for own in self._observers for stage in own.stages(days)]
+        return [stage for observer in self._observers for stage in observer.stages(days)]
 
     def due(self, day: int) -> int:
-        return min(own.due(day) for own in self._observers)
+        return min(observer.due(day) for observer in self._observers)
 
     def before(self, days: Days) -> None:
-        for own in self._observers:
-            own.before(days)
+        for observer in self._observers:
+            observer.before(days)
 
     def after(self, days: Days) -> None:
-        for own in self._observers:
-            own.after(days)
+        for observer in self._observers:
+            observer.after(days)
         if days.failure(0):
             return
         self._compare(self._baseline.days.day, days.day)
@@ -110,11 +114,15 @@ class _Periods(Observer):
                 self._begin()
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:
-        own: dict[str, Any] = {"index": self._index, "figures": self._figures, "flows": self._flows}
-        own |= {"links": self._link_recovered_from, "strays": self._baseline_strays}
-        own |= {"baseline": self._baseline, "diary": self._diary}
-        own |= {f"losses{layer}": losses for layer, losses in enumerate(self._losses)}
-        return own | self._watched.observers
+        parts: dict[str, Any] = {
+            "index": self._index,
+            "figures": self._figures,
+            "flows": self._flows,
+        }
+        parts |= {"links": self._link_recovered_from, "strays": self._baseline_strays}
+        parts |= {"baseline": self._baseline, "diary": self._diary}
+        parts |= {f"losses{layer}": losses for layer, losses in enumerate(self._losses)}
+        return parts | self._watched.observers
 
     def restore(self, arrays: Arrays) -> None:
         self._index[:] = np.clip(required(arrays, "index"), 0, len(self._periods) - 1)
@@ -130,9 +138,12 @@ class _Periods(Observer):
         if reason := self._why_no_figures():
             return replace(found, reason=reason)
         affected = periods[not periods[0].changes :]
-        extra = sum(own.days * (own.mean_total_cost - own.baseline_total_cost) for own in affected)
+        extra = sum(
+            period.days * (period.mean_total_cost - period.baseline_total_cost)
+            for period in affected
+        )
         found = replace(found, extra_cost=extra, pairs=self._losers())
-        all_ended = all((own.last_day or 0) + 1 < self._plan.days for own in model.changes)
+        all_ended = all((change.last_day or 0) + 1 < self._plan.days for change in model.changes)
         if not (all_ended and periods[1:] and set(periods[-2].changes) - set(last.changes)):
             return found
         if not last.changes:
@@ -211,7 +222,7 @@ class _Periods(Observer):
         if not (index or period.changes):
             return
         tolled, paid = period.model.tolled, (self._diary.paid, self._baseline.diary.paid)
-        now, usual = (own[:, 0] / run.days for own in paid)
+        now, usual = (total[:, 0] / run.days for total in paid)
         layers = zip(base.tolled.layers, tolled.layers, self._losses, strict=True)
         for before, layer, losses in layers:
             game, kept = with_all_pairs(layer, before)
@@ -245,7 +256,7 @@ class _Periods(Observer):
         """The days of that period before a stay that began then, if the stay is long enough."""
         (first, stop), model = self._starts[index : index + 2], self._days.model
         # Those who draw their routes draw differently in the two runs, so a stay may be luck.
-        draws = model.travellers or any(own.rule.random for own in model.populations)
+        draws = model.travellers or any(population.rule.random for population in model.populations)
         enough = max(_LEAST_STAY, (stop - first) / 2 if draws else 0)
         return int(since) - first if stop - since >= enough else None
 
@@ -291,7 +302,7 @@ class _Periods(Observer):
                 for n in np.argsort(-lost, kind="stable")[:_MOST_PAIRS]
                 if lost[n] > 0 and most[n] > 0
             ]
-        return sorted(found, key=lambda own: -own.extra_cost)[:_MOST_PAIRS]
+        return sorted(found, key=lambda pair: -pair.extra_cost)[:_MOST_PAIRS]
 
 
 def _distance(flows: Floats, reference: Floats) -> Floats:

@@ -65,13 +65,15 @@ class Gaps(Observer):
         spent, least = 0.0, 0.0
         for layer, own_game in enumerate(game.layers):
             price = own_prices(game, own_game, cost)
-            own = [
+            least_costs = [
                 (g, flow) for g, flow in zip(days.groups, flows, strict=True) if g.layer == layer
             ]
-            spent += sum(group.population.share * dot(flow, price) for group, flow in own)
+            spent += sum(group.population.share * dot(flow, price) for group, flow in least_costs)
             if within_routes:
-                cheapest = np.min([group.routes.cheapest(price) for group, _ in own], axis=0)
-                own_game = own[0][0].routes.game
+                cheapest = np.min(
+                    [group.routes.cheapest(price) for group, _ in least_costs], axis=0
+                )
+                own_game = least_costs[0][0].routes.game
             else:
                 cheapest = self._cheapest(own_game, price)
             least += dot(own_game.demand.volume, cheapest)
@@ -92,5 +94,8 @@ class Gaps(Observer):
     def _loaders(self) -> list[Loader]:
         groups, sets = self._days.groups, self._days.timeline.period.model.choice_sets
         if self._loaded[0] is not sets:
-            self._loaded = sets, [loader_for(sets.fixed(own.layer), keep=False) for own in groups]
+            self._loaded = (
+                sets,
+                [loader_for(sets.fixed(group.layer), keep=False) for group in groups],
+            )
         return self._loaded[1]

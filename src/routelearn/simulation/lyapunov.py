@@ -151,18 +151,18 @@ def _measure(
     """Gram and Schmidt's method on the changes of flow. `mixing` is to do the same to the state."""
     today = sizes[max(day - first, 0)]
     for vector in range(len(changes) if len(sizes) else 0):
-        own, square = changes[vector], 0.0
+        flows, square = changes[vector], 0.0
         for earlier in range(vector):
             overlap = 0.0
-            for link in range(len(own)):
-                overlap += own[link] * changes[earlier, link]
+            for link in range(len(flows)):
+                overlap += flows[link] * changes[earlier, link]
             multiple = where(today[0, earlier] > 0.0, overlap / today[0, earlier], 0.0)
-            for link in range(len(own)):
-                own[link] -= multiple * changes[earlier, link]
+            for link in range(len(flows)):
+                flows[link] -= multiple * changes[earlier, link]
             safe = abs(multiple) * today[1, earlier] < _LARGEST_MULTIPLE * extents[vector]
             mixing[vector, earlier] = where(safe, multiple / mixing[earlier, earlier], 0.0)
-        for link in range(len(own)):
-            square += own[link] * own[link]
+        for link in range(len(flows)):
+            square += flows[link] * flows[link]
         extent = extents[vector]
         today[0, vector], today[1, vector], today[2, vector] = square, extent, halvings[vector]
         small = (extent < 2.0**-_HALVINGS) & (extent > 0.0)
@@ -175,10 +175,10 @@ def _measure(
 @step
 def _mix(mixing: Runs, part: Runs) -> None:
     for vector in range(len(part)):
-        own = part[vector]
+        entries = part[vector]
         for earlier in range(vector):
-            for entry in range(len(own)):
-                own[entry] -= mixing[vector, earlier] * part[earlier, entry]
+            for entry in range(len(entries)):
+                entries[entry] -= mixing[vector, earlier] * part[earlier, entry]
         if lanes_where(abs(mixing[vector, vector] - 1.0) > 0.0):
-            for entry in range(len(own)):
-                own[entry] *= mixing[vector, vector]
+            for entry in range(len(entries)):
+                entries[entry] *= mixing[vector, vector]

@@ -196,7 +196,7 @@ def _is_torus(trace: Trace, exponent: Exponent) -> bool:
     # Near a cycle, what is left after each return must go round too, and not fade. Its
     # daily change leaves out the slow drift of a large network.
     lag = min(
-        range(2, min(LONGEST_PERIOD, len(flows) // 8) + 1), key=lambda own: _mismatch(flows, own)
+        range(2, min(LONGEST_PERIOD, len(flows) // 8) + 1), key=lambda days: _mismatch(flows, days)
     )
     left = np.diff(flows[lag:] - flows[:-lag], axis=0)
     early, late = _sizes(left)
@@ -208,7 +208,7 @@ def _sizes(values: Floats) -> tuple[float, float]:
     half = len(values) // 2
     window, squares = np.hanning(half), np.mean(values**2, axis=1)
     early, late = (
-        math.sqrt(own @ window / window.sum()) for own in (squares[:half], squares[-half:])
+        math.sqrt(values @ window / window.sum()) for values in (squares[:half], squares[-half:])
     )
     return early, late
 

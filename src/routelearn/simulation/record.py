@@ -94,10 +94,10 @@ class Record(Observer):
         level, potential = supply.level[0], supply.potential[0]
         ends = self._links, self.kept, self._projection, self.trace, self.last_two
         stages.append(_keep_the_end(calendar.stop, today.flow, level, potential, *ends))
-        if own := self.sample_days:
-            first = calendar.first + own.start
+        if sampled := self.sample_days:
+            first = calendar.first + sampled.start
             stages.append(
-                _sample(first, own.step, self._rate, potential, self.totals, self.samples)
+                _sample(first, sampled.step, self._rate, potential, self.totals, self.samples)
             )
         return stages
 

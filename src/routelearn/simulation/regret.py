@@ -61,7 +61,7 @@ class RegretSums(Observer):
         }
 
     def stages(self, days: Days) -> list[Stage]:
-        return [stage for own in self.sums.values() for stage in own.stages()]
+        return [stage for sums in self.sums.values() for stage in sums.stages()]
 
     @contextmanager
     def rerouting(self, group: Group) -> Iterator[None]:
@@ -70,23 +70,27 @@ class RegretSums(Observer):
 
     def regret(self, run: int) -> Regret:
         """The mean over the populations of each class."""
-        return Regret(*np.concatenate([own for own, _ in self._by_layer(run)], axis=1))
+        return Regret(*np.concatenate([regret for regret, _ in self._by_layer(run)], axis=1))
 
     def means(self, run: int) -> tuple[float, float]:
         """The discounted regret and its bound, as means over trips."""
         layers = self._by_layer(run)
         total = sum(trips.sum() for _, trips in layers)
-        regret, bound = (sum(dot(own[row], trips) for own, trips in layers) for row in (1, 2))
+        regret, bound = (sum(dot(rows[row], trips) for rows, trips in layers) for row in (1, 2))
         return regret / total, bound / total
 
     def parts(self) -> Mapping[str, Stateful]:
-        return {f"group{index}": own for index, own in enumerate(self.sums.values())}
+        return {f"group{index}": sums for index, sums in enumerate(self.sums.values())}
 
     def _by_layer(self, run: int) -> list[tuple[Floats, Floats]]:
         layers = []
         for layer, game in enumerate(self._days.model.tolled.layers):
-            own = [(g.population.share, sums) for g, sums in self.sums.items() if g.layer == layer]
-            figures = np.sum([share * sums.figures(run) for share, sums in own if share], axis=0)
+            of_layer = [
+                (g.population.share, sums) for g, sums in self.sums.items() if g.layer == layer
+            ]
+            figures = np.sum(
+                [share * sums.figures(run) for share, sums in of_layer if share], axis=0
+            )
             trips = game.demand.volume if figures.shape[1] > 1 else np.array([game.demand.total])
             if self._mean_only:
                 figures, trips = figures @ trips[:, None] / trips.sum(), trips.sum(keepdims=True)
@@ -152,7 +156,7 @@ class GroupRegret(Stateful):
     def figures(self, run: int) -> Floats:
         """The plain and the discounted regret, and the bound, as three rows."""
         weights, totals = self._weights[:, run], self._link_costs[..., run]
-        best = [self._best(own) for own in totals]
+        best = [self._best(total) for total in totals]
         regret = (self._paid[..., run] - best) / weights[:, None]
         bound = np.full_like(best[0], np.nan)
         limit, jumps = self._group.declared.regret_limit, self._jumps

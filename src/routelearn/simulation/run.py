@@ -166,12 +166,12 @@ class Run:
     @property
     def lyapunov_spectrum(self) -> Floats:
         """The leading exponents that were asked for; NaN for a direction that moves no flow."""
-        return np.array([own.value if own else np.nan for own in self.exponents])
+        return np.array([exponent.value if exponent else np.nan for exponent in self.exponents])
 
     @property
     def lyapunov_spectrum_error(self) -> Floats:
         """The standard error of each exponent of the `lyapunov_spectrum`."""
-        return np.array([own.error if own else np.nan for own in self.exponents])
+        return np.array([exponent.error if exponent else np.nan for exponent in self.exponents])
 
     @property
     def kaplan_yorke_dimension(self) -> float | None:
@@ -221,7 +221,7 @@ class Run:
     def potential_gap(self) -> Floats:
         """On each day of `history`, how far the potential is above its minimum, relatively."""
         firsts, _, models = zip(*self._periods(), strict=True)
-        minima = np.array([best_equilibrium(own.tolled, own.gap).potential for own in models])
+        minima = np.array([best_equilibrium(model.tolled, model.gap).potential for model in models])
         least = minima[np.searchsorted(firsts, self.history.day, "right") - 1]
         return (self.history.potential - least) / np.where(least, least, 1.0)
 
@@ -278,9 +278,9 @@ class Run:
         }
         coordinates = link_coordinates(self.game, self.links)
         coordinates |= {"day": self.kept_days, "sample_day": history.day, "check_day": checks.day}
-        if own := list(self.classes.values()):
+        if results := list(self.classes.values()):
             coordinates["user_class"] = id_array(list(self.classes))
-            flows, costs = [c.flow[self.links] for c in own], [c.total_cost for c in own]
+            flows, costs = [c.flow[self.links] for c in results], [c.total_cost for c in results]
             late = "second half's mean"
             variables["class_flow"] = ("user_class", "link"), flows, labelled(late, "vehicle")
             variables["class_total_cost"] = "user_class", costs, labelled(late, total)
@@ -313,7 +313,7 @@ class Run:
         return xr.Dataset(variables, coordinates, attributes)
 
     def _periods(self) -> list[Period]:
-        return [own for own in periods_of(self.model) if own.first_day < self.days]
+        return [period for period in periods_of(self.model) if period.first_day < self.days]
 
 
 def _number(value: float) -> float | None:

@@ -117,7 +117,9 @@ def run_together(
     if model.game.work > HUGE_WORK:
         gc.collect()  # The parts of an earlier run refer to each other.
     spare = width - runs
-    tangents = plan.spectrum * all(own.rule.differentiable for own in model.populations)
+    tangents = plan.spectrum * all(
+        population.rule.differentiable for population in model.populations
+    )
     seeds = seeds and [*seeds, *[seeds[-1]] * spare]
     days = Days(rests, [*rates, *[rates[-1]] * spare], plan.start, seeds, tangents, plan.by_pair)
     watched = (plan.watcher or WatchedDays)(days, plan, runs)
@@ -134,7 +136,10 @@ def run_together(
             checkpoint.offer(watched.state)
         report_progress("Days", days.day - days.first_day, plan.days)
     failures = [days.failure(run) for run in range(runs)]
-    return [StepFailed(own) if own else watched.conclude(run) for run, own in enumerate(failures)]
+    return [
+        StepFailed(failure) if failure else watched.conclude(run)
+        for run, failure in enumerate(failures)
+    ]
 
 
 def rest_repels(days: Days, period: Model, run: int = 0) -> bool | None:
@@ -165,13 +170,13 @@ class WatchedDays(Stateful):
         self.gaps = Gaps(days, first, plan.days, plan.checks, runs, cheapest, self.regret)
         self.lyapunov = Lyapunov(days, first, plan.days) if len(days.supply.changes) else None
         self.density = Density(days) if plan.whole and plan.days > MOST_SAMPLES else None
-        own: dict[str, Observer | None] = {
+        standard: dict[str, Observer | None] = {
             "record": self.record,
             "regret": self.regret,
             "lyapunov": self.lyapunov,
         }
-        own |= {"gaps": self.gaps, "density": self.density}
-        self.observers = {name: one for name, one in own.items() if one} | dict(plan.observers)
+        standard |= {"gaps": self.gaps, "density": self.density}
+        self.observers = {name: one for name, one in standard.items() if one} | dict(plan.observers)
         self._settings = days.model.settings(plan.start)
 
     def parts(self) -> Mapping[str, Stateful]:
@@ -246,15 +251,15 @@ class WatchedDays(Stateful):
         )
 
     def _trace(self, run: int) -> Trace:
-        days, own = self.days, self.record.trace[..., run]
+        days, trace = self.days, self.record.trace[..., run]
         before, last = self.record.last_two[..., run]
         both = before + last
         swing = float((np.abs(last - before) / (both + 1e-6 * both.max())).max())
         largest_step = max(group.rate[run] * group.cost[:, run].max() for group in days.groups)
         # A listed route's cost includes links that all routes share, and those may be very dear.
         rounding = max(STILL, min(30 * np.finfo(float).eps * largest_step, 1e-6))
-        flows = own[:, :PROJECTIONS] / np.sqrt(dot(last, last))
-        return Trace(flows, own[:, PROJECTIONS], swing, rounding)
+        flows = trace[:, :PROJECTIONS] / np.sqrt(dot(last, last))
+        return Trace(flows, trace[:, PROJECTIONS], swing, rounding)
 
     def _around_rest(self, run: int) -> Outcome:
         """Noise can blur a cycle until it has no rhythm or exponent, so ask the rest point too."""
@@ -268,14 +273,14 @@ class WatchedDays(Stateful):
         days, record = self.days, self.record
         model, game = days.model, days.supply.tolled
         no_regret = all(
-            own.declared.response and not own.declared.logit_scale for own in model.members
+            member.declared.response and not member.declared.logit_scale for member in model.members
         )
-        learns = all(own.population.relative_rate for own in model.members)
+        learns = all(member.population.relative_rate for member in model.members)
         if not (model.choice_sets.whole and no_regret and learns):
             return False
         count = record.totals[rows.LINK_DAYS, run]
         flow, cost = record.sums.late_flow[:, run] / count, record.sums.late_paid[:, run] / count
-        own = record.classes.flow[..., run] / count if game.classes else [flow]
-        spent, least = self.gaps.spent_and_least([own[g.layer] for g in days.groups], cost)
+        class_flows = record.classes.flow[..., run] / count if game.classes else [flow]
+        spent, least = self.gaps.spent_and_least([class_flows[g.layer] for g in days.groups], cost)
         swing = record.totals[rows.LATE_PAID, run] / count - dot(flow, cost)
         return spent - least > _UNFINISHED * swing

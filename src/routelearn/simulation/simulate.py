@@ -106,7 +106,7 @@ def simulate(
         and (is_small(game) if regret_by_pair is None else regret_by_pair),
         mean_only=regret_by_pair is False,
         spectrum=int(spectrum),
-        observers={f"observer{index}": own for index, own in enumerate(observers)}
+        observers={f"observer{index}": observer for index, observer in enumerate(observers)}
         | ({"on_day": _Callback(on_day)} if on_day else {})
         | ({"shares": history} if history else {}),
     )

@@ -104,12 +104,12 @@ def _group(days: Days, group: Group, upkeep: Upkeep, old: Arrays, day: int) -> N
         # Every rule but Hedge had the equilibrium's routes, also with memory loss.
         routes = ChoiceSets(days.model.tolled, "equilibrium").listed(0)
         if isinstance(group.routes, Bushes):
-            state, direction = (_on_links(routes, own) for own in (state, direction))
+            state, direction = (_on_links(routes, array) for array in (state, direction))
             routes = group.routes
     group.adopt(routes, state[..., None])
     if direction is not None and len(group.tangent):
         group.tangent[0, ..., 0] = direction
-    fresh = {name: own.copy() for name, own in upkeep.state().items()}
+    fresh = {name: array.copy() for name, array in upkeep.state().items()}
     if "course" in fresh:
         _turn_bushes(group.routes, group.memory[0])
         fresh["course"][0], fresh["strayed"][0] = group.memory[0], EVERY_ROUTE

@@ -97,13 +97,13 @@ def _runs(
     for first in range(0, len(rates), width):
         report_progress("Runs", first, len(rates))
         batch = rates[first : first + width]
-        for own, run in zip(batch, run_together(linear.rests, batch, plan, width), strict=True):
+        for rate, run in zip(batch, run_together(linear.rests, batch, plan, width), strict=True):
             if isinstance(run, Run):
                 runs.append(run)
-            elif own in (rates[0], given):
-                raise InputError(f"{run} {advice(linear.rests, own, plan)}")
+            elif rate in (rates[0], given):
+                raise InputError(f"{run} {advice(linear.rests, rate, plan)}")
             else:
-                refused.append(f"At rate {plain(own, 4)} there is no run. {run}")
+                refused.append(f"At rate {plain(rate, 4)} there is no run. {run}")
     report_progress("Runs", 1, 1)
     return runs, refused
 

@@ -40,4 +40,6 @@ def unstable_links(linear: Linearisation, count: int) -> Ints:
     if weights is None:
         weights = flow * linear.model.tolled.costs.with_slope(flow)[1]
     # Links whose weights differ only by rounding go by their flow.
-    return np.lexsort([-np.round(own / (own.max() or 1.0), 9) for own in (flow, weights)])[:count]
+    return np.lexsort([-np.round(values / (values.max() or 1.0), 9) for values in (flow, weights)])[
+        :count
+    ]

@@ -30,7 +30,9 @@ class LogitThreshold(NamedTuple):
 
 def logit_threshold(model: Model) -> LogitThreshold | None:
     """For the game of `model`; None under tolls, or if its travellers are `Logit` already."""
-    if model.tolls.name != "none" or any(own.declared.logit_equilibrium for own in model.members):
+    if model.tolls.name != "none" or any(
+        member.declared.logit_equilibrium for member in model.members
+    ):
         return None
     rule = Logit(_SMOOTHING, habit=_HABIT)
     if not is_small(model.game):

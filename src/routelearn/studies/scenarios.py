@@ -162,17 +162,17 @@ class Comparison:
                 f"{route_set_label(new.equilibrium.route_set)}."
             )
         links = [
-            f"{own.from_node} → {own.to_node} (link {own.link_id}, "
-            f"{plain(own.flow_change, 4, '+')})"
-            for own in self.links(4)
+            f"{link.from_node} → {link.to_node} (link {link.link_id}, "
+            f"{plain(link.flow_change, 4, '+')})"
+            for link in self.links(4)
         ]
         lines.append(f"Flow changes most on {', '.join(links)}." if links else "No flow changes.")
         for verb, pairs in (("lose", self.losers), ("gain", self.winners)):
             named = [
-                f"{own.origin} → {own.destination}{f' by {own.user_class}' * bool(own.user_class)} "
-                f"({plain(own.extra_cost, 4, '+')}; "
-                f"{own.scenario_cost - own.base_cost:+.3g} a trip)"
-                for own in pairs[:3]
+                f"{pair.origin} → {pair.destination}{f' by {pair.user_class}' * bool(pair.user_class)} "
+                f"({plain(pair.extra_cost, 4, '+')}; "
+                f"{pair.scenario_cost - pair.base_cost:+.3g} a trip)"
+                for pair in pairs[:3]
             ]
             if named:
                 lines.append(f"The pairs that {verb} most, in {unit}s: {', '.join(named)}.")
@@ -226,8 +226,8 @@ def compare(
     sides = [_side(solver, rate) for solver in (linear, changed)]
     flows, costs = (
         [
-            np.r_[getattr(side.equilibrium, name), absent][own]
-            for side, own in zip(sides, positions, strict=True)
+            np.r_[getattr(side.equilibrium, name), absent][places]
+            for side, places in zip(sides, positions, strict=True)
         ]
         for name, absent in (("flow", 0.0), ("cost", np.inf))
     )
@@ -268,13 +268,13 @@ def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
     gone = np.setdiff1d(np.arange(base.links), match)
     ids = [base.link_ids[link] for link in gone]
     places: dict[Any, Any] = {}
-    for own in (own for own in (base, new) if own.coordinates is not None):
-        places |= zip(own.node_ids, own.coordinates, strict=True)  # type: ignore[arg-type]
+    for side in (side for side in (base, new) if side.coordinates is not None):
+        places |= zip(side.node_ids, side.coordinates, strict=True)  # type: ignore[arg-type]
     network = Network(
         *zip(*ends, *map(base.ends, gone), strict=True),
         link_ids=[
             *new.link_ids,
-            *(f"{own} (base)" if own in new.link_index else own for own in ids),
+            *(f"{id_} (base)" if id_ in new.link_index else id_ for id_ in ids),
         ],
         coordinates=places,
         crs=new.crs or base.crs,
@@ -303,13 +303,13 @@ def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference]
         order = np.argsort(extra, kind="stable")
         for n in np.union1d(order[:most], order[-most:]):
             ids = (network.node_ids[end[rows[n]]] for end in (origin, destination))
-            figures = (float(own[n]) for own in (trips, before, after, extra))
+            figures = (float(values[n]) for values in (trips, before, after, extra))
             found.append(PairDifference(*ids, name, *figures))  # type: ignore[call-arg]
-    found.sort(key=lambda own: -abs(own.extra_cost))
-    return tuple([own for own in found if sign * own.extra_cost > 0][:most] for sign in (1, -1))
+    found.sort(key=lambda pair: -abs(pair.extra_cost))
+    return tuple([pair for pair in found if sign * pair.extra_cost > 0][:most] for sign in (1, -1))
 
 
 def _moved(before: float | None, after: float | None, digits: int = 7) -> str:
-    first, second = ("none" if own is None else plain(own, digits) for own in (before, after))
+    first, second = ("none" if value is None else plain(value, digits) for value in (before, after))
     by = f" ({after / before - 1:+z.2%})" if before and after is not None else ""
     return f"{first} in the base, {second} in the scenario{by}"

@@ -172,7 +172,9 @@ def sweep_over(
         if checkpoint and not table.to_do().all():
             checkpoint.offer(table.state, urgent=True)
     # An error inside a rule is a fault of its code, and no property of a point.
-    for failure in [own for own in failures.values() if own.trace or len(failures) == points][:1]:
+    for failure in [
+        failure for failure in failures.values() if failure.trace or len(failures) == points
+    ][:1]:
         raise (failure if failure.trace else failures[0]).as_error()
     return _dataset(job, table.state(), failures, source)
 
@@ -197,8 +199,10 @@ class _Batches:
 
     def __init__(self, linear: Linearisation, axes: dict[str, Floats], plan: Plan) -> None:
         self.linear, self.axes, self.plan, self._rates = linear, axes, plan, axes["rate"]
-        corners = [varied(linear.model, name, own.max()) for name, own in list(axes.items())[:-1]]
-        self._width = min(width_for(own, plan.start, len(self._rates)) for own in corners)
+        corners = [
+            varied(linear.model, name, values.max()) for name, values in list(axes.items())[:-1]
+        ]
+        self._width = min(width_for(corner, plan.start, len(self._rates)) for corner in corners)
         self._per_line = -(-len(self._rates) // self._width)
         # Batches come in order, so each thread's latest model is the one worth keeping.
         self._latest = threading.local()
@@ -231,12 +235,12 @@ class _Batches:
             *outer, _ = self.axes.items()
             model, places = (
                 self.linear.model,
-                np.unravel_index(line, [len(own) for _, own in outer]),
+                np.unravel_index(line, [len(values) for _, values in outer]),
             )
             for (name, values), place in zip(outer, places, strict=True):
                 model = varied(model, name, values[place])
-            own = self.linear if model is self.linear.model else linearised(model, None)
-            self._latest.line, self._latest.solver = line, own
+            solver = self.linear if model is self.linear.model else linearised(model, None)
+            self._latest.line, self._latest.solver = line, solver
         return self._latest.solver
 
 

@@ -98,7 +98,7 @@ class Analysis:
     def best_links(self) -> list[LinkElasticity]:
         """The links whose widening by 1% is confirmed to raise the critical rate most."""
         most = advised_links(self.game)
-        return [own.link for own in self.widening.steadying(most)]
+        return [widening.link for widening in self.widening.steadying(most)]
 
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""
@@ -151,8 +151,10 @@ def travellers(model: Model) -> list[str]:
             lines.append(f"{who} never change their routes.")
             continue
         parts = [f"{who} {_RULES.get(name, 'follow a rule of your own')} (the rule {name})"]
-        own = vars(rule) if name in _RULES else {}
-        parts += [words.format(own[key]) for key, words in _SETTINGS.items() if own.get(key)]
+        settings = vars(rule) if name in _RULES else {}
+        parts += [
+            words.format(settings[key]) for key, words in _SETTINGS.items() if settings.get(key)
+        ]
         if population.relative_rate != 1:
             parts.append(f"they learn at {population.relative_rate:g} times the rate")
         lines.append(f"{'; '.join(parts)}.")
@@ -186,7 +188,9 @@ def _meaning(analysis: Analysis, where: str, rate: float, trip: float) -> list[s
     delay, name = _PER_MINUTE.get(unit, 1.0), "minute" if unit in _PER_MINUTE else unit
     # A user's rule may fit their network alone, and a random one has no one answer.
     members = analysis.model.members
-    if not all(own.declared.response and not own.population.rule.random for own in members):
+    if not all(
+        member.declared.response and not member.population.rule.random for member in members
+    ):
         return []
     # A rule may have no step for such a delay, and then there is nothing to say.
     with suppress(InputError):
@@ -263,9 +267,9 @@ def _elsewhere(analysis: Analysis, run: Run) -> str:
 def _extent(run: Run, swing: Swing) -> str:
     network = run.game.network
     links = ", ".join(
-        f"±{plain(own.trips, 2)} trips (±{percent(own.fraction)}) on "
-        + link_label(network, network.link_index[own.link_id])
-        for own in swing.links
+        f"±{plain(link.trips, 2)} trips (±{percent(link.fraction)}) on "
+        + link_label(network, network.link_index[link.link_id])
+        for link in swing.links
     )
     return (
         f"  The swing is {'local' if swing.local else 'spread over the network'}, on "

@@ -122,8 +122,8 @@ def compare_tolls(
         )
     game, days = model.game, require_days(days)
     if rate is None:
-        limits = (linearised(model.replace(tolls=own), None) for own in (None, OptimalTolls()))
-        design = next((2 * r for own in limits if (r := own.threshold.critical_rate)), None)
+        limits = (linearised(model.replace(tolls=tolls), None) for tolls in (None, OptimalTolls()))
+        design = next((2 * r for linear in limits if (r := linear.threshold.critical_rate)), None)
     else:
         design = require_positive("The learning rate", rate)
     if design is None and model.forgets:
@@ -151,7 +151,9 @@ def compare_tolls(
         flow, total_cost = class_flows.sum(axis=0), game.total_cost(class_flows)
         tolls = tolled.costs(flow) - game.costs(flow)
         layers = zip(tolled.layers, game.layers, class_flows, strict=True)
-        revenue = sum(dot(new.costs(flow) - old.costs(flow), own) for new, old, own in layers)
+        revenue = sum(
+            dot(new.costs(flow) - old.costs(flow), class_flow) for new, old, class_flow in layers
+        )
         results[scheme.name] = SchemeResult(
             linear.threshold.critical_rate,
             total_cost,

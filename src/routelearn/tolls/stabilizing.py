@@ -70,8 +70,8 @@ class StabilizingTolls(ReactingTolls):
         self.name = f"{self.base.name}+stabilizing".removeprefix("none+")
 
     def __repr__(self) -> str:
-        own = f"stabilizing(links={self.links}, cap={self.cap}, rate={self.rate})"
-        return f"{self.base!r}+{own}".removeprefix("none+")
+        settings = f"stabilizing(links={self.links}, cap={self.cap}, rate={self.rate})"
+        return f"{self.base!r}+{settings}".removeprefix("none+")
 
     def tolled(self, game: RoutingGame) -> RoutingGame:
         return self.base.tolled(game)
@@ -88,7 +88,8 @@ class StabilizingTolls(ReactingTolls):
 
     def feedback(self, rests: RestPoints, rates: Floats, tangents: int) -> "SlowMean":
         tuned = {
-            rate: self.for_rate(rate)._design(rests) for rate in {self.rate or own for own in rates}
+            rate: self.for_rate(rate)._design(rests)
+            for rate in {self.rate or rate for rate in rates}
         }
         return SlowMean([tuned[self.rate or rate] for rate in rates], self.cap, tangents)
 
@@ -123,7 +124,9 @@ class SlowMean(Feedback):
     """
 
     def __init__(self, designs: list[_Design], cap: float, tangents: int) -> None:
-        gain, speed, self.memory = (np.stack(own, axis=-1) for own in zip(*designs, strict=True))
+        gain, speed, self.memory = (
+            np.stack(values, axis=-1) for values in zip(*designs, strict=True)
+        )
         self._settings = gain, speed, cap
         self.tangent = zeros(tangents, *gain.shape)
 
@@ -187,9 +190,19 @@ def _charge(gain: Runs, speed: Runs, cap: float, mean: Runs, cost: Runs, paid: R
 
 @step
 def _vary(
-    gain: Runs, speed: Runs, cap: float, mean: Runs, cost: Runs, own: Runs, change: Runs, paid: Runs
+    gain: Runs,
+    speed: Runs,
+    cap: float,
+    mean: Runs,
+    cost: Runs,
+    mean_tangent: Runs,
+    change: Runs,
+    paid: Runs,
 ) -> None:
     for link in range(len(cost)):
-        lead, uncapped = own[link] - change[link], abs(gain[link] * (mean[link] - cost[link])) < cap
+        lead, uncapped = (
+            mean_tangent[link] - change[link],
+            abs(gain[link] * (mean[link] - cost[link])) < cap,
+        )
         paid[link] += where(uncapped, gain[link] * lead, 0.0)
-        own[link] -= speed * lead
+        mean_tangent[link] -= speed * lead

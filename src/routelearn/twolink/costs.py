@@ -203,9 +203,9 @@ def _text(name: str, cost: Cost) -> str:
 
 @lru_cache(maxsize=64)
 def _proportional(b: float) -> Costs:
-    own, other = constant(Fraction(b)), constant(Fraction(1 - b))
-    links = multiply(other, X), multiply(own, X)
-    return Costs({"b": b}, links, (add(X, negate(own)), add(X, negate(other))), (-b, 1 - b))
+    first, other = constant(Fraction(b)), constant(Fraction(1 - b))
+    links = multiply(other, X), multiply(first, X)
+    return Costs({"b": b}, links, (add(X, negate(first)), add(X, negate(other))), (-b, 1 - b))
 
 
 @lru_cache(maxsize=8)  # each may hold tables of some megabytes
@@ -225,5 +225,5 @@ def _from_formulas(cost1: str, cost2: str) -> Costs:
     return costs
 
 
-def _less_mirrored(own: Expression, other: Expression) -> Expression:
-    return add(own, negate(mirror(other)))
+def _less_mirrored(first: Expression, other: Expression) -> Expression:
+    return add(first, negate(mirror(other)))

@@ -27,7 +27,7 @@ def route_formulas(game: RoutingGame) -> tuple[str, str]:
     uses = np.zeros((2, game.network.links), bool)
     for row, route in zip(uses, routes, strict=True):
         row[game.network.find_links(route)] = True
-    first, second = (_formula(game, own, own & other) for own, other in (uses, uses[::-1]))
+    first, second = (_formula(game, used, used & other) for used, other in (uses, uses[::-1]))
     for x in (0.0, 0.3, 0.8, 1.0):
         costs = uses @ game.costs(game.demand.total * (np.array([x, 1 - x]) @ uses))
         found = [_value(first, x), _value(second, 1 - x)]
@@ -39,11 +39,11 @@ def route_formulas(game: RoutingGame) -> tuple[str, str]:
     return first, second
 
 
-def _formula(game: RoutingGame, own: np.ndarray, shared: np.ndarray) -> str:
+def _formula(game: RoutingGame, used: np.ndarray, shared: np.ndarray) -> str:
     """A link that both routes share always carries all trips, so its cost is a constant."""
     free, scale, weight, power = game.costs.table[:4]
-    terms: dict[float, float] = defaultdict(float, {0.0: float(free[own].sum())})
-    for link in np.flatnonzero(own):
+    terms: dict[float, float] = defaultdict(float, {0.0: float(free[used].sum())})
+    for link in np.flatnonzero(used):
         at_full = weight[link] * (game.demand.total / scale[link]) ** power[link]
         for exponent, value in zip(power[link].tolist(), at_full.tolist(), strict=True):
             terms[0.0 if shared[link] else exponent] += value

@@ -39,13 +39,15 @@ class Displaced(Stateful):
 
     def __call__(self, day: int) -> None:
         group, habit, links = self._group, self._group.rule.habit, len(self._group.flow)
-        coming = [own for own in self.closures if day <= own <= day + self._reach]
-        self._followed = {own: self._followed[own] for own in coming if own in self._followed}
-        for closure in (own for own in coming if own not in self._followed):
+        coming = [closure for closure in self.closures if day <= closure <= day + self._reach]
+        self._followed = {
+            closure: self._followed[closure] for closure in coming if closure in self._followed
+        }
+        for closure in (closure for closure in coming if closure not in self._followed):
             first = self._at_first(self._closing(day, closure))
             self._followed[closure] = np.stack([first, first])
         leaving = self._followed[day][(day + 1) % 2] if day in coming else None
-        for closure in (own for own in coming if own > day):
+        for closure in (closure for closure in coming if closure > day):
             closing, before = (
                 self._closing(day + 1, closure),
                 self._followed[closure][(day + 1) % 2],
@@ -70,7 +72,7 @@ class Displaced(Stateful):
         self._followed = {int(day): followed.copy() for day, followed in arrays.items()}
 
     def _closing(self, first_day: int, last_day: int) -> Bools:
-        closures = (own for day, own in self.closures.items() if first_day <= day <= last_day)
+        closures = (links for day, links in self.closures.items() if first_day <= day <= last_day)
         return np.logical_or.reduce(list(closures))
 
     def _passing(self, links: Bools, part: Runs | None = None) -> Runs:

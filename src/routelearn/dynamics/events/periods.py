@@ -56,7 +56,7 @@ class _AsDesigned(TollScheme):
 
 def _under(model: Model, changes: tuple[Change, ...]) -> Model:
     game, tolled = (
-        edited(own, changes, model.drop_unreachable) for own in (model.game, model.tolled)
+        edited(game, changes, model.drop_unreachable) for game in (model.game, model.tolled)
     )
     return model.replace(
         game,

@@ -81,7 +81,7 @@ class Timeline(Stateful):
     @property
     def due(self) -> int:
         """The next day before which `move_on` has something to do."""
-        return int(min(self.next_event, *(own.clock[1] for own in self.admissions)))
+        return int(min(self.next_event, *(admission.clock[1] for admission in self.admissions)))
 
     def rests(self, model: Model) -> RestPoints:
         """The solver for a period's `model`."""
@@ -117,7 +117,7 @@ class Timeline(Stateful):
         self.admissions[index].event(day, usual_cost, game.network.blocked, new)
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:
-        habits = {f"displaced{n}": own for n, own in enumerate(self.displaced.values())}
+        habits = {f"displaced{n}": displaced for n, displaced in enumerate(self.displaced.values())}
         return {"period": self._index, "changes": self._changed} | habits
 
     def prepare(self, arrays: Arrays) -> None:
@@ -189,4 +189,4 @@ def without_timeline(earlier: Arrays) -> dict[str, np.ndarray]:
             "The earlier run ended while changes were in force, so its state is of another "
             "network. Give all the changes to one longer run."
         )
-    return {name: own for name, own in earlier.items() if not name.startswith("timeline.")}
+    return {name: array for name, array in earlier.items() if not name.startswith("timeline.")}

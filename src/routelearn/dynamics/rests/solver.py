@@ -73,8 +73,8 @@ class RestPoints:
     @property
     def is_mixed(self) -> bool:
         """Whether those who forget nothing can rest at other shares than the equilibrium's."""
-        members = [own for own in self.model.members if _is_limiting(own)]
-        return len({(own.population.relative_rate, _form(own)) for own in members}) > 1
+        members = [member for member in self.model.members if _is_limiting(member)]
+        return len({(member.population.relative_rate, _form(member)) for member in members}) > 1
 
     def at(
         self,
@@ -102,18 +102,20 @@ class RestPoints:
         game, flow, gap = model.tolled, self.equilibrium.flow, self.equilibrium.relative_gap
         parts: dict[int, Part] = {}
         background, solution = np.zeros_like(flow), None
-        forgetting = [n for n, own in enumerate(members) if own.forgets]
-        limiting = [n for n, own in enumerate(members) if _is_limiting(own)]
+        forgetting = [n for n, member in enumerate(members) if member.forgets]
+        limiting = [n for n, member in enumerate(members) if _is_limiting(member)]
         for index in set(range(len(members))) - {*forgetting, *limiting}:
             parts[index] = self._unmoved[index]
             background += members[index].population.share * parts[index].loader.flow[:, 0]
         sets = model.choice_sets
-        whole = sets.route_free or all(sets.listed(own.layer).holds_equilibrium for own in members)
+        whole = sets.route_free or all(
+            sets.listed(member.layer).holds_equilibrium for member in members
+        )
         if forgetting or not whole:
             scales = [members[n].logit_scale(rate) for n in forgetting]
             scales += [
-                _SHARP / congestion(game, flow) * own
-                for own in self._proportions(limiting, settled)
+                _SHARP / congestion(game, flow) * proportion
+                for proportion in self._proportions(limiting, settled)
             ]
             forms = [_form(members[n]) for n in forgetting] + self._forms(limiting, settled)
             learners = list(
@@ -124,19 +126,19 @@ class RestPoints:
                 learners, background, None if limiting else near, tolerance
             )
             flow, gap = solution.flow, GAP_WHEN_SHARP
-            for index, own, scores in zip(forgetting, models, solution.scores, strict=False):
-                routes = own.loader.routes
+            for index, chooser, scores in zip(forgetting, models, solution.scores, strict=False):
+                routes = chooser.loader.routes
                 absolute = (
                     routes.absolute(scores[:, None])[:, 0] if isinstance(routes, Bushes) else scores
                 )
-                parts[index] = Part(own.loader, absolute)
-                background += own.share * own.loader.flow[:, 0]
+                parts[index] = Part(chooser.loader, absolute)
+                background += chooser.share * chooser.loader.flow[:, 0]
         if limiting:
             parts |= self._on_ties(limiting, settled, flow, gap, background)
         ordered = [parts[index] for index in range(len(members))]
-        shares = [own.population.share for own in members]
-        flow = np.einsum("m,ml->l", shares, [own.loader.flow[:, 0] for own in ordered])
-        slope, rows = game.costs.with_slope(flow)[1], [own.loader.flow[:, 0] for own in ordered]
+        shares = [member.population.share for member in members]
+        flow = np.einsum("m,ml->l", shares, [part.loader.flow[:, 0] for part in ordered])
+        slope, rows = game.costs.with_slope(flow)[1], [part.loader.flow[:, 0] for part in ordered]
         exact = self.equilibrium.flow if sets.whole and not forgetting else flow
         return RestPoint(model, ordered, flow, model.class_flows(rows), slope, exact, solution)
 
@@ -184,29 +186,29 @@ class RestPoints:
         def on_ties(tolerance: float) -> list[ChoiceModel]:
             found: dict[int, tuple[Any, Any]] = {}
             handicaps.clear()
-            for layer in {own.layer for own in members}:
+            for layer in {member.layer for member in members}:
                 if sets.route_free:
                     found[layer] = tied_bushes(model.tolled.layers[layer], flow, tolerance), 0.0
                 else:
                     found[layer] = sets.listed(layer), detours(sets.listed(layer), flow, tolerance)
             models = []
-            for own, form, scale in zip(
+            for member, form, scale in zip(
                 members, forms, self._proportions(indices, settled), strict=True
             ):
-                routes, count = found[own.layer]
-                anchor = np.where(count, np.inf, self._prior(own, routes, form))
+                routes, count = found[member.layer]
+                anchor = np.where(count, np.inf, self._prior(member, routes, form))
                 models.append(
-                    ChoiceModel(loader_for(routes, form), own.population.share, scale, anchor)
+                    ChoiceModel(loader_for(routes, form), member.population.share, scale, anchor)
                 )
                 handicaps.append(count)
             return models
 
         models, solution = split_ties(model.tolled, on_ties, flow, gap, background)
-        parts, slowest = {}, max(own.scale for own in models)
-        for index, own, form, count in zip(indices, models, forms, handicaps, strict=True):
-            loader, member = own.loader, model.members[index]
+        parts, slowest = {}, max(model.scale for model in models)
+        for index, chooser, form, count in zip(indices, models, forms, handicaps, strict=True):
+            loader, member = chooser.loader, model.members[index]
             routes: Any = loader.routes
-            scores = self._prior(member, routes, form) + own.scale / slowest * routes.costs(
+            scores = self._prior(member, routes, form) + chooser.scale / slowest * routes.costs(
                 solution.shift
             )
             if form is not _form(member):
@@ -227,7 +229,7 @@ class RestPoints:
 
     def _proportions(self, indices: Sequence[int], settled: bool) -> list[float]:
         rates = [self.model.members[n].population.relative_rate if settled else 1 for n in indices]
-        return [own / max(rates) for own in rates]
+        return [rate / max(rates) for rate in rates]
 
     def _prior(self, member: Member, routes: Any, form: SimplexForm) -> Floats:
         """The scores that a start given as shares leaves for ever, unless they are forgotten."""

@@ -49,9 +49,13 @@ class Bandits(Stateful):
             )
         whole, first = counts.astype(np.int64), routes.recentred(routes.opened(scores))
         spans = zip(pairwise(routes.offsets), whole, strict=True)
-        own = np.concatenate([np.tile(first[low:high], count) for (low, high), count in spans])
+        by_traveller = np.concatenate(
+            [np.tile(first[low:high], count) for (low, high), count in spans]
+        )
         today = np.zeros(whole.sum(), np.int64), np.zeros(whole.sum())
-        self._crowd = _Crowd(whole, routes.offsets, own, np.empty_like(own), *today)
+        self._crowd = _Crowd(
+            whole, routes.offsets, by_traveller, np.empty_like(by_traveller), *today
+        )
         _weigh(self._crowd)()
 
     def choosing(self) -> list[Stage]:
@@ -84,10 +88,10 @@ class Bandits(Stateful):
         """For each route, the geometric mean over its pair's travellers of its chance."""
         counts, offsets, scores, weights, *_ = self._crowd
         cuts, logs = np.cumsum(counts * np.diff(offsets))[:-1], []
-        for count, *own in zip(
+        for count, *arrays in zip(
             counts, np.split(scores, cuts), np.split(weights, cuts), strict=True
         ):
-            mine, weight = (array.reshape(count, -1) for array in own)
+            mine, weight = (array.reshape(count, -1) for array in arrays)
             logs.append(mine.mean(axis=0) + np.log(weight.sum(axis=1)).mean())
         return np.exp(-np.concatenate(logs))
 
@@ -152,9 +156,9 @@ def _learn(crowd: _Crowd, cost: Runs, rate: Runs) -> None:
         routes = crowd.offsets[pair + 1] - first
         for _ in range(crowd.counts[pair]):
             driven = crowd.driven[traveller]
-            own = slot + driven
-            crowd.scores[own] += rate * cost[first + driven] * crowd.odds[traveller]
-            crowd.weights[own] = math.exp(-crowd.scores[own])
+            place = slot + driven
+            crowd.scores[place] += rate * cost[first + driven] * crowd.odds[traveller]
+            crowd.weights[place] = math.exp(-crowd.scores[place])
             slot, traveller = slot + routes, traveller + 1
 
 

@@ -55,8 +55,8 @@ def beginnings(
     model = rests.model
     starts = [model.start_of(member.population, default) for member in model.members]
     # An earlier run's state takes the place of whichever start is quickest to make.
-    starts = ["uniform" if isinstance(own, Continuation) else own for own in starts]
-    names = [own if isinstance(own, str) else None for own in starts]
+    starts = ["uniform" if isinstance(start, Continuation) else start for start in starts]
+    names = [start if isinstance(start, str) else None for start in starts]
     with rests.lock:
         points: list[Any] = [None] * len(rates)
         if set(names) & set(AT_REST):
@@ -123,8 +123,8 @@ def _routes(model: Model, member: Member, part: Part | None, width: int, by_pair
     sets, game = model.choice_sets, model.tolled.layers[member.layer]
     if sets.spec == "growing":
         first = ChoiceSets(model.tolled, "shortest:1", gap=model.gap)
-        own: Any = part.loader.routes if part else first.listed(member.layer)
-        return ListedRoutes(game, own.table, "routes found as the run goes")
+        listed: Any = part.loader.routes if part else first.listed(member.layer)
+        return ListedRoutes(game, listed.table, "routes found as the run goes")
     if not sets.route_free:
         return sets.listed(member.layer)
     if member.forgets:

@@ -28,7 +28,9 @@ class Continuation:
         if isinstance(start, Continuation):
             return start
         if hasattr(start, "data_vars"):
-            arrays = within({name: own.values for name, own in start.data_vars.items()}, STATE)
+            arrays = within(
+                {name: variable.values for name, variable in start.data_vars.items()}, STATE
+            )
             arrays = from_version_2(arrays) if start.attrs.get("format_version") == 2 else arrays
             settings = json.loads(start.attrs.get("settings", "{}"))
         elif hasattr(start, "last_state"):

@@ -20,14 +20,14 @@ def from_version_2(stored: Arrays) -> dict[str, np.ndarray]:
             bushes = name.removesuffix("admitting")
             status = required(arrays, f"{bushes}status")
             del arrays[name]
-            own = status == _ADMITTED
+            admitted = status == _ADMITTED
             status = np.where(status == _ABSENT, ABSENT, status)
-            if own.any():
+            if admitted.any():
                 status = status.astype(np.int32)
-                status[own] = FIRST_OWN + np.arange(own.sum())
-            halvings = np.r_[0, HANDICAP, HANDICAP, np.full(own.sum(), _ADMITTED_HANDICAP)]
+                status[admitted] = FIRST_OWN + np.arange(admitted.sum())
+            halvings = np.r_[0, HANDICAP, HANDICAP, np.full(admitted.sum(), _ADMITTED_HANDICAP)]
             arrays[f"{bushes}status"], arrays[f"{bushes}handicaps"] = status, math.log(2) * halvings
-            arrays[f"{bushes}own_arcs"] = np.nonzero(own)[1].astype(np.int32)
+            arrays[f"{bushes}own_arcs"] = np.nonzero(admitted)[1].astype(np.int32)
         elif name.endswith(".calm"):
             arrays[f"{name.removesuffix('calm')}since"] = np.zeros(1, np.int64)
     return arrays

@@ -75,13 +75,13 @@ class Newcomers(Upkeep):
         means, shares = self._seen[0] / days, self._shares[0] / days
         self._waiting &= shares < UNUSED
         for run in range(len(group.rate) if self._earlier.any() else 0):
-            routes, spans = group.routes, [own[:, run].clip(0) for own in (self._earlier, means)]
+            routes, spans = group.routes, [mean[:, run].clip(0) for mean in (self._earlier, means)]
             costs = [routes.costs(cost) for cost in spans]
             in_use = [routes.pair_sum(shares[:, run] * cost) for cost in costs]
             swing = routes.pair_sum(
                 shares[:, run] * routes.costs(abs(self._seen[1] - means)[:, run])
             )
-            bars = [own * (1 - _CLEARLY_CHEAPER) - _CHEAPER_ON_AVERAGE * swing for own in in_use]
+            bars = [mean * (1 - _CLEARLY_CHEAPER) - _CHEAPER_ON_AVERAGE * swing for mean in in_use]
             entering = (costs[0] < bars[0]) & (costs[1] < bars[1]) & (self._waiting[:, run] > 0)
             if entering.any():
                 _admit(group, run, current_shares(group, run), entering)
@@ -89,11 +89,11 @@ class Newcomers(Upkeep):
             if self._grows:
                 first = routes.offsets[:-1]
                 bars = [
-                    np.minimum(bar, routes.pair_min(routes.opened(own)))[first]
-                    for bar, own in zip(bars, costs, strict=True)
+                    np.minimum(bar, routes.pair_min(routes.opened(cost)))[first]
+                    for bar, cost in zip(bars, costs, strict=True)
                 ]
                 if (
-                    new := _grow(group, spans, [own * (1 - _CLEARLY_CHEAPER) for own in bars])
+                    new := _grow(group, spans, [bar * (1 - _CLEARLY_CHEAPER) for bar in bars])
                 ).any():
                     self.fit_routes(new)
                     changed = True

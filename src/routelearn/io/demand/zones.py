@@ -29,7 +29,7 @@ def closed_zones(network: Network) -> list[Hashable]:
 def attach_zones(roads: Roads, tables: Sequence[Trips]) -> tuple[Roads, list[NodeOf]]:
     """`roads` with a centroid for each zone of many nodes, and the nodes of each table's ids."""
     found = [_nodes_of(roads, trips) for trips in tables]
-    members = {centroid: nodes for _, own in found for centroid, nodes in own.items()}
+    members = {centroid: nodes for _, nodes_of in found for centroid, nodes in nodes_of.items()}
     if members:
         roads = _with_connectors(roads, {c: members[c] for c in sorted(members, key=_by_number)})
     return roads, [node_of for node_of, _ in found]

@@ -86,13 +86,13 @@ def _prefix(network: Path) -> str:
 
     A folder's only network that is not called X_net goes with its only X_trips.
     """
-    own = _own_prefix(network)
-    if own and re.fullmatch(_NETWORK_STEM, network.stem, re.I):
-        return own
+    prefix = _own_prefix(network)
+    if prefix and re.fullmatch(_NETWORK_STEM, network.stem, re.I):
+        return prefix
     demands = _files_named(network.parent, _PREFIX + _DEMAND_FILE)
     prefixes = {re.sub(_DEMAND_FILE + "$", "", path.name.lower()) for path in demands}
     is_alone = len(prefixes) == 1 and _networks_in(network.parent) == [network]
-    return (prefixes.pop() if is_alone else own) or own
+    return (prefixes.pop() if is_alone else prefix) or prefix
 
 
 def _files_named(folder: Path, pattern: str) -> list[Path]:

@@ -107,17 +107,17 @@ def reading(columns: ColumnNames | None = None, encoding: str | None = None) -> 
     options reach its network and its counts or tolls alike.
     """
     around = _current.get()
-    own = Reading(columns, encoding)
-    options = own.columns, own.encoding
+    settings = Reading(columns, encoding)
+    options = settings.columns, settings.encoding
     if around is not None and options in (([], None), (around.columns, around.encoding)):
         yield around
         return
-    token = _current.set(own)
+    token = _current.set(settings)
     try:
-        yield own
+        yield settings
     finally:
         _current.reset(token)
-    own.require_followed()
+    settings.require_followed()
 
 
 def report(notes: Sequence[str]) -> None:

@@ -112,7 +112,7 @@ def delay_costs(
     for name, read in _OTHER_FUNCTIONS.items():
         if (rows := np.flatnonzero(congests & (functions == name))).size:
             positions[rows] = sum(map(len, parts)) + np.arange(len(rows))
-            parts.append(read(table, rows, Link(*(own[rows] for own in link)), unit, notes))
+            parts.append(read(table, rows, Link(*(column[rows] for column in link)), unit, notes))
     return LinkCosts.joined(parts).of_links(positions), blocked
 
 

@@ -60,7 +60,7 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
         if node_source is None:
             node_source = table_beside(path, "nodes?")
         if dialect not in (PLAIN, OPENSTREETMAP):
-            unread = [own.name for stem in _NOT_READ if (own := table_beside(path, stem))]
+            unread = [beside.name for stem in _NOT_READ if (beside := table_beside(path, stem))]
             if config := table_beside(path, "config"):
                 units, crs = _read_config(config, reading)
         if table.has("allowed_uses"):

@@ -131,7 +131,7 @@ def as_link_table(
         "free_speed (km/h)": speed,
         "lanes": _lanes(table, forward, backward, default_one_way=is_back is not None),
     }
-    for role in filter(table.has, (role for own in _AS_GIVEN for role in own.names)):
+    for role in filter(table.has, (role for roles in _AS_GIVEN for role in roles.names)):
         unit = f" ({table.unit(role)})" if table.unit(role) else ""
         is_text = role == "delay_function"
         columns[role + unit] = table.cells(role) if is_text else table.numbers(role, np.nan)
@@ -159,13 +159,13 @@ def _by_direction(
 
 def _lanes(table: Table, forward: Bools, backward: Bools, default_one_way: bool) -> Floats:
     """The lanes in each link's own direction. The tag ``lanes`` counts both directions."""
-    own = _by_direction(table, "lanes", _least, forward, backward)
+    by_direction = _by_direction(table, "lanes", _least, forward, backward)
     opposite = _by_direction(table, "lanes", _least, backward, forward)
     turning = np.nan_to_num(_of_tag(table, "lanes:both_ways", _least))
     total = np.array(_of_tag(table, "lanes", _least))
     rest = np.maximum(_or_else(total - turning - opposite, (total - turning) / 2), 1.0)
     is_whole = one_way_streets(table, default_one_way) | (total == 0)
-    return _or_else(own, np.where(is_whole, total, rest))
+    return _or_else(by_direction, np.where(is_whole, total, rest))
 
 
 def _of_tag(table: Table, tag: str, meaning: Callable[[str], Any]) -> list[Any]:

@@ -53,11 +53,16 @@ def weigh_arcs(link: Ints, scores: Runs, halvings: Runs, weights: Weights) -> No
 
 
 @step
-def weigh_own(links: Ints, handicaps: Floats, scores: Runs, halvings: Runs, own: Weights) -> None:
+def weigh_own(
+    links: Ints, handicaps: Floats, scores: Runs, halvings: Runs, individual: Weights
+) -> None:
     """The weights of the arcs along these `links` that have `handicaps` of their own."""
     for index in range(len(links)):
         mantissa, whole = halved(scores[links[index]] + handicaps[index])
-        own.mantissa[index], own.halvings[index] = mantissa, whole + halvings[links[index]]
+        individual.mantissa[index], individual.halvings[index] = (
+            mantissa,
+            whole + halvings[links[index]],
+        )
 
 
 @step
@@ -70,8 +75,8 @@ def to_arcs(link: Ints, of_links: Runs, of_arcs: Runs) -> None:
 @step
 def to_links(link: Ints, sums: Runs, row: int, of_links: Runs) -> None:
     """Add up ``sums[part, row, arc]`` by link, always in the same order."""
-    for own in range(len(of_links)):
-        of_links[own] = 0.0
+    for link_index in range(len(of_links)):
+        of_links[link_index] = 0.0
     for arc in range(len(link)):
         if link[arc] != NO_LINK:
             total = of_links[link[arc]]
@@ -142,14 +147,14 @@ def _weigh(
     exponent[0], total[0] = 0.0, 1.0
     for entry in range(first, stop):
         head = entries[entry, HEAD]
-        own = exponent[entries[entry, TAIL]] + weights.halvings[entries[entry, SLOT]]
-        split[entry - shift], exponent[head] = own, minimum(exponent[head], own)
+        term = exponent[entries[entry, TAIL]] + weights.halvings[entries[entry, SLOT]]
+        split[entry - shift], exponent[head] = term, minimum(exponent[head], term)
     for entry in range(first, stop):
         tail, head, slot = entries[entry, TAIL], entries[entry, HEAD], entries[entry, SLOT]
         scale = weights.mantissa[slot] * power_of_two(exponent[head] - split[entry - shift])
-        own = total[tail] * scale
-        split[entry - shift] = own
-        total[head] += own
+        term = total[tail] * scale
+        split[entry - shift] = term
+        total[head] += term
 
 
 @step
@@ -162,10 +167,14 @@ def summarise(layout: Layout, splits: Splits, cost: Runs, means: Runs, spreads: 
             mean[node], low[node], high[node] = 0.0, np.inf, -np.inf
         low[0] = high[0] = 0.0
         for entry in range(layout.entry_start[row], layout.entry_start[row + 1]):
-            tail, head, own = entries[entry, TAIL], entries[entry, HEAD], cost[entries[entry, ARC]]
-            mean[head] = muladd(split[entry], mean[tail] + own, mean[head])
-            low[head] = minimum(low[head], low[tail] + own)
-            high[head] = maximum(high[head], high[tail] + own)
+            tail, head, arc_cost = (
+                entries[entry, TAIL],
+                entries[entry, HEAD],
+                cost[entries[entry, ARC]],
+            )
+            mean[head] = muladd(split[entry], mean[tail] + arc_cost, mean[head])
+            low[head] = minimum(low[head], low[tail] + arc_cost)
+            high[head] = maximum(high[head], high[tail] + arc_cost)
         for pair in range(layout.pair_start[row, 0], layout.pair_start[row, 1]):
             sink = layout.sink[pair]
             means[pair], spreads[pair] = mean[sink], high[sink] - low[sink]
@@ -189,8 +198,8 @@ def minima(layout: Layout, weights: Weights, scores: Floats, splits: Splits, fou
         low[0] = 0.0
         for entry in range(first, stop):
             tail, head, arc = entries[entry, TAIL], entries[entry, HEAD], entries[entry, ARC]
-            own = scores[arc] + (entries[entry, SLOT] != arc) * (HANDICAP * LN2)
-            low[head] = minimum(low[head], low[tail] + own)
+            score = scores[arc] + (entries[entry, SLOT] != arc) * (HANDICAP * LN2)
+            low[head] = minimum(low[head], low[tail] + score)
         by_pair = len(layout.sink) > 0
         for item in range(
             layout.pair_start[row, 1] - layout.pair_start[row, 0] if by_pair else nodes

@@ -55,15 +55,17 @@ def joined(layouts: Sequence[Layout]) -> Layout:
     """The rows of all `layouts`, in arrays of their own."""
 
     def stacked(name: str) -> np.ndarray:
-        return np.concatenate([getattr(own, name) for own in layouts])
+        return np.concatenate([getattr(layout, name) for layout in layouts])
 
     def starts(name: str) -> Ints:
-        return np.concatenate([[0], *(np.diff(getattr(own, name)) for own in layouts)]).cumsum()
+        return np.concatenate(
+            [[0], *(np.diff(getattr(layout, name)) for layout in layouts)]
+        ).cumsum()
 
     return layouts[0]._replace(
         **{name: stacked(name) for name in ("entries", "volume", "pair_start", "serves")},
         **{name: starts(name) for name in ("entry_start", "node_start")},
-        fixed_flow=sum(own.fixed_flow for own in layouts),
+        fixed_flow=sum(layout.fixed_flow for layout in layouts),
     )
 
 

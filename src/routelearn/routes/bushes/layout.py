@@ -97,8 +97,8 @@ def _lay_out(
     depth, trips, local, kept = 0, scratch.trips, scratch.number, review.arcs
     for row in range(len(chosen)):
         origin, lanes = rows.origin[chosen[row]], rows.lanes[chosen[row]]
-        order, own = rows.order[chosen[row]], status[origin]
-        stop, failed = reviewed(graph, order, own, lanes, outlook, passes, review)
+        order, of_origin = rows.order[chosen[row]], status[origin]
+        stop, failed = reviewed(graph, order, of_origin, lanes, outlook, passes, review)
         if dividing and passes and failed and lanes & (lanes - 1):
             stop, conflicts[row] = 0, failed
         for node in range(len(trips)):
@@ -122,7 +122,7 @@ def _lay_out(
             layout.volume[start + count - 1] = trips[head]
             fields = layout.entries[entry]
             fields[TAIL], fields[HEAD], fields[ARC] = local[graph.tail[arc]], count - 1, arc
-            fields[SLOT] = slot_of(arc, own[arc], len(own)) if len(own) else arc
+            fields[SLOT] = slot_of(arc, of_origin[arc], len(of_origin)) if len(of_origin) else arc
             entry += 1
         layout.entry_start[row + 1], layout.node_start[row + 1] = entry, start + count
         if len(layout.sink):

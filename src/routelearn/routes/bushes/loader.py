@@ -89,9 +89,9 @@ class DialLoader(Loader):
         routes = self.routes
         stages: list[Stage] = [dial.weigh_arcs(self._link, scores, routes.halvings, weights)]
         if count := len(routes.own_arcs):
-            own = dial.Weights(*(array[-count:] for array in weights))
+            individual = dial.Weights(*(array[-count:] for array in weights))
             links, handicaps = self._link[routes.own_arcs], routes.outlook.handicaps[-count:]
-            stages.append(dial.weigh_own(links, handicaps, scores, routes.halvings, own))
+            stages.append(dial.weigh_own(links, handicaps, scores, routes.halvings, individual))
         return stages
 
     def _by_part(self, bind: _Bind, keep: bool) -> Parallel:
@@ -100,7 +100,7 @@ class DialLoader(Loader):
     def _bound(self, bind: _Bind, keep: bool = True) -> list[Step]:
         routes = self.routes
         if (key := (routes.version, keep)) not in self._splits:
-            self._splits = {own: old for own, old in self._splits.items() if own[0] == key[0]}
+            self._splits = {known: old for known, old in self._splits.items() if known[0] == key[0]}
             self._splits[key] = [self._new_splits(layout, keep) for layout in routes.layouts]
         parts = zip(routes.layouts, self._splits[key], strict=True)
         return [bind(index, *part) for index, part in enumerate(parts)]
@@ -123,7 +123,7 @@ class DialLoader(Loader):
 
         results = [self.flow, *(change for _, change in tangents)]
         return [
-            *(dial.to_arcs(link, own[0], directions[k]) for k, own in enumerate(tangents)),
+            *(dial.to_arcs(link, tangent[0], directions[k]) for k, tangent in enumerate(tangents)),
             self._by_part(load, self._keep),
             *(dial.to_links(link, sums, row, results[row]) for row in range(not afresh, 1 + count)),
         ]

@@ -48,11 +48,11 @@ def order_by_distance(
 
     known = known_orders.get(game)
 
-    def place(own: slice) -> None:
-        found = trees_from(graph, cost, origins[own], None if known is None else known[own])
+    def place(rows: slice) -> None:
+        found = trees_from(graph, cost, origins[rows], None if known is None else known[rows])
         scratch = np.empty(order.shape[1]), np.empty(len(cost) + 1, np.int32)
-        inputs = graph, arcs.rank, cost, origins[own], tolerance, found
-        _place(*inputs, Ordering(order[own], status[own]), *scratch, Sorting.of(order.shape[1]))()
+        inputs = graph, arcs.rank, cost, origins[rows], tolerance, found
+        _place(*inputs, Ordering(order[rows], status[rows]), *scratch, Sorting.of(order.shape[1]))()
 
     in_blocks(place, len(origins))
     return Ordering(order, status)

@@ -56,7 +56,13 @@ class Review(NamedTuple):
 
 @inlined
 def reviewed(
-    graph: Graph, order: Ints, status: Ints, lanes: int, outlook: Outlook, passes: int, own: Review
+    graph: Graph,
+    order: Ints,
+    status: Ints,
+    lanes: int,
+    outlook: Outlook,
+    passes: int,
+    review: Review,
 ) -> tuple[int, int]:
     """Change `order` and `status` up to `passes` times, for the runs in these `lanes`.
 
@@ -66,25 +72,25 @@ def reviewed(
     while order[reached - 1] < 0:
         reached -= 1
     for node in range(len(order)):
-        own.position[node] = _UNREACHED
+        review.position[node] = _UNREACHED
     for index in range(reached):
-        own.position[order[index]] = index
+        review.position[order[index]] = index
     while True:
         measured = changed = False
         while True:
-            count = _list_members(graph, order, reached, status, own.arcs)
+            count = _list_members(graph, order, reached, status, review.arcs)
             if measured:
                 break
-            _measure(graph, order[0], status, count, outlook, own)
-            measured, changed = True, passes > 0 and _let_in(graph, status, lanes, outlook, own)
+            _measure(graph, order[0], status, count, outlook, review)
+            measured, changed = True, passes > 0 and _let_in(graph, status, lanes, outlook, review)
             if not changed:
                 break
-        kept, failed, turning = _sift(graph, status, count, lanes, outlook, own)
+        kept, failed, turning = _sift(graph, status, count, lanes, outlook, review)
         if turning and passes:
-            sort_by_key(order, reached, 2 * reached, own.sorting)
+            sort_by_key(order, reached, 2 * reached, review.sorting)
             for index in range(reached):
-                changed |= own.position[order[index]] != index
-                own.position[order[index]] = index
+                changed |= review.position[order[index]] != index
+                review.position[order[index]] = index
         if not changed:
             return kept, failed
         passes -= 1
@@ -103,14 +109,14 @@ def _list_members(graph: Graph, order: Ints, reached: int, status: Ints, arcs: I
 
 @inlined
 def _measure(
-    graph: Graph, source: int, status: Ints, count: int, outlook: Outlook, own: Review
+    graph: Graph, source: int, status: Ints, count: int, outlook: Outlook, review: Review
 ) -> None:
-    distance, trend = own.distance, own.trend
+    distance, trend = review.distance, review.trend
     for node in range(len(distance)):
         distance[node], trend[node] = np.inf, 0.0
     distance[source] = 0.0
     for index in range(count):
-        arc = own.arcs[index]
+        arc = review.arcs[index]
         tail, head = graph.tail[arc], graph.head[arc]
         reach = distance[tail] + (outlook.scores[arc] + outlook.handicaps[_kind(status, arc)])
         trend[head] = where(reach < distance[head], trend[tail] + outlook.drift[arc], trend[head])
@@ -118,39 +124,39 @@ def _measure(
 
 
 @inlined
-def _let_in(graph: Graph, status: Ints, lanes: int, outlook: Outlook, own: Review) -> bool:
+def _let_in(graph: Graph, status: Ints, lanes: int, outlook: Outlook, review: Review) -> bool:
     """Let in the absent arcs that are gaining on the best routes. Returns whether any."""
     changed = False
     for arc in range(len(status)):
         kind, head = status[arc], graph.head[arc]
-        _, behind, closing = _standing(graph, arc, kind, outlook, own)
-        coming = (behind + closing < _IN_SIGHT) & (closing < -_GAINING * own.trend[head])
+        _, behind, closing = _standing(graph, arc, kind, outlook, review)
+        coming = (behind + closing < _IN_SIGHT) & (closing < -_GAINING * review.trend[head])
         enters = (lanes_where(coming) & lanes != 0) & (kind == ABSENT)
-        if enters and 0 < own.position[head] < _UNREACHED:
+        if enters and 0 < review.position[head] < _UNREACHED:
             status[arc], changed = DETOUR, True
     return changed
 
 
 @inlined
 def _sift(
-    graph: Graph, status: Ints, count: int, lanes: int, outlook: Outlook, own: Review
+    graph: Graph, status: Ints, count: int, lanes: int, outlook: Outlook, review: Review
 ) -> tuple[int, int, bool]:
     """Keep the listed arcs that go forward and can matter, and give keys for a better order.
 
     Returns their number, the runs that the order fails, and whether any arc should be turned.
     """
-    position, key, margin = own.position, own.sorting.key, outlook.margin
+    position, key, margin = review.position, review.sorting.key, outlook.margin
     for node in range(len(position)):
         key[node] = 2 * position[node]
     kept, failed, turning = whole(0), whole(0), False
     for index in range(count):
-        arc = own.arcs[index]
+        arc = review.arcs[index]
         tail, head = graph.tail[arc], graph.head[arc]
-        score, behind, closing = _standing(graph, arc, _kind(status, arc), outlook, own)
+        score, behind, closing = _standing(graph, arc, _kind(status, arc), outlook, review)
         soon, forward = behind + minimum(closing, 0.0), position[tail] < position[head]
         # Of an arc and its reverse, only one can be less than half its own score behind.
         needed = soon <= minimum(margin, 0.5 * maximum(score, outlook.scores[arc]))
-        own.arcs[kept] = arc
+        review.arcs[kept] = arc
         kept += forward & (lanes_where(soon <= margin) & lanes != 0)
         follows = forward & (lanes_where(needed | (behind <= outlook.held)) & lanes != 0)
         key[head] = max(key[head], key[tail] * follows)
@@ -162,13 +168,13 @@ def _sift(
 
 @inlined
 def _standing(
-    graph: Graph, arc: int, kind: int, outlook: Outlook, own: Review
+    graph: Graph, arc: int, kind: int, outlook: Outlook, review: Review
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The arc's score, how far its best route is behind, and how that is expected to change."""
     tail, head = graph.tail[arc], graph.head[arc]
     score = outlook.scores[arc] + outlook.handicaps[kind]
-    behind = own.distance[tail] + score - own.distance[head]
-    return score, behind, own.trend[tail] + outlook.drift[arc] - own.trend[head]
+    behind = review.distance[tail] + score - review.distance[head]
+    return score, behind, review.trend[tail] + outlook.drift[arc] - review.trend[head]
 
 
 @inlined

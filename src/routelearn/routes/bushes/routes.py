@@ -125,11 +125,11 @@ class Bushes(RouteSet, Stateful):
     def set_handicaps(self, handicaps: Floats, absent: Bools) -> None:
         """By (origin, link). No review lets in a link that is `absent`."""
         handicaps, absent = (self.arcs.of_links(table.T).T for table in (handicaps, absent))
-        own = (handicaps != 0) & ~absent
+        individual = (handicaps != 0) & ~absent
         self.status = np.where(absent, ABSENT, TIED).astype(np.int32, order="C")
-        self.status[own] = FIRST_OWN + np.arange(np.count_nonzero(own))
-        self.own_arcs = np.nonzero(own)[1].astype(np.int32)
-        by_status = np.r_[0.0, LN2 * HANDICAP, np.inf, handicaps[own]]
+        self.status[individual] = FIRST_OWN + np.arange(np.count_nonzero(individual))
+        self.own_arcs = np.nonzero(individual)[1].astype(np.int32)
+        by_status = np.r_[0.0, LN2 * HANDICAP, np.inf, handicaps[individual]]
         self.outlook = self.outlook._replace(handicaps=by_status)
 
     def lay_out(self, passes: int = 0) -> "Bushes":
@@ -139,7 +139,7 @@ class Bushes(RouteSet, Stateful):
         outlook = Outlook(self.arcs.of_links(scores), self.arcs.of_links(drift), *rest)
         self.layouts = []  # The old bushes and the new need not fit in memory together.
         parts = on_threads(partial(self._part, outlook, passes), range(len(self._further)))
-        self.layouts, self.depth = [own for own, _ in parts], max(own for _, own in parts)
+        self.layouts, self.depth = [layout for layout, _ in parts], max(depth for _, depth in parts)
         if self.shares:
             count = _parts(self.game.work // _SHARED_WORK)
             self.layouts = in_parts(merged(self.layouts), self.arcs.graph.tail, count)
@@ -147,8 +147,8 @@ class Bushes(RouteSet, Stateful):
         return self
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        own = {"status": self.status, "halvings": self.halvings, "own_arcs": self.own_arcs}
-        return {} if self._fixed else self.rows._asdict() | self.outlook._asdict() | own
+        arrays = {"status": self.status, "halvings": self.halvings, "own_arcs": self.own_arcs}
+        return {} if self._fixed else self.rows._asdict() | self.outlook._asdict() | arrays
 
     def restore(self, arrays: Arrays) -> None:
         if self._fixed:
@@ -164,8 +164,8 @@ class Bushes(RouteSet, Stateful):
     def _part(self, outlook: Outlook, passes: int, part: int) -> tuple[Layout, int]:
         """That part's layout, and its longest route. Runs that a row fails get one of their own."""
         span, further = slice(*self._cuts[part : part + 2]), self._further[part]
-        waiting = [(own, np.arange(len(own.origin))) for own in further]
-        waiting.append((Rows(*(own[span] for own in self.rows)), np.arange(span.stop - span.start)))
+        waiting = [(more, np.arange(len(more.origin))) for more in further]
+        waiting.append((Rows(*(row[span] for row in self.rows)), np.arange(span.stop - span.start)))
         pieces, depth = [], 0
         while waiting:
             rows, chosen = waiting.pop()

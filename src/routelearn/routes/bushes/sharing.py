@@ -19,13 +19,13 @@ from routelearn.runtime.steps import Runs, step
 
 def merged(layouts: Sequence[Layout]) -> Layout:
     """One row with the flows of all those of the `layouts`, which must have no bridges."""
-    nodes, width = 1 + sum(len(own.volume) for own in layouts), layouts[0].serves.shape[1]
+    nodes, width = 1 + sum(len(layout.volume) for layout in layouts), layouts[0].serves.shape[1]
     # Only the pages that are written take up memory.
-    entries = np.empty((sum(len(own.entries) for own in layouts), 4), np.uint32)
+    entries = np.empty((sum(len(layout.entries) for layout in layouts), 4), np.uint32)
     volume, counts = zeros(nodes, width), np.array([0, 1])
     table = np.zeros((2 << nodes.bit_length(), 2), np.int64)
-    for own in layouts:
-        _merge(own, table, np.zeros(len(own.volume) + 1, np.int64), entries, volume, counts)()
+    for layout in layouts:
+        _merge(layout, table, np.zeros(len(layout.volume) + 1, np.int64), entries, volume, counts)()
     kept = zeros(counts[1], width)
     kept[:] = volume[: counts[1]]
     return layouts[0]._replace(
@@ -35,7 +35,7 @@ def merged(layouts: Sequence[Layout]) -> Layout:
         node_start=np.array([0, counts[1]]),
         pair_start=np.zeros((1, 2), np.int64),
         serves=zeros(1, width) + 1,
-        fixed_flow=sum(own.fixed_flow for own in layouts),
+        fixed_flow=sum(layout.fixed_flow for layout in layouts),
     )
 
 
@@ -79,8 +79,8 @@ def _merge(
         while first < stop:
             head, last, mixed = layout.entries[first, HEAD], first, np.uint64(0)
             while last < stop and layout.entries[last, HEAD] == head:
-                own = layout.entries[last]
-                mixed = hashed(mixed, whole(merged[own[TAIL]] << 32 | own[SLOT]))
+                last_entry = layout.entries[last]
+                mixed = hashed(mixed, whole(merged[last_entry[TAIL]] << 32 | last_entry[SLOT]))
                 last += 1
             key = whole(mixed >> np.uint64(1)) | 1
             slot = (key >> 1) & (len(table) - 1)
@@ -102,5 +102,5 @@ def _merge(
 @step
 def _find_first(entries: Ints, tail: Ints, first: Ints) -> None:
     for entry in range(len(entries)):
-        own = entries[entry]
-        first[own[HEAD]] = first[own[TAIL]] if own[TAIL] else tail[own[ARC]]
+        row = entries[entry]
+        first[row[HEAD]] = first[row[TAIL]] if row[TAIL] else tail[row[ARC]]

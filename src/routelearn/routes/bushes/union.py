@@ -52,12 +52,14 @@ def united(
             for start, end, (tails, heads, links), _ in joins
         ]
     ).astype(np.int32)
-    present = np.hstack([own for *_, own in joins])
+    present = np.hstack([order for *_, order in joins])
     kept = np.flatnonzero(present.any(axis=0))
     kept = kept[np.argsort(head[kept], kind="stable")]
     copied = Graph.of(tail[kept], head[kept], np.ones(4 * nodes, bool), np.zeros(len(kept), bool))
     orders = other_order, order, other_order, order
-    joined = np.hstack([np.where(own < 0, -1, own + n * nodes) for n, own in enumerate(orders)])
+    joined = np.hstack(
+        [np.where(order < 0, -1, order + n * nodes) for n, order in enumerate(orders)]
+    )
     joined = np.take_along_axis(joined, np.argsort(joined < 0, axis=1, kind="stable"), axis=1)
     pairs = pairs._replace(destination=(pairs.destination + _ARRIVED * nodes).astype(np.int32))
     together = Arcs(copied, pairs, frozen(link[kept]), np.repeat(np.arange(4), nodes))

@@ -81,12 +81,12 @@ def own_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
     """Check ``{(origin, destination): [link ids of each route]}`` and put it in a table."""
     found, offsets = [], [0]
     for pair in game.pair_ids():
-        own = [_checked_route(game, pair, route) for route in routes.get(pair, ())]
-        if not own:
+        listed = [_checked_route(game, pair, route) for route in routes.get(pair, ())]
+        if not listed:
             raise InputError(f"Pair {pair} has trips but no route; give it at least one.")
-        if len({route.tobytes() for route in own}) < len(own):
+        if len({route.tobytes() for route in listed}) < len(listed):
             raise InputError(f"Pair {pair} has the same route twice; list each once.")
-        found += own
+        found += listed
         offsets.append(len(found))
         require_within_limit("listed routes", len(found), FEWER_ROUTES)
     start = np.r_[0, np.cumsum([len(route) for route in found])]

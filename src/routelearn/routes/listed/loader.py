@@ -29,7 +29,7 @@ class ListedLoader(Loader):
 
     def loading(self, scores: Runs, tangents: Sequence[Tangent] = ()) -> list[Stage]:
         stages: list[Stage] = [*self.choosing(scores), self.driving(self.shares, self.flow)]
-        return stages + [stage for own in tangents for stage in self.differentiating(own)]
+        return stages + [stage for tangent in tangents for stage in self.differentiating(tangent)]
 
     def choosing(self, scores: Runs) -> list[Stage]:
         """The stages that fill the `shares`."""

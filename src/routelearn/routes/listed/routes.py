@@ -46,7 +46,9 @@ class ListedRoutes(RouteSet):
     ) -> None:
         self.game, self.kind, self.holds_equilibrium = game, kind, holds_equilibrium
         types = np.int32, np.int64, np.int64
-        self.table = RouteTable(*(frozen(np.array(*own)) for own in zip(table, types, strict=True)))
+        self.table = RouteTable(
+            *(frozen(np.array(*typed)) for typed in zip(table, types, strict=True))
+        )
         self.pair: Ints = frozen(np.repeat(np.arange(len(game.demand)), np.diff(table.offsets)))
         self.trips: Floats = frozen(game.demand.volume[self.pair])
         self._offered, self.barred = offered, self._barred(offered)
