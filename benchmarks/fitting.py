@@ -75,11 +75,11 @@ def numpy_fit(game: rl.RoutingGame, counts: pd.DataFrame, critical: float) -> fl
             for _ in range(2):
                 point, (flow, change) = state, day(state)
                 response = change[links] / flow[links, None]
-                surprise = seen - np.log(flow[links]) + response @ (point - mean)
+                innovation = seen - np.log(flow[links]) + response @ (point - mean)
                 spread = response @ covariance @ response.T + count_noise**2 * np.eye(len(links))
                 gain = np.linalg.solve(spread, response @ covariance).T
-                state = mean + gain @ surprise
-            total += surprise @ np.linalg.solve(spread, surprise) + np.linalg.slogdet(spread)[1]
+                state = mean + gain @ innovation
+            total += innovation @ np.linalg.solve(spread, innovation) + np.linalg.slogdet(spread)[1]
             cost, slope = game.costs.with_slope(flow)
             step = np.eye(size + 1)
             step[:-1] += rate * slope[:, None] * change

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from routelearn.estimation.kalman import WEEK, WILD, Kalman
+from routelearn.estimation.kalman import OUTLIER, WEEK, Kalman
 from routelearn.estimation.likelihood import Point, Surface
 from routelearn.runtime.program import WIDTH, Program, per_run
 
@@ -20,32 +20,35 @@ def case():
     seen *= present[:, None]
     kalman.covariance[:SIZE, :SIZE] = (root @ root.T)[..., None]
     kalman.response[:COUNTERS], kalman.present[:] = seen[:, :INPUTS, None], present[:, None]
-    kalman.noise[:], kalman.surprise[:] = 0.5, (present * random.normal(size=COUNTERS))[:, None]
+    kalman.noise[:], kalman.innovation[:] = 0.5, (present * random.normal(size=COUNTERS))[:, None]
     return kalman, root @ root.T, seen
 
 
 def test_the_update_is_the_textbook_one(case):
     kalman, prior, seen = case
-    surprise, spread = kalman.surprise[:, 0].copy(), seen @ prior @ seen.T + 0.5 * np.eye(COUNTERS)
+    innovation, spread = (
+        kalman.innovation[:, 0].copy(),
+        seen @ prior @ seen.T + 0.5 * np.eye(COUNTERS),
+    )
     gain = prior @ seen.T @ np.linalg.inv(spread)
     posterior = prior - gain @ seen @ prior
     Program(kalman.correct + kalman.draw + kalman.condition).run()
-    assert kalman.correction[:SIZE, -1] == pytest.approx(gain @ surprise)
+    assert kalman.correction[:SIZE, -1] == pytest.approx(gain @ innovation)
     assert kalman.covariance[:SIZE, :SIZE, -1] == pytest.approx(posterior)
     assert kalman.sample[:, 0] == pytest.approx(np.linalg.cholesky(posterior)[:8].sum(axis=1))
     assert kalman.variance[:, 0].prod() == pytest.approx(np.linalg.det(spread))
-    squares = np.sum(kalman.surprise**2 / kalman.variance, axis=0)
-    assert squares == pytest.approx(surprise @ np.linalg.solve(spread, surprise))
+    squares = np.sum(kalman.innovation**2 / kalman.variance, axis=0)
+    assert squares == pytest.approx(innovation @ np.linalg.solve(spread, innovation))
 
 
 def test_the_wilder_a_count_the_less_it_pulls(case):
     kalman = case[0]
-    kalman.surprise[:] = 0.0
-    kalman.surprise[-1] = 1e3 * 2.0 ** np.arange(WIDTH)
+    kalman.innovation[:] = 0.0
+    kalman.innovation[-1] = 1e3 * 2.0 ** np.arange(WIDTH)
     Program(kalman.correct).run()
     pull = np.linalg.norm(kalman.correction, axis=0)
     assert pull[:-1] / pull[1:] == pytest.approx(2)
-    assert kalman.residual[-1] == pytest.approx(WILD)
+    assert kalman.residual[-1] == pytest.approx(OUTLIER)
 
 
 def test_the_prediction_is_the_textbook_one(case):

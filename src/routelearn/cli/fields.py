@@ -70,6 +70,6 @@ def class_columns(equilibrium: "Equilibrium") -> dict[str, Any]:
 
 def class_lines(classes: Mapping[str, "ClassResult"], unit: str) -> list[str]:
     return [
-        f"Class {name}: {result.mean_cost:,.6g} {unit}s a trip, and {result.total_cost:,.7g} in all."
-        for name, result in classes.items()
+        f"Class {name}: {one.mean_cost:,.6g} {unit}s a trip, and {one.total_cost:,.7g} in all."
+        for name, one in classes.items()
     ]

@@ -138,9 +138,9 @@ class RuleOptions:
             raise InputError(f"The rule is {name!r}; give one of {', '.join(rules)}.")
         build, settings = rules[name]
         for option in _RULE_SETTINGS:
-            own_regularizer = (name, getattr(self, option)) == ("hedge", "shannon")
+            is_implied = (name, getattr(self, option)) == ("hedge", "shannon")
             given = getattr(self, option) != getattr(RuleOptions, option)
-            if given and option not in settings and not own_regularizer:
+            if given and option not in settings and not is_implied:
                 takers = " or ".join(key for key, (_, taken) in rules.items() if option in taken)
                 flag = option.replace("_", "-")
                 raise InputError(

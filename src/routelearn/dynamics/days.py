@@ -192,7 +192,9 @@ class Days(Stateful):
         """The tangent vectors, in pieces by (vector, entry, run). They may be changed in place."""
         parts = {f"group{n}": group.tangent for n, group in enumerate(self.groups)}
         parts |= {
-            f"habit{n}": group.changes for n, group in enumerate(self.groups) if group.rule.habit
+            f"habit{n}": group.flow_tangent
+            for n, group in enumerate(self.groups)
+            if group.rule.habit
         }
         if self.supply.feedback:
             parts["toll"] = self.supply.feedback.tangent

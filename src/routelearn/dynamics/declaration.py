@@ -12,7 +12,7 @@ from routelearn.runtime.program import Stage
 from routelearn.runtime.steps import Runs
 
 
-class Lesson(NamedTuple):
+class UpdateInputs(NamedTuple):
     """The arrays that one population's rule works on. The last axis of each is that of the runs."""
 
     loader: Any
@@ -27,8 +27,8 @@ class Lesson(NamedTuple):
     counterfactual: Counterfactual
 
 
-class Variation(NamedTuple):
-    """A tangent vector's part in a `Lesson`."""
+class TangentInputs(NamedTuple):
+    """A tangent vector's part in a `UpdateInputs`."""
 
     state: Runs
     cost: Runs
@@ -98,13 +98,13 @@ class Declaration:
     logit_equilibrium
         Whether its gap is measured against the logit equilibrium.
     failure
-        Words for a `Lesson.failure`, from its day, its figure and the rate.
+        Words for a `UpdateInputs.failure`, from its day, its figure and the rate.
     """
 
-    learn: Callable[[Lesson], list[Stage]]
+    learn: Callable[[UpdateInputs], list[Stage]]
     form: SimplexForm | None = None
-    choose: Callable[[Lesson], list[Stage]] | None = None
-    vary: Callable[[Lesson, Variation], list[Stage]] | None = None
+    choose: Callable[[UpdateInputs], list[Stage]] | None = None
+    vary: Callable[[UpdateInputs, TangentInputs], list[Stage]] | None = None
     from_scores: Callable[[Floats, Floats], Floats] = lambda scores, _last: scores[None].copy()
     crowd: type[Bandits] | None = None
     additive: bool = False
@@ -117,9 +117,9 @@ class Declaration:
     logit_equilibrium: bool = False
     failure: Callable[[int, float, float], str] | None = None
 
-    def choosing(self, lesson: Lesson) -> list[Stage]:
+    def choosing(self, inputs: UpdateInputs) -> list[Stage]:
         """The stages that fill the shares of listed routes."""
-        return self.choose(lesson) if self.choose else lesson.loader.choosing(lesson.state[0])
+        return self.choose(inputs) if self.choose else inputs.loader.choosing(inputs.state[0])
 
     @property
     def logit_scale(self) -> float | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from routelearn.dynamics.declaration import Lesson, Variation
+from routelearn.dynamics.declaration import TangentInputs, UpdateInputs
 from routelearn.dynamics.link_state import Counterfactual
 from routelearn.dynamics.model import Member, Model
 from routelearn.dynamics.rules import differences
@@ -35,7 +35,7 @@ class Group(Stateful):
     ----------
     memory, tangent
         The rule's state, and its part in each tangent vector.
-    flow, changes
+    flow, flow_tangent
         Its link flows, were it everybody on a usual day, and their part in each tangent vector.
     choice_perturbation
         What the chosen flows of the first few tangent vectors gain every day; at first of none.
@@ -51,7 +51,7 @@ class Group(Stateful):
         self.rule, self.forgets = self.population.rule, member.forgets
         self._base_rate = rates * self.population.relative_rate
         self.rate, self.failure = self._base_rate.copy(), zeros(2, len(rates))
-        self.flow, self.changes = zeros(*supply.slope.shape), zeros(*supply.changes.shape)
+        self.flow, self.flow_tangent = zeros(*supply.slope.shape), zeros(*supply.flow_tangent.shape)
         self.seen = self.cost = supply.today.paid
         self.choice_perturbation = zeros(0, *self.flow.shape)
         self.adopt(first.routes, first.state)
@@ -70,7 +70,10 @@ class Group(Stateful):
     def adopt(self, routes: RouteSet, memory: Floats) -> None:
         """Take on other `routes`, and the state on them. The tangent vectors begin at 0."""
         self.routes: Any = routes
-        self.memory, self.tangent = zeros(*memory.shape), zeros(len(self.changes), *memory.shape)
+        self.memory, self.tangent = (
+            zeros(*memory.shape),
+            zeros(len(self.flow_tangent), *memory.shape),
+        )
         self.memory[:] = memory
         keep = isinstance(routes, Bushes) and routes.by_pair
         self.loader: Any = loader_for(routes, self.declared.form, len(self.rate), keep)
@@ -85,14 +88,14 @@ class Group(Stateful):
         stages += [add(a, b, a) for a, b in zip(chosen, self.choice_perturbation, strict=False)]
         stages += [displacing] if displacing else []
         triples = [(self.loader.flow, self.flow, supply.today.flow)]
-        triples += zip(chosen, self.changes, supply.changes, strict=False)
+        triples += zip(chosen, self.flow_tangent, supply.flow_tangent, strict=False)
         settings = self.rule.habit, self.population.share, supply.level[0], first
         return stages + [_travel(*arrays, *settings) for arrays in triples]
 
     def form_habit(self) -> None:
         """Make what the state now chooses the habit, as on the first day."""
         if self.rule.habit:
-            Program(self._loading(self.changes[:0])).run()
+            Program(self._loading(self.flow_tangent[:0])).run()
             self.flow[:] = self.loader.flow
 
     def seeing(self) -> list[Stage]:
@@ -103,21 +106,21 @@ class Group(Stateful):
 
     def learning(self, tangents: int) -> list[Stage]:
         """The stages that take the tangent vectors, and then the state, to tomorrow's."""
-        lesson, stages = self.lesson(), []
+        inputs, stages = self.inputs(), []
         vary = self.declared.vary or partial(differences.of_learning, self.declared)
-        for vector, links in enumerate(self._supply.variations[:tangents]):
+        for vector, links in enumerate(self._supply.tangent_states[:tangents]):
             perceiving, seen = self._perceiving(links.paid, fixed=False)
             costing, cost = self.loader.costing(seen)
-            nearby = lesson.counterfactual._replace(
-                links=links, flow=self.changes[vector], seen=seen
+            nearby = inputs.counterfactual._replace(
+                links=links, flow=self.flow_tangent[vector], seen=seen
             )
             stages += perceiving + costing
-            stages += vary(lesson, Variation(self.tangent[vector], cost, nearby))
+            stages += vary(inputs, TangentInputs(self.tangent[vector], cost, nearby))
         if not self.population.relative_rate:
             return []
         if self.crowd:
             return self.crowd.learning(self.cost, self.rate)
-        return stages + self.declared.learn(lesson)
+        return stages + self.declared.learn(inputs)
 
     def parts(self) -> Mapping[str, np.ndarray | Stateful]:
         parts: dict = {"state": self.memory, "flow": self.flow}
@@ -142,10 +145,10 @@ class Group(Stateful):
             tangents = list(zip(directions[:, 0], chosen, strict=True))
             stages = loader.loading(self.memory[0], tangents)
         else:
-            lesson = self.lesson()
-            stages = [*self.declared.choosing(lesson), loader.driving(loader.shares, loader.flow)]
+            inputs = self.inputs()
+            stages = [*self.declared.choosing(inputs), loader.driving(loader.shares, loader.flow)]
             for direction, change in zip(directions, chosen, strict=True):
-                varying, moved = differences.of_choice(self.declared, lesson, direction)
+                varying, moved = differences.of_choice(self.declared, inputs, direction)
                 stages += [*varying, loader.driving(moved, change)]
         if self._model.travellers:
             routes, drawn = self.routes, zeros(*loader.shares.shape)
@@ -163,12 +166,14 @@ class Group(Stateful):
         seen = zeros(*paid.shape)
         return [_perceive(paid, extra, noise, self._key(_NOISE), seen)], seen
 
-    def lesson(self) -> Lesson:
+    def inputs(self) -> UpdateInputs:
         """The arrays that its rule works on."""
         supply, seed = self._supply, (self._model.seed, _RULE, self._seed)
         today = supply.today, self.population.share, supply.level[0], self.flow, self.seen
         instead = Counterfactual(supply.tolled, *today)
-        return Lesson(self.loader, self.memory, self.cost, self.rate, seed, self.failure, instead)
+        return UpdateInputs(
+            self.loader, self.memory, self.cost, self.rate, seed, self.failure, instead
+        )
 
     def _key(self, stream: int) -> int:
         return random_key(self._model.seed, stream, self._seed)

@@ -11,7 +11,7 @@ from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.steps import Runs, step
 
 
-class Market(NamedTuple):
+class LinkState(NamedTuple):
     """By link, for the day or for one tangent vector."""
 
     flow: Runs
@@ -25,7 +25,7 @@ class Counterfactual(NamedTuple):
     """What a population would have seen if it alone had chosen otherwise."""
 
     game: RoutingGame
-    links: Market
+    links: LinkState
     share: float
     level: Runs
     """The day's factor on all trips."""
@@ -56,7 +56,7 @@ class Counterfactual(NamedTuple):
 def _react(
     table: CostTable,
     closed: Ints,
-    links: Market,
+    links: LinkState,
     share: float,
     level: Runs,
     actual: Runs,

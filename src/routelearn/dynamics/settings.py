@@ -57,12 +57,12 @@ def _parts(value: object) -> Mapping | None:
             return None
     if not hasattr(value, "__dict__"):
         return None
-    own_classes = [
+    users_classes = [
         c for c in type(value).__mro__[:-1] if not c.__module__.startswith("routelearn.")
     ]
     shared = {
         name: setting
-        for owner in reversed(own_classes)
+        for owner in reversed(users_classes)
         for name, setting in vars(owner).items()
         if not name.startswith(("__", "_abc_"))
     }

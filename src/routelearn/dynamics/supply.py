@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from routelearn.dynamics.feedback import Feedback
-from routelearn.dynamics.link_state import Market
+from routelearn.dynamics.link_state import LinkState
 from routelearn.dynamics.model import Model
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.numerics.arrays import Ints
@@ -24,15 +24,15 @@ class Supply(Stateful):
     ----------
     game, tolled
         The game of the day, without and with the toll scheme.
-    today, variations
-        The `Market` of the day, and that of each tangent vector.
+    today, tangent_states
+        The `LinkState` of the day, and that of each tangent vector.
     level
         The day's factor on all trips, in row 0.
     potential
         Beckmann's potential on the day, in row 0.
     perturbation
         What each tangent vector's costs gain on the next day.
-    level_changes
+    demand_tangent
         By link, each tangent vector's relative change of the trips.
     felt
         If it is set, the part of each link's change of cost that the tangent vectors pass on.
@@ -43,12 +43,14 @@ class Supply(Stateful):
     def __init__(self, model: Model, width: int, feedback: Feedback | None, tangents: int) -> None:
         self._model, self.feedback, links = model, feedback, model.game.network.links
         self.game, self.tolled = model.game, model.tolled
-        self.today = Market(*zeros(3, links, width))
-        self.changes = zeros(tangents, links, width)
-        self.variations = [Market(change, *zeros(2, links, width)) for change in self.changes]
+        self.today = LinkState(*zeros(3, links, width))
+        self.flow_tangent = zeros(tangents, links, width)
+        self.tangent_states = [
+            LinkState(change, *zeros(2, links, width)) for change in self.flow_tangent
+        ]
         self.slope, self.perturbation = zeros(links, width), zeros(tangents, links, width)
         self.level, self.potential = zeros(2, 1, width)
-        self.level_changes = zeros(tangents, links, width)
+        self.demand_tangent = zeros(tangents, links, width)
         self.link_levels: Runs | None = None
         self.felt: Runs | None = None
         self.level[:] = self.usual_level = 1.0
@@ -74,9 +76,9 @@ class Supply(Stateful):
         if self.link_levels is not None:
             stages.append(_multiply(self.link_levels, today.flow))
         stages.append(_price(table, open_links, today, self.slope, self.potential))
-        for vector, tangent in enumerate(self.variations[:tangents]):
-            if self.level_changes[vector].any():
-                stages.append(_vary_level(today.flow, self.level_changes[vector], tangent.flow))
+        for vector, tangent in enumerate(self.tangent_states[:tangents]):
+            if self.demand_tangent[vector].any():
+                stages.append(_vary_level(today.flow, self.demand_tangent[vector], tangent.flow))
             stages.append(_vary_prices(self.slope, tangent, self.perturbation[vector]))
             stages += [] if self.felt is None else [_multiply(self.felt, tangent.paid)]
             if self.feedback:
@@ -93,15 +95,15 @@ def _draw_level(day: int, usual: float, noise: float, key: int, level: Runs) -> 
 
 
 @step
-def _price(table: CostTable, links: Ints, market: Market, slope: Runs, potential: Runs) -> None:
+def _price(table: CostTable, links: Ints, state: LinkState, slope: Runs, potential: Runs) -> None:
     total = 0.0
     for index in range(len(links)):
         link = links[index]
-        market.cost[link], slope[link], _, integral = link_cost(table, link, market.flow[link])
+        state.cost[link], slope[link], _, integral = link_cost(table, link, state.flow[link])
         total += integral
     potential[0] = total
     for link in range(len(slope)):
-        market.paid[link] = market.cost[link]
+        state.paid[link] = state.cost[link]
 
 
 @step
@@ -117,7 +119,7 @@ def _multiply(factor: Runs, flow: Runs) -> None:
 
 
 @step
-def _vary_prices(slope: Runs, market: Market, perturbation: Runs) -> None:
+def _vary_prices(slope: Runs, state: LinkState, perturbation: Runs) -> None:
     for link in range(len(slope)):
-        market.cost[link] = slope[link] * market.flow[link]
-        market.paid[link], perturbation[link] = market.cost[link] + perturbation[link], 0.0
+        state.cost[link] = slope[link] * state.flow[link]
+        state.paid[link], perturbation[link] = state.cost[link] + perturbation[link], 0.0

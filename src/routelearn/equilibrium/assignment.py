@@ -9,7 +9,13 @@ from routelearn.equilibrium.gap import gap_of
 from routelearn.equilibrium.joint_step import joint_step
 from routelearn.equilibrium.origin_flows import OriginFlows, Splits
 from routelearn.equilibrium.segments import PAIRS, SKIPPED, Loads, SegmentPairs
-from routelearn.equilibrium.tapas import Travellers, Wanting, balance, recruit, shift_detours
+from routelearn.equilibrium.tapas import (
+    OriginSearch,
+    Travellers,
+    balance,
+    find_origins,
+    shift_detours,
+)
 from routelearn.game.delay import evaluate
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
@@ -183,8 +189,8 @@ class Assignment:
                 self._caution = joint_step(loads, segments, busy[:count], enough, self._caution)
             if look := not count or cycle % _CYCLES_PER_LOOK == 0:
                 if cycle and gap < _KEPT_BELOW and not plain:
-                    wanting = Wanting(busy, np.empty(pairs, np.int32), np.empty(pairs))
-                    recruit(loads, segments, wanting, enough, self._rows)()
+                    search = OriginSearch(busy, np.empty(pairs, np.int32), np.empty(pairs))
+                    find_origins(loads, segments, search, enough, self._rows)()
                 busy, count = np.arange(pairs), pairs
             count = balance(loads, segments, busy[:count], sweeps, enough)()
             if cycle and look and not count:

@@ -30,7 +30,7 @@ from routelearn.routes.listed.listing import (
     FEWER_ROUTES,
     OwnRoutes,
     bush_routes,
-    own_routes,
+    given_routes,
     simple_routes,
 )
 from routelearn.routes.listed.routes import ListedRoutes
@@ -176,7 +176,9 @@ class ChoiceSets:
                 return spec
             spec = spec.by_pair()
         if isinstance(spec, Mapping):
-            return ListedRoutes(game, own_routes(game, _still_open(game, spec)), "your own routes")
+            return ListedRoutes(
+                game, given_routes(game, _still_open(game, spec)), "your own routes"
+            )
         if spec in ("few", "all"):
             most = FEW_ROUTES if spec == "few" else LIMITS["listed routes"]
             if table := simple_routes(game, most):

@@ -160,7 +160,7 @@ def _upstream(
 ) -> tuple[int, int]:
     """Add to ``walk.done[:count]`` the nodes whose flow reaches `root`, each after its own such.
 
-    Cycles are taken out of the flow `own`. Returns the new count, and how many there were.
+    Cycles are taken out of the `origin_flow`. Returns the new count, and how many there were.
     """
     seen, slots, path, done = walk
     depth, cycles = 0 if seen[root] == 0 else -1, 0

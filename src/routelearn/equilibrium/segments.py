@@ -153,7 +153,7 @@ def _add_flow(loads: Loads, link: int, amount: float) -> None:
 
 @inlined
 def remove(loads: Loads, origin_flow: Floats, links: Ints, first: int, stop: int) -> None:
-    """Take as much as there is of the flow `own` off ``links[first:stop]``."""
+    """Take as much as there is of the `origin_flow` off ``links[first:stop]``."""
     amount = least(origin_flow, links, first, stop)
     for index in range(first, stop):
         origin_flow[links[index]] -= amount

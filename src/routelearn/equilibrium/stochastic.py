@@ -65,7 +65,7 @@ def logit_residual(game: RoutingGame, models: Sequence[ChoiceModel], flow: Float
     return float(np.abs(flow - chosen).sum() / flow.sum())
 
 
-def own_prices(game: RoutingGame, layer: RoutingGame, price: Floats) -> Floats:
+def class_prices(game: RoutingGame, layer: RoutingGame, price: Floats) -> Floats:
     """The link prices for the user class whose game is `layer`."""
     return price if layer is game else price + game.extra_costs(layer)
 
@@ -73,7 +73,7 @@ def own_prices(game: RoutingGame, layer: RoutingGame, price: Floats) -> Floats:
 def _at(game: RoutingGame, model: ChoiceModel, price: Floats, most: float) -> ChoiceModel:
     """`model` at a scale of at `most`, with small scores that stand for those at `price`."""
     routes, scale = model.loader.routes, min(model.scale, most)
-    scores = model.anchor + scale * routes.costs(own_prices(game, routes.game, price))
+    scores = model.anchor + scale * routes.costs(class_prices(game, routes.game, price))
     if isinstance(routes, Bushes):
         routes.halvings[:] = 0.0
         routes.anchor(scores[:, None])

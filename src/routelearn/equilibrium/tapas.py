@@ -44,8 +44,8 @@ class Travellers(NamedTuple):
     first_row: int
 
 
-class Wanting(NamedTuple):
-    """Scratch for `recruit`: segments, the emptiest link of each, and the flow that is sought."""
+class OriginSearch(NamedTuple):
+    """For `find_origins`: segments, the emptiest link of each, and the flow that is sought."""
 
     sides: Ints
     probes: Ints
@@ -123,10 +123,10 @@ def balance(loads: Loads, segments: SegmentPairs, busy: Ints, sweeps: int, enoug
 
 
 @step
-def recruit(
-    loads: Loads, segments: SegmentPairs, wanting: Wanting, enough: float, rows: Ints
+def find_origins(
+    loads: Loads, segments: SegmentPairs, search: OriginSearch, enough: float, rows: Ints
 ) -> None:
-    """Find more users for the pairs whose own have left the dear segment.
+    """Find more origins for the pairs of segments whose listed ones have left the dear side.
 
     Each class has the rows ``rows[c]:rows[c + 1]``.
     """
@@ -134,7 +134,7 @@ def recruit(
         segments.links,
         segments.cuts,
         segments.counts,
-        wanting,
+        search,
     )
     for index in range(len(rows) - 1):
         count = 0

@@ -36,7 +36,7 @@ class _Block(NamedTuple):
     """The `directions` of one run, as columns."""
 
 
-class _SparingUpkeep(BushUpkeep):
+class _CoarseUpkeep(BushUpkeep):
     """Counts cannot tell rounding errors, so a filter's bushes need few routes and reviews."""
 
     def _lay_out(self, day: int, allowance: np.ndarray | float, passes: int) -> None:
@@ -78,9 +78,9 @@ class FilterDay(LinearDay):
         self.inputs = padded(count * (1 + self.habit) + len(self.pairs) + 1)
         super().__init__(Days(rests, np.ones(WIDTH), "uniform", tangents=self.inputs))
         self.supply, self._groups = self.days.supply, self.days.groups
-        self.supply.level_changes[-1], self._pair_effects = 1.0, rest.pair_effects
+        self.supply.demand_tangent[-1], self._pair_effects = 1.0, rest.pair_effects
         if len(self.pairs):
-            self.supply.level_changes[self.pairs] = rest.pair_effects[..., None]
+            self.supply.demand_tangent[self.pairs] = rest.pair_effects[..., None]
             self.supply.link_levels = zeros(*self.supply.slope.shape)
         cuts = np.cumsum([group.routes.size for group in self._groups])[:-1]
         for index, first_scores in enumerate(np.split(scores, cuts)):
@@ -134,7 +134,7 @@ class FilterDay(LinearDay):
     def habit_by_scores(self) -> Runs:
         """By (input, input): the habits, were yesterday's choice that of today's scores."""
         self.linearise(zeros(self.inputs, WIDTH))
-        chosen = np.sum([group.changes for group in self._groups], axis=0) / (
+        chosen = np.sum([group.flow_tangent for group in self._groups], axis=0) / (
             1 - self._groups[0].rule.habit
         )
         chosen[~self.scores.any(axis=1)] = 0.0
@@ -184,7 +184,7 @@ class FilterDay(LinearDay):
                 typical = np.maximum(scores.mean(axis=1), 0.0)
                 routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
                 large = routes.game.work >= LARGE
-                routes.shares, kind = large and not routes.by_pair, _SparingUpkeep
+                routes.shares, kind = large and not routes.by_pair, _CoarseUpkeep
             upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
             upkeeps[index] = upkeep if rates.any() else Upkeep(group)
         group.form_habit()

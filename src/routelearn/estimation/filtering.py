@@ -15,7 +15,7 @@ from routelearn.runtime.program import WIDTH, Program, per_run, zeros
 from routelearn.runtime.steps import Runs, step
 
 # What is assumed before any count is seen, as standard deviations of logarithms.
-_LEVEL_DOUBT, _WEEKDAY_DOUBT = 0.2, 0.2
+_LEVEL_PRIOR_SD, _WEEKDAY_PRIOR_SD = 0.2, 0.2
 # Over more than this change of a score, a linearised day says little.
 _LONGEST_STEP = 1.5
 # Costs rise so steeply that a change of the log demand bends them like this many units of score.
@@ -55,7 +55,7 @@ class Start(NamedTuple):
     """What is believed of the first day's scores, by (option, run), and of the usual demand."""
 
     scores: Floats
-    doubt: float
+    prior_sd: float
     """The standard deviation of each link's score."""
     level: float
     trends: Floats | None = None
@@ -75,7 +75,7 @@ class Track(NamedTuple):
         By (day, counter): the compressed count that is expected once the day's have been seen.
     mean_scores
         By option, the mean of the scores over the days before any event.
-    hindsight
+    smoothed_scores
         By option, the first scores with all the corrections that the counts went on to make.
     trends
         By (day, mode): what the scores gain beyond the model's costs.
@@ -91,7 +91,7 @@ class Track(NamedTuple):
     variance: Floats
     fitted: Floats
     mean_scores: Floats
-    hindsight: Floats
+    smoothed_scores: Floats
     trends: Floats
     demand: Floats
     level: Floats
@@ -115,13 +115,13 @@ class Filter:
         self._series, self._parameters, self._modes = series, parameters, len(rest.modes.scores)
         scores = start.scores * parameters.rate / start.rate if start.rate else start.scores
         self._day = FilterDay(
-            rests, rest, parameters.rate, scores, not start.doubt, uncertain_habit
+            rests, rest, parameters.rate, scores, not start.prior_sd, uncertain_habit
         )
         trends = self._modes * bool(parameters.score_bias.any())
         self._kalman = Kalman(self._day.inputs, len(series.links), trends, _KEPT_BIAS)
         self._shift, self._offset = zeros(*self._kalman.mean.shape), zeros(self._modes, WIDTH)
         """From the predicted state to where the day is linearised; and the sum of the scores'."""
-        self._believe(start, rest.cost)
+        self._set_prior(start, rest.cost)
         self._bind()
 
     def run(self, days: int, rounds: int | Ints) -> Track:
@@ -147,7 +147,7 @@ class Filter:
             else:
                 used[day] = self._iterate(rounds[day], False)
             last = self._conclude()
-            error[day], variance[day] = kalman.surprise, kalman.variance
+            error[day], variance[day] = kalman.innovation, kalman.variance
             fitted[day] = self._expected + kalman.mean[kalman.biases]
             fitted[day] += np.einsum("cir,ir->cr", kalman.response[: len(series.links)], last)
             trends[day], demands[day] = kalman.mean[kalman.trends], kalman.mean[demand]
@@ -157,10 +157,10 @@ class Filter:
             self._predict(day, last)
         week, weights = slice(kalman.inputs, kalman.inputs + WEEK), series.weekdays
         usual = weights @ kalman.mean[week]
-        doubt = np.einsum("i,j,ijr->r", weights, weights, kalman.covariance[week, week])
+        level_variance = np.einsum("i,j,ijr->r", weights, weights, kalman.covariance[week, week])
         corrections[: trends.shape[1]] += trends.sum(axis=0)
         scores = total / calm, first + self._day.as_scores(corrections)
-        ends = usual, doubt, kalman.mean[kalman.biases]
+        ends = usual, level_variance, kalman.mean[kalman.biases]
         return Track(error, variance, fitted, *scores, trends, demands, *ends, used)
 
     def _iterate(self, rounds: int, may_stop: bool) -> int:
@@ -216,11 +216,11 @@ class Filter:
         size = np.abs(self._day.scores.T @ step[: self._kalman.inputs]).max(axis=0)
         return step * (longest / np.maximum(size, longest)), size
 
-    def _believe(self, start: Start, cost: Floats) -> None:
+    def _set_prior(self, start: Start, cost: Floats) -> None:
         kalman, parameters, flows = self._kalman, self._parameters, self._day.flows
         covariance, demand = kalman.covariance, kalman.demand
-        covariance[: demand + 1, : demand + 1] = start.doubt**2 * (flows @ flows.T)[..., None]
-        if self._day.habit and start.doubt:
+        covariance[: demand + 1, : demand + 1] = start.prior_sd**2 * (flows @ flows.T)[..., None]
+        if self._day.habit and start.prior_sd:
             # Yesterday's flows differ from today's choice only by the traffic's own swing. A prior
             # that left them free would count against habit, by up to ten units of log-likelihood.
             self._day.turn_to(self._series.first)
@@ -230,7 +230,7 @@ class Filter:
             covariance[inputs, inputs] = np.einsum("ikr,lkr->ilr", moved, tied)
             covariance[habits, habits] += min(self._series.swing / HABIT_UNIT, 1.0) ** 2
         covariance[self._day.pairs, self._day.pairs] = parameters.pair_variance
-        week = _LEVEL_DOUBT**2 + _WEEKDAY_DOUBT**2 * np.eye(WEEK)
+        week = _LEVEL_PRIOR_SD**2 + _WEEKDAY_PRIOR_SD**2 * np.eye(WEEK)
         both, weekday = slice(demand, demand + 1 + WEEK), [0, *range(WEEK)]
         covariance[both, both] = week[np.ix_(weekday, weekday)][..., None]
         covariance[demand, demand] += parameters.demand_noise**2
@@ -252,20 +252,20 @@ class Filter:
         kalman, parameters, supply = self._kalman, self._parameters, self._day.supply
         self._counts, self._expected = zeros(2, len(self._series.links), WIDTH)
         counters = _Counters(self._counts, kalman.present, kalman.mean[kalman.biases])
-        seen = _Seen(self._expected, kalman.surprise, kalman.response)
-        arrays = supply.today.flow, supply.changes, self._shift[: kalman.inputs]
+        seen = _Seen(self._expected, kalman.innovation, kalman.response)
+        arrays = supply.today.flow, supply.flow_tangent, self._shift[: kalman.inputs]
         observe = _observe(self._series.links, self._series.floor, counters, *arrays, seen)
         self._correct, self._sample = Program([observe, *kalman.correct]), Program(kalman.draw)
         self._condition = Program(kalman.condition)
         flows = per_run(self._day.flows, WIDTH)
         (inputs, links), pairs = flows.shape[:2], self._day.pairs
-        shaken = zeros(inputs, links + len(pairs), WIDTH)
-        shaken[pairs, links + np.arange(len(pairs))] = np.sqrt(parameters.pair_variance)
+        noise_factor = zeros(inputs, links + len(pairs), WIDTH)
+        noise_factor[pairs, links + np.arange(len(pairs))] = np.sqrt(parameters.pair_variance)
         shock = parameters.demand_noise**2 * (1 - parameters.persistence**2)
         self._advance = Program(
             [
-                _shake(flows, parameters.score_noise, supply.today.paid, shaken),
-                product(shaken, shaken, kalman.shocks, symmetric=True),
+                _process_noise(flows, parameters.score_noise, supply.today.paid, noise_factor),
+                product(noise_factor, noise_factor, kalman.shocks, symmetric=True),
                 *kalman.predict,
                 kalman.next_weekday(parameters.persistence, shock, parameters.drift**2),
             ]
@@ -280,7 +280,7 @@ class _Counters(NamedTuple):
 
 class _Seen(NamedTuple):
     expected: Runs
-    surprise: Runs
+    innovation: Runs
     response: Runs
 
 
@@ -290,7 +290,7 @@ def _observe(
     floor: float,
     counters: _Counters,
     flow: Runs,
-    changes: Runs,
+    flow_tangent: Runs,
     shift: Runs,
     seen: _Seen,
 ) -> None:
@@ -298,16 +298,16 @@ def _observe(
         trips, present = flow[links[counter]], counters.present[counter]
         root = math.sqrt(trips * trips + floor * floor)
         seen.expected[counter], slope = math.log((trips + root) / floor), 1.0 / root
-        surprise = counters.count[counter] - seen.expected[counter] - counters.bias[counter]
+        innovation = counters.count[counter] - seen.expected[counter] - counters.bias[counter]
         for k in range(len(shift)):
-            response = present * slope * changes[k, links[counter]]
+            response = present * slope * flow_tangent[k, links[counter]]
             seen.response[counter, k] = response
-            surprise += response * shift[k]
-        seen.surprise[counter] = present * surprise
+            innovation += response * shift[k]
+        seen.innovation[counter] = present * innovation
 
 
 @step
-def _shake(flows: Runs, noise: Runs, cost: Runs, shaken: Runs) -> None:
+def _process_noise(flows: Runs, noise: Runs, cost: Runs, noise_factor: Runs) -> None:
     for mode in range(len(flows)):
         for link in range(len(cost)):
-            shaken[mode, link] = flows[mode, link] * (noise * cost[link])
+            noise_factor[mode, link] = flows[mode, link] * (noise * cost[link])

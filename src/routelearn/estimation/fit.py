@@ -15,9 +15,9 @@ from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.errors import InputError
 from routelearn.estimation.breaks import find_break
 from routelearn.estimation.filtering import Track
-from routelearn.estimation.kalman import WILD
+from routelearn.estimation.kalman import OUTLIER
 from routelearn.estimation.likelihood import Point
-from routelearn.estimation.rivals import Weighed, misfits, weighed
+from routelearn.estimation.rivals import ModelChoice, choose_model, misfits
 from routelearn.estimation.search import SIGNIFICANT, with_learning, without_learning
 from routelearn.estimation.series import FEWEST_DAYS, Series
 from routelearn.estimation.state_space import MOST_ROUNDS, SETTINGS, StateSpace, cost_noise
@@ -41,7 +41,7 @@ _WIDEST_INTERVAL = 6.0
 # Errors that repeat by more than this, and significantly, are no noise.
 _MOST_CORRELATION = 0.2
 # If more of the counts than this are wild, it is the model that is wrong.
-_MOST_WILD = 0.1
+_MOST_OUTLIERS = 0.1
 # No counter is noisier than this, so more means that the filter has lost track of the flows.
 _MOST_NOISE = 0.3
 # If the filter fails to converge on more of the days than this, its likelihood is mere chance.
@@ -51,7 +51,7 @@ _FURTHEST_LEVEL = 3.0
 # The demand is taken to be the file's unless it is this far off, and by 3 standard errors.
 _SAME_LEVEL = 0.02
 # A jump may have begun so many days before it is clearest.
-_DAYS_OF_DOUBT = 5
+_DAYS_BEFORE_JUMP = 5
 # If the counters are biased by more than this on average, the fitted demand is not the counted one.
 _MOST_COMMON_BIAS = 0.1
 # Up to this many routes a list is as quick as bushes, and holds them all from the first day.
@@ -226,20 +226,20 @@ def fit(
             day = int(series.days[0]) + jump.day
             refit = partial(fit, model, memory_loss=memory_loss, habit=habit)
             return _before(found, counts, day, jump.link, refit)
-    chosen = (weighing := weighed(candidates, space_with, open_)).chosen
+    chosen = (model_choice := choose_model(candidates, space_with, open_)).chosen
     if not np.isfinite(chosen.best.value):
         return replace(found, reason="The model cannot follow them at any rate.")
-    still = without_learning(chosen.space, chosen.best)
-    found = replace(found, evidence=chosen.best.value - still.value)
-    found = replace(found, allows_for_habit=weighing.with_habit is not None)
-    return _judged(found, weighing, still)
+    no_learning = without_learning(chosen.space, chosen.best)
+    found = replace(found, evidence=chosen.best.value - no_learning.value)
+    found = replace(found, allows_for_habit=model_choice.with_habit is not None)
+    return _judged(found, model_choice, no_learning)
 
 
 def _before(
     found: Fit, counts: "pd.DataFrame", day: int, link: int, refit: Callable[["pd.DataFrame"], Fit]
 ) -> Fit:
     """The fit of the days before the counts on that `link` jump, on about that `day`."""
-    earlier = counts[counts["day"] < day - _DAYS_OF_DOUBT]
+    earlier = counts[counts["day"] < day - _DAYS_BEFORE_JUMP]
     if earlier["day"].nunique() >= FEWEST_DAYS:
         found = refit(earlier)
     else:
@@ -249,13 +249,13 @@ def _before(
     return replace(found, jump_day=day, jump_link=found.game.network.link_ids[link])
 
 
-def _judged(found: Fit, weighing: Weighed, still: Point) -> Fit:
-    chosen, end = weighing.chosen, weighing.interval_end
+def _judged(found: Fit, model_choice: ModelChoice, no_learning: Point) -> Fit:
+    chosen, end = model_choice.chosen, model_choice.interval_end
     space, settings = chosen.space, [name for name in SETTINGS if name in chosen.free]
 
     best, series = chosen.best, space.series
-    gain, (parameters, model, _, track, _) = best.value - still.value, best.details
-    found = _described(found, series, best if gain > -_CLEAR_LOSS else still)
+    gain, (parameters, model, _, track, _) = best.value - no_learning.value, best.details
+    found = _described(found, series, best if gain > -_CLEAR_LOSS else no_learning)
     if gain <= -_CLEAR_LOSS:
         return replace(
             found, reason="The flows are at rest but for noise, or fit better without learning."
@@ -272,7 +272,10 @@ def _judged(found: Fit, weighing: Weighed, still: Point) -> Fit:
         found = replace(found, rate=float(parameters.rate), interval=(low, high), cost_noise=noise)
         for name in settings:
             ends = end(name, -1), end(name, +1)
-            fields: dict[str, Any] = {name: weighing.value(best.at, name), f"{name}_interval": ends}
+            fields: dict[str, Any] = {
+                name: model_choice.value(best.at, name),
+                f"{name}_interval": ends,
+            }
             found = replace(found, **fields)
     level = float(track.level[0])
     if abs(level) > max(_SAME_LEVEL, 3 * np.sqrt(abs(track.level_variance[0]))):
@@ -347,7 +350,7 @@ def _pattern(series: Series, track: Track, noise: float) -> str | None:
     if np.mean(track.rounds >= MOST_ROUNDS) > _MOST_UNSETTLED:
         return "the flows jump between routes too abruptly to be followed"
     errors, present = track.error[..., 0] / np.sqrt(track.variance[..., 0]), series.present
-    if (wild := np.sum(abs(errors) > WILD) / present.sum()) > _MOST_WILD:
+    if (wild := np.sum(abs(errors) > OUTLIER) / present.sum()) > _MOST_OUTLIERS:
         return f"{wild:.0%} are far from their prediction"
     errors = errors.clip(-3, 3)
     for lag in (1, 2, 7):

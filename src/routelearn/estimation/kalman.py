@@ -19,7 +19,7 @@ from routelearn.runtime.steps import Runs, Step, step
 WEEK = 7
 TILE = 4
 
-WILD = 4.0
+OUTLIER = 4.0
 """Standard deviations beyond which a count loses weight. Noise gets there once in 16,000."""
 
 _Four = tuple[Lanes, Lanes, Lanes, Lanes]
@@ -35,10 +35,10 @@ class Kalman:
 
     Attributes
     ----------
-    present, response, surprise, noise
+    present, response, innovation, noise
         To be filled for `correct`, by counter: 1 if it counted; its derivative by the inputs; the
         count less its prediction; and the variance of its noise.
-    correction, surprise, variance
+    correction, innovation, variance
         From `correct`: what the counts add to the mean; and each count's error, given those before
         it, with its variance.
     signs, sample
@@ -57,13 +57,13 @@ class Kalman:
         self.covariance = covariance = zeros(size, size, WIDTH)
         self.transition, self.shocks = zeros(2, inputs, inputs, WIDTH)
         self.response = zeros(rows, inputs, WIDTH)
-        self.present, self.surprise, self.noise = zeros(3, counters, WIDTH)
+        self.present, self.innovation, self.noise = zeros(3, counters, WIDTH)
         self.residual, self.variance = zeros(2, counters, WIDTH)
 
         cross, gain = zeros(rows, size, WIDTH), zeros(size, rows, WIDTH)
         factor, moved = zeros(rows, rows, WIDTH), zeros(inputs, size, WIDTH)
         inverse, weighted = zeros(2, counters, WIDTH)
-        counts = _Counts(self.present, self.surprise, self.noise, self.residual, self.variance)
+        counts = _Counts(self.present, self.innovation, self.noise, self.residual, self.variance)
         self.correct = [
             product(self.response, covariance, cross),
             _add_biases(self.present, covariance, self.biases.start, cross),
@@ -96,7 +96,7 @@ class Kalman:
 
 class _Counts(NamedTuple):
     present: Runs
-    surprise: Runs
+    innovation: Runs
     noise: Runs
     residual: Runs
     variance: Runs
@@ -173,18 +173,18 @@ def _eliminate(factor: Runs, j: int, sign: float) -> None:
 
 @step
 def _factorise(counts: _Counts, cross: Runs, first: int, factor: Runs, inverse: Runs) -> None:
-    """Cholesky's method, in place, which takes the counts one at a time and so can doubt each."""
+    """Cholesky's method, in place, which takes the counts one at a time and so spots outliers."""
     present, residual = counts.present, counts.residual
     for j in range(len(present)):
         for i in range(j, len(present)):
             factor[i, j] += present[i] * cross[j, first + i]
         _eliminate(factor, j, -1.0)
-        error = counts.surprise[j]
+        error = counts.innovation[j]
         for k in range(j):
             error -= factor[j, k] * residual[k]
         variance = maximum(factor[j, j], 0.0) + counts.noise[j]
-        inverse[j] = 1.0 / math.sqrt(maximum(variance, error * error / WILD**2))
-        counts.variance[j], counts.surprise[j], residual[j] = variance, error, error * inverse[j]
+        inverse[j] = 1.0 / math.sqrt(maximum(variance, error * error / OUTLIER**2))
+        counts.variance[j], counts.innovation[j], residual[j] = variance, error, error * inverse[j]
         for i in range(j + 1, len(present)):
             factor[i, j] *= inverse[j]
 

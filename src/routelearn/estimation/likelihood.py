@@ -49,18 +49,18 @@ class Surface(NamedTuple):
     most_steps: int = 40
 
     def maximum(
-        self, start: Floats, free: Bools | None = None, rival: float = -np.inf, hope: float = 5
+        self, start: Floats, free: Bools | None = None, rival: float = -np.inf, patience: float = 5
     ) -> Point:
         """Climb from `start` along the `free` coordinates.
 
-        It gives up if `hope` more steps like the latest would not reach the value of a `rival`.
+        It gives up if `patience` more steps like the latest would not reach the value of a `rival`.
         """
         best, reach = self.evaluate(np.clip(start, self.low, self.high)), 1.0
         free = self.low < self.high if free is None else free
         gained, values = 0.0, [best.value]
         for _ in range(self.most_steps):
             step, promised = self._step(best, free, reach)
-            if promised < self.precision or best.value + hope * max(promised, gained) < rival:
+            if promised < self.precision or best.value + patience * max(promised, gained) < rival:
                 break
             trial = self.evaluate(best.at + step)
             if trial.value > best.value:
@@ -86,14 +86,14 @@ class Surface(NamedTuple):
         """
         direction = self._with_others(best, index)
         # On a rough surface the climb stops short, and the step that is left counts as scatter too.
-        pulls = best.parts @ direction
-        scatter = len(pulls) * np.var(pulls) + pulls.sum() ** 2
+        score_terms = best.parts @ direction
+        scatter = len(score_terms) * np.var(score_terms) + score_terms.sum() ** 2
         drop = DROP_95 * max(1.0, scatter / direction[index])
         free = self.low < self.high
         free[index] = False
         limit = abs((self.high if side > 0 else self.low)[index] - best.at[index])
         target, inside, outside, near = np.sqrt(drop), (0.0, 0.0), None, best
-        top = self._summit(best, self.low < self.high)
+        top = self._extrapolated_maximum(best, self.low < self.high)
         distance = by_curvature = np.sqrt(2 * drop * direction[index])
         for _ in range(_MOST_PROFILE_STEPS):
             distance = min(distance, limit, inside[0] + 2 * self.stride[index])
@@ -136,9 +136,9 @@ class Surface(NamedTuple):
         start = guess.at + self._step(guess, free, 1.0)[0]
         brief = self._replace(precision=2 * self.precision, most_steps=self.most_steps // 10)
         found = brief.maximum(start, free)
-        return found, self._summit(found, free)
+        return found, self._extrapolated_maximum(found, free)
 
-    def _summit(self, point: Point, free: Bools) -> float:
+    def _extrapolated_maximum(self, point: Point, free: Bools) -> float:
         """The last part of a climb is short enough to be read off the curvature."""
         return point.value + min(self._step(point, free, 1.0)[1], 2 * self.precision)
 

@@ -24,7 +24,7 @@ LARGE = 20_000
 HUGE, _FEWER_MODES = 250_000, 27
 # Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes
 # that are a little dearer still have flow, so they have modes, and the counts can bring them in.
-_FEW_DAYS, _MANY_DAYS, _COUNTLESS_DAYS = 15.0, 100.0, 3000.0
+_FEW_DAYS, _MANY_DAYS, _LIMIT_DAYS = 15.0, 100.0, 3000.0
 # Up to this many independent cycles, a filter can afford to follow them all.
 _MOST_CYCLES = 63
 # A link of constant cost has no mode of its own, but noise on its cost moves flow.
@@ -91,7 +91,7 @@ class Rests(NamedTuple):
     `reach` says for each link how far the modes move its flow.
     """
 
-    young: Rest
+    early: Rest
     usual: Rest
     tied: Rest
     reach: Floats
@@ -103,18 +103,18 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
     point = solver.at(_FEW_DAYS * rate)
     (modes, reach), usual = _modes(point), None
     more = point.model.choice_sets.route_free and _cycles(model.game.network)
-    young = _rest(point, _FEW_DAYS * rate, more or modes)
+    early = _rest(point, _FEW_DAYS * rate, more or modes)
     if forgets or work < HUGE:
         usual = _rest(solver.at(_MANY_DAYS * rate, near=point), _MANY_DAYS * rate, modes)
         if forgets:
-            return Rests(young, usual, usual, reach)
-    point = solver.at(_COUNTLESS_DAYS * rate)
+            return Rests(early, usual, usual, reach)
+    point = solver.at(_LIMIT_DAYS * rate)
     if work >= LARGE:
         # There are more modes than can be followed, so none is spent on routes that are not in use.
         modes, reach = _modes(point)
     # On the largest networks only the ties let origins share enough of their bushes.
-    tied = _rest(point, _COUNTLESS_DAYS * rate, modes)
-    return Rests(young, usual or tied, tied, reach)
+    tied = _rest(point, _LIMIT_DAYS * rate, modes)
+    return Rests(early, usual or tied, tied, reach)
 
 
 def _rest(point: RestPoint, logit_scale: float, modes: Modes) -> Rest:

@@ -22,7 +22,7 @@ from routelearn.estimation.state_space import (
 from routelearn.numerics.arrays import Floats
 
 # A further setting must gain so much log-likelihood. By chance it does that once in a hundred.
-_CLEARLY_BETTER = 2.7
+_SIGNIFICANT_GAIN = 2.7
 # The filter's own approximations can pass for so slight a habit, with up to that gain.
 _SLIGHT_HABIT, _SPURIOUS_GAIN = 0.1, 10.0
 # With less memory loss than this, the model is the one without.
@@ -32,7 +32,7 @@ _STRONG_HABIT = 0.5
 _RATE, _HABIT, _MEMORY_LOSS = map(NAMES.index, ("rate", "habit", "memory_loss"))
 
 
-class Weighed(NamedTuple):
+class ModelChoice(NamedTuple):
     """The `chosen` candidate, the `others` that the counts leave open, and it `with_habit`."""
 
     chosen: Candidate
@@ -57,27 +57,29 @@ class Weighed(NamedTuple):
         return np.inf if unbounded else self.value(at, name)
 
 
-def weighed(
+def choose_model(
     candidates: list[Candidate],
     space_with: Callable[[Collection[str]], StateSpace],
     open_: Collection[str],
-) -> Weighed:
+) -> ModelChoice:
     """Set those `candidates` against models with the settings that are still `open_`."""
     fitted = [name for name in SETTINGS if name in candidates[0].free]
     # Among many routes, memory loss moves the mean flows.
     if "memory_loss" in open_ and (_is_small(candidates[0]) or misfits(candidates[0])):
         forgetting = with_learning(space_with([*fitted, "memory_loss"]))
-        gain = forgetting[0].merit - candidates[0].merit
+        gain = forgetting[0].penalised_value - candidates[0].penalised_value
         if forgetting[0].best.at[_MEMORY_LOSS] > _LEAST_MEMORY_LOSS and gain > -DROP_95:
-            candidates = forgetting if gain > _CLEARLY_BETTER else [*candidates, forgetting[0]]
+            candidates = forgetting if gain > _SIGNIFICANT_GAIN else [*candidates, forgetting[0]]
     chosen, *others = candidates
     if "habit" not in open_ or not np.isfinite(chosen.best.value):
-        return Weighed(chosen, others)
+        return ModelChoice(chosen, others)
     habitual = _with_habit(chosen)
     is_slight = habitual.best.at[_HABIT] < _SLIGHT_HABIT
-    if habitual.merit - chosen.merit > (_SPURIOUS_GAIN if is_slight else _CLEARLY_BETTER):
-        return Weighed(habitual, [])
-    return Weighed(chosen, others, habitual)
+    if habitual.penalised_value - chosen.penalised_value > (
+        _SPURIOUS_GAIN if is_slight else _SIGNIFICANT_GAIN
+    ):
+        return ModelChoice(habitual, [])
+    return ModelChoice(chosen, others, habitual)
 
 
 def _is_small(plain: Candidate) -> bool:
@@ -105,11 +107,13 @@ def _with_habit(plain: Candidate) -> Candidate:
         surface = space.surface(rest, plain.start, free, rounds)._replace(low=plain.surface.low)
         space.uncertain_habit = True
         best = surface.maximum(at)
-        if best.value - plain.best.value <= _CLEARLY_BETTER:
-            merit = plain.merit + best.value - plain.best.value
-            return plain._replace(surface=surface, best=best, merit=merit, free=free)
+        if best.value - plain.best.value <= _SIGNIFICANT_GAIN:
+            penalised_value = plain.penalised_value + best.value - plain.best.value
+            return plain._replace(
+                surface=surface, best=best, penalised_value=penalised_value, free=free
+            )
         starts = [best.at]
     surface = space.surface(rest, plain.start, free, MOST_ROUNDS)._replace(low=plain.surface.low)
     best = max(map(surface.maximum, starts), key=lambda point: point.value)
     found = candidate(space, plain.start, free, best)
-    return found._replace(merit=plain.merit + best.value - plain.best.value)
+    return found._replace(penalised_value=plain.penalised_value + best.value - plain.best.value)

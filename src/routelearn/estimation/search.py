@@ -34,15 +34,15 @@ SIGNIFICANT = 4.0
 
 _SCANNED = np.array([0.1, 0.3, 0.55, 0.85, 1.2, 1.65, 2.2, 3.0])
 _OPENING_DAYS, _SCANNED_DAYS, _SCAN_ROUNDS = 3, 24, 3
-_MOST_RESTARTS, _MOST_HINDSIGHTS = 4, 12
+_MOST_RESTARTS, _MOST_SMOOTHING_PASSES = 4, 12
 # Runs at rates within this part have similar pasts. A new start must gain so much likelihood.
-_NEARBY, _WORTH_HINDSIGHT = 0.06, 2.0
+_NEARBY, _LEAST_GAIN_PER_PASS = 0.06, 2.0
 # Where costs are wrong and counters seem biased by more than this, other routes may be in use.
 MISFIT = 0.005
 # Counts that swing by more than this make the likelihood rough, so these grids are scanned too.
-_WILD_SWING, _SPACINGS = 0.15, (1.0, 1.1, 1.2)
+_LARGE_SWING, _SPACINGS = 0.15, (1.0, 1.1, 1.2)
 # The standard deviation of a link's first score. With more, the first days are hard to linearise.
-_DOUBT = 1.0
+_SCORE_PRIOR_SD = 1.0
 # The days after an empty network are so violent that much more noise would lose track of them.
 _QUIET = FIRST._replace(score_noise=0.01, demand_noise=0.002, bias=0.001, drift=1e-5)
 # A fit that leaves less noise than this on the counts has followed them.
@@ -59,7 +59,7 @@ class Candidate(NamedTuple):
 
     surface: Surface
     best: Point
-    merit: float
+    penalised_value: float
     space: StateSpace
     start: Start | Starter
     free: Collection[str]
@@ -76,11 +76,11 @@ def with_learning(space: StateSpace) -> list[Candidate]:
     # Among few routes a day of chaos can look like an empty network. Among many it cannot.
     if listed or not found or found[0].best.details.parameters.count_noise > _FOLLOWED:
         found += _near_rest(space)
-    if listed and space.series.swing > _WILD_SWING:
+    if listed and space.series.swing > _LARGE_SWING:
         for spacing in _SPACINGS:
-            at = _scan(space, usual, _own_analogues(space), spacing, FIRST.count_noise)[1]
+            at = _scan(space, usual, _analogues_by_rate(space), spacing, FIRST.count_noise)[1]
             found.append(_far_from_rest(space, at, None))
-    best, *others = sorted(found, key=lambda one: -one.merit)
+    best, *others = sorted(found, key=lambda one: -one.penalised_value)
     return [best, *(other for other in others if not is_ruled_out(other, best))]
 
 
@@ -97,15 +97,18 @@ def without_learning(space: StateSpace, learning: Point) -> Point:
 
 def is_ruled_out(other: Candidate, best: Candidate) -> bool:
     """Vuong's test, which holds even if neither is the truth: a few odd days rule nothing out."""
-    if not np.isfinite(other.merit):
+    if not np.isfinite(other.penalised_value):
         return True
     lead = best.best.details.daily - other.best.details.daily
-    return bool(best.merit - other.merit > SIGNIFICANT * np.std(lead) * np.sqrt(len(lead)))
+    return bool(
+        best.penalised_value - other.penalised_value
+        > SIGNIFICANT * np.std(lead) * np.sqrt(len(lead))
+    )
 
 
 def _near_rest(space: StateSpace) -> list[Candidate]:
     """From each rest, and from any other past that the first fit gives cause to try."""
-    young, usual, tied, _ = space.rests
+    early, usual, tied, _ = space.rests
     order = [usual] if tied is usual else [usual, tied]
     # On a large network only the rest that suits the first days better is worth its time.
     large = space.model.game.work >= LARGE
@@ -121,10 +124,10 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
     parameters = first.details.parameters
     if tied is not usual and not large:
         found.append(_from_rest(space, tied, first.at))
-    if parameters.score_bias and parameters.bias > MISFIT and young.modes is not usual.modes:
-        found.append(_from_rest(space, young, first.at, restarts=1))
+    if parameters.score_bias and parameters.bias > MISFIT and early.modes is not usual.modes:
+        found.append(_from_rest(space, early, first.at, restarts=1))
     if parameters.score_bias and tied is not usual:
-        like = max(found, key=lambda one: one.merit).best
+        like = max(found, key=lambda one: one.penalised_value).best
         found.append(_far_from_rest(space, like.at, like))
     return found
 
@@ -150,29 +153,29 @@ def _from_rest(
     best = space.surface(rest, start, space.free, MOST_ROUNDS).maximum(at)
     # The errors of the costs were shaped by these very counts, which gains up to half a unit
     # for each mode by chance. Unless they gain more, the costs are taken to be right.
-    merit = best.value - len(rest.modes.scores) / 2
+    penalised_value = best.value - len(rest.modes.scores) / 2
     surface = space.surface(rest, start, _right_costs(space), MOST_ROUNDS)
-    plain = surface.maximum(best.at, rival=merit, hope=2)
-    if plain.value > merit:
+    plain = surface.maximum(best.at, rival=penalised_value, patience=2)
+    if plain.value > penalised_value:
         return candidate(space, start, _right_costs(space), plain)
-    return candidate(space, start, space.free, best)._replace(merit=merit)
+    return candidate(space, start, space.free, best)._replace(penalised_value=penalised_value)
 
 
 def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candidate:
-    """With right costs, but routes that an upheaval has left far behind for a time."""
-    rest, free, found = space.rests.young, _right_costs(space), []
+    """With right costs, from a past in which a large swing has pushed some routes out of use."""
+    rest, free, found = space.rests.early, _right_costs(space), []
     for restart in range(_MOST_RESTARTS):
         start, earlier, begun = _nearest_analogue(space, at, like, restart), -np.inf, at
-        for _ in range(_MOST_HINDSIGHTS):
+        for _ in range(_MOST_SMOOTHING_PASSES):
             point = space.surface(rest, start, free, MOST_ROUNDS)._replace(most_steps=2).maximum(at)
             found.append((point, start))
-            if not point.value > earlier + _WORTH_HINDSIGHT:
+            if not point.value > earlier + _LEAST_GAIN_PER_PASS:
                 break
             earlier, at, details = point.value, point.at, point.details
-            scores = per_run(details.track.hindsight[:, 0], WIDTH)
-            start = Start(scores, _DOUBT, space.level, rate=float(details.parameters.rate))
+            scores = per_run(details.track.smoothed_scores[:, 0], WIDTH)
+            start = Start(scores, _SCORE_PRIOR_SD, space.level, rate=float(details.parameters.rate))
         if like and point.details.parameters.bias > MISFIT:
-            at = like.at  # The upheaval was another, and has led the rate astray.
+            at = like.at  # Wrong initial state; reset the rate.
         elif abs(at[0] - begun[0]) < _NEARBY:
             break
     point, start = max(found, key=lambda result: result[0].value)
@@ -182,7 +185,7 @@ def _far_from_rest(space: StateSpace, at: Floats, like: Point | None) -> Candida
 
 def _from_the_first_day(space: StateSpace) -> Candidate:
     """After an empty network. Each length of series finds the rate well enough for the next."""
-    rest, start, free = space.rests.young, _empty(space), _right_costs(space)
+    rest, start, free = space.rests.early, _empty(space), _right_costs(space)
     at = coordinates(_QUIET)
     at[0], days = _scan(space, rest, start, days=1)[1][0], 1
     while days < space.series.span:
@@ -258,7 +261,7 @@ def _at_rest(space: StateSpace, rest: Rest) -> Starter:
         # Those who forget never get beyond their logit scale.
         kept = solver.model.members[0].declared.logit_scale or np.inf
         age = 1 / (1 / rest.logit_scale + 1 / (parameters.rate * kept))
-        return Start(np.outer(rest.option_costs(rest.flow), age), _DOUBT, space.level)
+        return Start(np.outer(rest.option_costs(rest.flow), age), _SCORE_PRIOR_SD, space.level)
 
     return start
 
@@ -268,10 +271,10 @@ def _empty(space: StateSpace) -> Starter:
     return lambda _, parameters: Start(np.outer(cost, parameters.rate), 0.0, 1.0)
 
 
-def _own_analogues(space: StateSpace) -> Starter:
+def _analogues_by_rate(space: StateSpace) -> Starter:
     def start(solver: RestPoints, parameters: Parameters) -> Start:
         found = [analogue(solver, space.series, rate, None).scores for rate in parameters.rate]
-        return Start(np.column_stack(found), _DOUBT, 1.0)
+        return Start(np.column_stack(found), _SCORE_PRIOR_SD, 1.0)
 
     return start
 
@@ -292,7 +295,7 @@ def _nearest_analogue(space: StateSpace, at: Floats, like: Point | None, attempt
         runs += [(solver.sharing(noisy.replace(seed=seed)), run[1]) for seed, run in seeded]
     found = (analogue(solver, space.series, rate, demand) for solver, rate in runs)
     best = min(found, key=lambda start: start.misfit)
-    return Start(per_run(best.scores, WIDTH), _DOUBT, 1.0, rate=best.rate)
+    return Start(per_run(best.scores, WIDTH), _SCORE_PRIOR_SD, 1.0, rate=best.rate)
 
 
 def _typical(space: StateSpace, point: Point) -> Start:
@@ -302,4 +305,4 @@ def _typical(space: StateSpace, point: Point) -> Start:
     if not np.isfinite(scores).all():
         scores = rest.logit_scale * rest.option_costs(rest.flow)
     trends = np.nan_to_num(track.trends[..., 0], posinf=0.0, neginf=0.0)
-    return Start(per_run(scores, WIDTH), _DOUBT, space.level, trends)
+    return Start(per_run(scores, WIDTH), _SCORE_PRIOR_SD, space.level, trends)

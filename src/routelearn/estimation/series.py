@@ -67,7 +67,7 @@ class Series:
         self.floor = _FLOOR * float(self.typical.mean() or np.nanmean(self.table) or 1.0)
         self._use(np.nanmax(self.table, axis=0) > np.nanmin(self.table, axis=0))
 
-    def most_telling(self, reach: Floats) -> "Series":
+    def most_informative(self, reach: Floats) -> "Series":
         """With the counters that say most, if learning moves each link's flow by its `reach`."""
         days = np.isfinite(self.table).sum(axis=0)
         signal = reach[self.counted] / np.hypot(self.typical, self.floor) * np.sqrt(days)

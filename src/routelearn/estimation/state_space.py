@@ -12,7 +12,7 @@ from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.rules.hedge import Hedge
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.estimation.filtering import Filter, Parameters, Start, Track
-from routelearn.estimation.kalman import WILD
+from routelearn.estimation.kalman import OUTLIER
 from routelearn.estimation.likelihood import Point, Surface
 from routelearn.estimation.modes import Rest, rests
 from routelearn.estimation.series import Series
@@ -97,7 +97,7 @@ class StateSpace:
         ]
         self.free = "rate", "score_bias", *noises, *settings
         self.free_without_learning = "reversion", *noises
-        self.series = series.most_telling(self.rests.reach)
+        self.series = series.most_informative(self.rests.reach)
         self.persistence, self._solver, self._passes = 0.2, RestPoints(model), count(1)
 
     def parameters(self, at: Floats, free: Collection[str] = NAMES) -> Parameters:
@@ -200,8 +200,8 @@ class StateSpace:
         with np.errstate(all="ignore"):
             square, log_variance = track.error**2 / track.variance, np.log(track.variance)
             # Beyond WILD the density falls as a power, so that a wild count has little pull.
-            excess = np.maximum(square / WILD**2, 1.0)
-            loss = square / excess + WILD**2 * np.log(excess) + log_variance + np.log(2 * np.pi)
+            excess = np.maximum(square / OUTLIER**2, 1.0)
+            loss = square / excess + OUTLIER**2 * np.log(excess) + log_variance + np.log(2 * np.pi)
             daily = -loss.sum(axis=1, where=present[..., None]) / 2
             by_count = track.error, log_variance, 1 / (track.variance * excess)
         daily = np.nan_to_num(daily, nan=-np.inf, neginf=-np.inf)

@@ -97,8 +97,8 @@ class GameParts:
 
         Where classes differ in their travel costs, `flow` has a row of car equivalents for each.
         """
-        own_costs = [layer.travel_costs for layer in self.layers]
-        total, extra = self._with_extra(flow, own_costs, self.travel_costs)
+        class_costs = [layer.travel_costs for layer in self.layers]
+        total, extra = self._with_extra(flow, class_costs, self.travel_costs)
         return float((total * self.travel_costs(total)).sum()) + extra
 
     def extra_costs(self, layer: "GameParts") -> Floats:
@@ -156,11 +156,11 @@ class GameParts:
         )
 
     def _with_extra(
-        self, flow: Floats, own_costs: list[LinkCosts], common: LinkCosts
+        self, flow: Floats, class_costs: list[LinkCosts], common: LinkCosts
     ) -> tuple[Floats, float]:
-        """The total flow, and what the classes' `own_costs` add to the `common` ones."""
+        """The total flow, and what the classes' `class_costs` add to the `common` ones."""
         extra, rows = (
-            np.array([costs.free - common.free for costs in own_costs]),
+            np.array([costs.free - common.free for costs in class_costs]),
             np.atleast_2d(flow),
         )
         if len(rows) != len(extra) and (len(rows) > 1 or (extra != extra[0]).any()):

@@ -64,8 +64,8 @@ def _shocks(model: Model, day: DayMap) -> Iterator[tuple[Floats, Floats]]:
         costs = model.noise * model.tolled.layers[group.layer].costs(day.flow)
         for link in np.flatnonzero(costs):
             # Each population misjudges a cost on its own.
-            change, flow = day(cost=costs * (np.arange(len(costs)) == link))
-            yield ours * change, flow
+            tangent, flow = day(cost=costs * (np.arange(len(costs)) == link))
+            yield ours * tangent, flow
         if model.travellers:
             covariance = np.array(list(_draw_covariance(model, day, index)))
             for size, direction in zip(*_strong_directions(covariance), strict=True):

@@ -31,7 +31,7 @@ class LinearDay:
         while day >= days.timeline.next_event:
             days.prepare()
         if is_new := days.prepare() is not self._plain:
-            days.follow(len(days.supply.changes))
+            days.follow(len(days.supply.flow_tangent))
             self._with_tangents = days.prepare()
             days.follow(0)
             self._plain = days.prepare()
@@ -59,8 +59,8 @@ class DayMap(LinearDay):
     def __init__(self, days: Days) -> None:
         super().__init__(days)
         for group in days.groups:
-            group.choice_perturbation = np.zeros_like(group.changes[:1])
-        days.supply.level_changes[0] = 1.0  # A stage that could only add 0 would be left out.
+            group.choice_perturbation = np.zeros_like(group.flow_tangent[:1])
+        days.supply.demand_tangent[0] = 1.0  # A stage that could only add 0 would be left out.
         self.turn_to(days.day)
         self._states = [part[:, 0] for part in self.states.values()]
         self._tangents = [part[0, :, 0] for part in self.tangents.values()]
@@ -86,20 +86,20 @@ class DayMap(LinearDay):
         return np.concatenate(self._states)
 
     def __call__(
-        self, change: ArrayLike = 0.0, cost: ArrayLike = 0.0, demand: float = 0.0
+        self, tangent: ArrayLike = 0.0, cost: ArrayLike = 0.0, demand: float = 0.0
     ) -> tuple[Floats, Floats]:
         """Tomorrow's change of the state, and today's of the link flows.
 
-        They are those under a `change` of today's state, of the `cost` that is paid on each link,
+        They are those under a `tangent` of today's state, of the `cost` that is paid on each link,
         and of the logarithm of the `demand`.
         """
         supply = self.days.supply
         self._spread(self.point, self._states)
-        self._spread(np.broadcast_to(change, self.size), self._tangents)
-        supply.perturbation[0, :, 0], supply.level_changes[0] = cost, demand
+        self._spread(np.broadcast_to(tangent, self.size), self._tangents)
+        supply.perturbation[0, :, 0], supply.demand_tangent[0] = cost, demand
         self.run(True)
         report_progress("Linearising", 0, 0)
-        return np.concatenate(self._tangents), supply.changes[0, :, 0].copy()
+        return np.concatenate(self._tangents), supply.flow_tangent[0, :, 0].copy()
 
     def after_choice(self, group: int, flow: Floats) -> tuple[Floats, Floats]:
         """The same, under a change of the link `flow` that this `group` chooses today."""

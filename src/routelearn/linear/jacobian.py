@@ -23,7 +23,7 @@ _LEAST_DAMPING = 2e-3
 # Rows are in proportion once twice the days change none of them by this part.
 _STEADY = 0.3
 # A change of about 1 in the costs is growing once it has come back this many times over.
-_LOUD = 300.0
+_GROWN = 300.0
 # One-sided derivatives that differ by a smaller part than this are equal but for rounding.
 _KINK = 1e-3
 # At a kink, a third of the starts or fewer may lead to the motion that grows.
@@ -42,12 +42,12 @@ class RestingDay(DayMap):
         days = Days(rests, [rate], start, tangents=1, nudged=False)
         self._felt = days.supply.felt = np.ones_like(days.supply.slope)
         super().__init__(days)
-        self._any_costs = np.random.default_rng(0).normal(size=rests.model.game.network.links)
+        self._random_costs = np.random.default_rng(0).normal(size=rests.model.game.network.links)
         self._damping: float = min(2 * near._damping, 0.5) if near else 0.5
         if not all(member.declared.response for member in rests.model.members):
             self.point = near.point if near else self.point
             # A rule with a long memory or a delay can stand still for that long before it moves.
-            while not self._relax(max(self._units_and_memory[1], _QUIET_DAYS)):
+            while not self._relax(max(self._row_scales_and_memory[1], _QUIET_DAYS)):
                 self._damping /= 4
                 if self._damping < _LEAST_DAMPING:
                     raise TargetMissed(f"At rate {rate:.4g} no rest point of the rule was found.")
@@ -60,13 +60,13 @@ class RestingDay(DayMap):
         rule that treats all routes alike never leaves it, and its slowest wave is found exactly.
         Travellers feel that part of each link's change of cost.
         """
-        self._felt[:, 0], units = felt, self._units_and_memory[0]
+        self._felt[:, 0], units = felt, self._row_scales_and_memory[0]
 
         def in_units(vector: Floats) -> tuple[Floats, Floats]:
             tangent, flow = self(units * vector)
             return tangent / units, flow
 
-        costs = [likely, self._any_costs]
+        costs = [likely, self._random_costs]
         if self.has_kink:
             costs += [-likely, *np.random.default_rng(1).normal(size=(_KINK_STARTS, len(likely)))]
         # In directions that move no flow a rule need not even be differentiable.
@@ -81,28 +81,28 @@ class RestingDay(DayMap):
     @solved_once
     def has_kink(self) -> bool:
         """Whether opposite changes of the costs have effects on the flows that are not opposite."""
-        effects = np.zeros((2, min(self._units_and_memory[1], _QUIET_DAYS), len(self.flow)))
+        effects = np.zeros((2, min(self._row_scales_and_memory[1], _QUIET_DAYS), len(self.flow)))
         for sign, side in zip((1, -1), effects, strict=True):
-            tangent = self(cost=sign * self._any_costs)[0]
+            tangent = self(cost=sign * self._random_costs)[0]
             for flow in side:
                 tangent, flow[:] = self(tangent)
         return bool(np.abs(effects.sum(axis=0)).max() > _KINK * np.abs(effects).max())
 
     @solved_once
-    def _units_and_memory(self) -> tuple[Floats, int]:
+    def _row_scales_and_memory(self) -> tuple[Floats, int]:
         """The size of a change in each row of the state, and the days that it takes to fill them.
 
         Rows may be in different units, and in the wrong proportion they magnify the noise of the
         differences.
         """
-        change, groups = self(cost=self._any_costs)[0], self.days.groups
+        tangent, groups = self(cost=self._random_costs)[0], self.days.groups
         cuts = np.cumsum([g.routes.size for g in groups for _ in np.ndindex(g.memory.shape[:-2])])
-        largest, earlier, echo = np.abs(change), np.zeros(1), 0.0
+        largest, earlier, response = np.abs(tangent), np.zeros(1), 0.0
         for day in range(1, _MOST_DAYS):
-            change = self(change)[0]
-            largest = np.maximum(largest, np.abs(change))
-            echo += np.abs(self.days.supply.variations[0].paid).max()
-            grown = (day >= 4 and echo > _LOUD) or largest.max() > 1e100
+            tangent = self(tangent)[0]
+            largest = np.maximum(largest, np.abs(tangent))
+            response += np.abs(self.days.supply.tangent_states[0].paid).max()
+            grown = (day >= 4 and response > _GROWN) or largest.max() > 1e100
             if grown or day.bit_count() == 1:
                 rows = np.split(largest / (largest.max() or 1.0), cuts)
                 now = np.array([row.max(initial=0.0) for row in rows])
@@ -123,8 +123,8 @@ class RestingDay(DayMap):
             earlier, logs = logs, np.log(np.maximum(shares, 1e-300))
             if earlier is None:
                 continue
-            change = (logs - earlier) / self._damping
-            error = np.maximum(change, -change * shares).max()
+            tangent = (logs - earlier) / self._damping
+            error = np.maximum(tangent, -tangent * shares).max()
             quiet = quiet + 1 if error <= _AT_REST else 0
             if quiet == quiet_days:
                 return True

@@ -15,7 +15,7 @@ from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError, TargetMissed
 from routelearn.linear.flip import flip_mode, root_slope, symmetric_mode
 from routelearn.linear.jacobian import RestingDay
-from routelearn.linear.scan import NOTHING, Growth, Scan
+from routelearn.linear.scan import NO_RESPONSE, Growth, Scan
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.roots import upward_crossing
@@ -241,7 +241,9 @@ class Linearisation:
                 value = 0.0
             if is_kept:
                 self._modes[start] = value, weights, rest
-        excess = min(max(math.log(rate * value), NOTHING), -NOTHING) if value else NOTHING
+        excess = (
+            min(max(math.log(rate * value), NO_RESPONSE), -NO_RESPONSE) if value else NO_RESPONSE
+        )
         return Growth(excess, weights, rest.flow), rest
 
     def resting_day(self, rate: float, start: str, near: RestingDay | None = None) -> RestingDay:

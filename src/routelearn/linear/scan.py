@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.errors import TargetMissed
-from routelearn.numerics.arnoldi import BLUR
+from routelearn.numerics.arnoldi import NEUTRAL_RADIUS
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.roots import positive_ranges
 from routelearn.runtime.progress import report_progress
 
-NOTHING = -30.0
+NO_RESPONSE = -30.0
 """The `Growth.excess` where no flow answers at all."""
 
 # Beyond this multiple of the usual rate, a rest point with memory loss cannot be resolved.
@@ -111,7 +111,7 @@ class Scan:
     def onset(self, rate: float) -> Growth:
         """The mode that begins to grow at that `rate`."""
         found = self.growth(rate if self._exact else rate * (1 + _ACCURACY))
-        if abs(found.exponent) < 2 * BLUR:
+        if abs(found.exponent) < 2 * NEUTRAL_RADIUS:
             # It has only now come out of the blur, and may have grown at much lower rates.
             raise TargetMissed(
                 f"At rate {rate:.4g} the rest point repels, too slowly to tell where that begins."
@@ -123,20 +123,20 @@ class Scan:
         rate = self._usual / (8 if self._exact else _REACH)
         for _ in range(24):
             excess = self.growth(rate).excess
-            if excess < 0 and (not self._exact or self._is_blunt(rate, excess)):
+            if excess < 0 and (not self._exact or self._is_proportional(rate, excess)):
                 return rate
             rate /= 6
         raise TargetMissed(f"The rest point repels at every rate tried, down to {rate:.3g}.")
 
-    def _is_blunt(self, rate: float, excess: float) -> bool:
+    def _is_proportional(self, rate: float, excess: float) -> bool:
         """Whether the rest point stands still below `rate`, so that the gain is in proportion."""
-        if excess <= NOTHING:
-            return self.growth(rate / 1e9).excess <= NOTHING
+        if excess <= NO_RESPONSE:
+            return self.growth(rate / 1e9).excess <= NO_RESPONSE
         return excess < -1 and abs(excess - self.growth(rate / 6).excess - math.log(6)) < 0.3
 
     def _is_last(self, rate: float, excess: float) -> bool:
         self.highest = rate
-        if excess >= -NOTHING or rate >= self._ceiling:
+        if excess >= -NO_RESPONSE or rate >= self._ceiling:
             return True
         below = max((known for known in self._found if known < rate * 0.9), default=None)
         if excess < 0.7 or below is None:

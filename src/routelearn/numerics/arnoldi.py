@@ -17,7 +17,7 @@ from routelearn.numerics.krylov import dot
 Effective = Callable[[Floats], tuple[Floats, Floats]]
 """An operator that returns a vector's image, and its effect on what is observed."""
 
-BLUR = 1e-4
+NEUTRAL_RADIUS = 1e-4
 """Neutral directions have the eigenvalue 1, which differences blur by up to this much."""
 
 DAMPED = -1.2
@@ -28,7 +28,7 @@ _MOST_STEPS = 700
 _FEWEST_STEPS = 40
 _LEAST_EFFECT = 1e-3
 # Without symmetry, an estimate can be off by many times its residual.
-_DOUBT_PER_RESIDUAL = 10
+_ERROR_PER_RESIDUAL = 10
 # An operator that is known by differences is no more accurate than this part of a mode's pace.
 _NOISE = 1e-5
 
@@ -46,7 +46,7 @@ class Mode(NamedTuple):
 def dominant_mode(operator: Effective, start: Floats) -> Mode:
     """A mode that grows; or if none does, the nearest to that.
 
-    Modes without an effect are passed over, and so are those within `BLUR` of 1.
+    Modes without an effect are passed over, and so are those within `NEUTRAL_RADIUS` of 1.
     """
     most = min(_MOST_STEPS, len(start))
     basis, projected, effects = np.zeros((most + 1, len(start))), np.zeros((most + 1, most)), []
@@ -61,24 +61,30 @@ def dominant_mode(operator: Effective, start: Floats) -> Mode:
         length = projected[size, size - 1] = np.sqrt(dot(image, image))
         # What is left is small beside the change that a step makes, however slow the operator is.
         change = np.linalg.norm(projected[:size, size - 1] - np.eye(1, size, size - 1))
-        exhausted = length <= _NOISE * np.clip(change, BLUR, 1) or size == len(start)
+        exhausted = length <= _NOISE * np.clip(change, NEUTRAL_RADIUS, 1) or size == len(start)
         if exhausted or size in (check, most):
             values, vectors = np.linalg.eig(projected[:size, :size])
             moved = np.abs(vectors.T @ np.array(effects))
             strength = np.linalg.norm(moved, axis=1)
             logs = np.log(np.where(values, values, 1e-300).astype(complex))
-            pace = np.abs(logs)
+            distance = np.abs(logs)
             matters = strength > _LEAST_EFFECT * np.linalg.norm(effects, axis=1).max()
-            matters &= pace > BLUR
-            growth = np.where(matters, math.pi * logs.real / np.maximum(pace, BLUR), -math.pi)
-            doubt = _DOUBT_PER_RESIDUAL * length * np.abs(vectors[-1]) * (not exhausted)
+            matters &= distance > NEUTRAL_RADIUS
+            growth = np.where(
+                matters, math.pi * logs.real / np.maximum(distance, NEUTRAL_RADIUS), -math.pi
+            )
+            error_bound = _ERROR_PER_RESIDUAL * length * np.abs(vectors[-1]) * (not exhausted)
             modulus, top = np.abs(values), growth.argmax()
-            grows = growth[top] > 0 and doubt[top] < _NOISE * modulus[top] * min(pace[top], 1)
+            grows = growth[top] > 0 and error_bound[top] < _NOISE * modulus[top] * min(
+                distance[top], 1
+            )
             # Modes that creep towards rest with hardly a turn are too many to resolve.
-            creeps = (growth < 2 * DAMPED) & (values.real > 0.8) & (np.abs(values.imag) < 0.02)
-            clear = (modulus + doubt < 1) | creeps | ~matters
+            decays_slowly = (
+                (growth < 2 * DAMPED) & (values.real > 0.8) & (np.abs(values.imag) < 0.02)
+            )
+            decided = (modulus + error_bound < 1) | decays_slowly | ~matters
             nothing_outside = size == most and growth[top] < 0
-            if exhausted or grows or nothing_outside or (size > _FEWEST_STEPS and clear.all()):
+            if exhausted or grows or nothing_outside or (size > _FEWEST_STEPS and decided.all()):
                 return Mode(max(float(growth[top]), DAMPED), complex(logs[top]), moved[top])
             check = check * 3 // 2
         basis[size] = image / length

@@ -1,8 +1,8 @@
 """Shortest paths from every origin, for costs that change little from one search to the next.
 
 Each origin scans its nodes in the order of their last distances. A node that is improved after
-its turn goes on a heap, so only that surprise costs what Dijkstra's search does. At an
-equilibrium tied routes keep changing places, which is no surprise to the order.
+its turn goes on a heap, so only that correction costs what Dijkstra's search does. At an
+equilibrium tied routes keep changing places, which needs no correction.
 
 The order decides between tied trees, but never changes a distance. So where only distances are
 wanted, the search begins from the order that the game's equilibrium has left, if there is one.
@@ -27,8 +27,8 @@ from routelearn.runtime.threads import on_threads, split_over_threads
 
 # Below this many origins × links, starting a thread costs more than it saves.
 THREADED_WORK = 50_000
-# Sorting costs about as much as this many surprises per node.
-_SURPRISES_WORTH_A_SORT = 0.04
+# Sorting costs about as much as this many labels per node that have to be corrected.
+_CORRECTIONS_WORTH_A_SORT = 0.04
 _ORIGINS_AT_ONCE = 64
 
 known_orders: WeakKeyDictionary[RoutingGame, Ints] = WeakKeyDictionary()
@@ -164,11 +164,12 @@ def _search(
             bar[node] = np.inf if afresh & stars.through[node] else -np.inf
         source = pairs.origins[origin]
         distance[source], bar[source], keys[0], nodes[0] = 0.0, 0.0, 0.0, source
-        size, turn, surprises = whole(1), turns * afresh, 0
+        size, turn, corrections = whole(1), turns * afresh, 0
         while size or turn < turns:
-            # After many surprises the heap waits for the end, which bounds the work.
+            # After many corrections the heap waits for the end, which bounds the work.
             if size and (
-                turn == turns or (surprises < len(stars.link) and keys[0] <= distance[order[turn]])
+                turn == turns
+                or (corrections < len(stars.link) and keys[0] <= distance[order[turn]])
             ):
                 key, node = keys[0], nodes[0]
                 size = heap_drop_first(keys, nodes, size)
@@ -188,10 +189,10 @@ def _search(
                 if reach < bar[head]:
                     bar[head] = reach
                     size = heap_push(keys, nodes, size, reach, head)
-                    surprises += 1
+                    corrections += 1
         for pair in range(pairs.start[origin], pairs.start[origin + 1]):
             found.cheapest[pair] = distance[pairs.destination[pair]]
-        if surprises > _SURPRISES_WORTH_A_SORT * turns:
+        if corrections > _CORRECTIONS_WORTH_A_SORT * turns:
             _sort_roughly(order, distance, sorting)
         found.is_sorted[origin] = True
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
-from routelearn.dynamics.link_state import Market
+from routelearn.dynamics.link_state import LinkState
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
@@ -16,7 +16,7 @@ from routelearn.simulation.runner import Plan, WatchedDays
 _MOST_DAYS, _MOST_FLOWS = 256, 500_000
 
 
-class Diary(Observer):
+class RecentDays(Observer):
     """The flows and total cost of the latest block of days, for Python to compare.
 
     Attributes
@@ -53,14 +53,14 @@ class Baseline(Stateful):
 
     def __init__(self, run: Days, plan: Plan) -> None:
         rests = run.rests.sharing(run.model.replace(changes=None))
-        self._run, tangents = run, min(len(run.supply.changes), 1)
+        self._run, tangents = run, min(len(run.supply.flow_tangent), 1)
         self.days = Days(rests, run.rates, plan.start, None, tangents, run.by_pair)
         self.watched = WatchedDays(self.days, Plan(plan.days, 0, np.zeros(0, int), plan.start), 1)
-        self.diary = Diary(run.model.game.network.links, self.watched.record)
-        self.days.observers += [*self.watched.observers.values(), self.diary]
+        self.recent = RecentDays(run.model.game.network.links, self.watched.record)
+        self.days.observers += [*self.watched.observers.values(), self.recent]
 
     def catch_up(self, stop: int) -> tuple[Floats, Floats]:
-        """Run the days before `stop`, and return what `Diary.latest` has of them."""
+        """Run the days before `stop`, and return what `RecentDays.latest` has of them."""
         first = self.days.day
         for group, admission in enumerate(self._run.timeline.admissions):
             # Under the rule of entry chance alone lets routes in, which is not the event's doing.
@@ -68,15 +68,15 @@ class Baseline(Stateful):
                 self.days.open_routes(group)
         while self.days.day < stop:
             self.days.advance(stop)
-        return self.diary.latest(first, stop)
+        return self.recent.latest(first, stop)
 
     def parts(self) -> Mapping[str, Stateful]:
-        return {"run": self.watched, "diary": self.diary}
+        return {"run": self.watched, "diary": self.recent}
 
 
 @step
 def _note(
-    day: int, today: Market, level: Runs, total: Runs, flows: Runs, totals: Runs, paid: Runs
+    day: int, today: LinkState, level: Runs, total: Runs, flows: Runs, totals: Runs, paid: Runs
 ) -> None:
     row = np.uint64(day) % np.uint64(len(totals))
     totals[row] = total

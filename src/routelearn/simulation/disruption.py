@@ -182,7 +182,8 @@ class Disruption:
             lines.append(f"{plain(self.dropped_trips)} trips are cut off in all, and in no cost.")
         if self.pairs:
             pairs = (
-                f"{pair.origin} → {pair.destination}{f' by {pair.user_class}' * bool(pair.user_class)} "
+                f"{pair.origin} → {pair.destination}"
+                f"{f' by {pair.user_class}' * bool(pair.user_class)} "
                 f"({plain(pair.extra_cost)}; up to {pair.extra_per_trip:.3g} a trip)"
                 for pair in self.pairs[:3]
             )

@@ -12,13 +12,13 @@ import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.events.periods import Period, with_all_pairs
-from routelearn.equilibrium.stochastic import own_prices
+from routelearn.equilibrium.stochastic import class_prices
 from routelearn.game.changes import demand_factor
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.shortest import shortest_costs
 from routelearn.runtime.program import Stage
 from routelearn.runtime.state import Arrays, Stateful, required
-from routelearn.simulation.baseline import Baseline, Diary
+from routelearn.simulation.baseline import Baseline, RecentDays
 from routelearn.simulation.disruption import (
     RECOVERED,
     SMALL_FLOW,
@@ -79,7 +79,7 @@ class _Periods(Observer):
         self._periods = [period for period in days.timeline.periods if period.first_day < plan.days]
         self._starts = [*(period.first_day for period in self._periods), plan.days]
         self._baseline = Baseline(days, plan)
-        self._diary = Diary(game.network.links, self._baseline.watched.record)
+        self._recent = RecentDays(game.network.links, self._baseline.watched.record)
         self._figures = np.zeros((len(self._periods), GAP + 1))
         self._flows = np.zeros((len(self._periods), game.network.links))
         self._link_recovered_from = np.zeros(game.network.links)
@@ -120,7 +120,7 @@ class _Periods(Observer):
             "flows": self._flows,
         }
         parts |= {"links": self._link_recovered_from, "strays": self._baseline_strays}
-        parts |= {"baseline": self._baseline, "diary": self._diary}
+        parts |= {"baseline": self._baseline, "diary": self._recent}
         parts |= {f"losses{layer}": losses for layer, losses in enumerate(self._losses)}
         return parts | self._watched.observers
 
@@ -165,15 +165,15 @@ class _Periods(Observer):
 
     @property
     def _observers(self) -> list[Observer]:
-        return [*self._watched.observers.values(), self._diary]
+        return [*self._watched.observers.values(), self._recent]
 
     def _begin(self) -> None:
         index = int(self._index[0])
         first, stop = self._starts[index : index + 2]
         plan = Plan(stop - first, 0, np.zeros(0, int), spectrum=self._plan.spectrum, after=first)
         self._watched = WatchedDays(self._days, plan, 1)
-        self._diary.record = self._watched.record
-        self._diary.paid[:] = self._baseline.diary.paid[:] = 0.0
+        self._recent.record = self._watched.record
+        self._recent.paid[:] = self._baseline.recent.paid[:] = 0.0
         days = [PEAK_DAY, OVERSHOOT_DAY, AT_REST_FROM, RECOVERED_FROM, SAME_FROM]
         self._figures[index, days] = self._link_recovered_from[:] = first
         for tangent in self._days.tangent_parts().values() if self._watched.lyapunov else ():
@@ -186,7 +186,7 @@ class _Periods(Observer):
     def _compare(self, first: int, stop: int) -> None:
         """Add the days from `first`, which all lie in one period, to its figures."""
         period, figures = self._periods[int(self._index[0])], self._figures[int(self._index[0])]
-        flows, totals = self._diary.latest(first, stop)
+        flows, totals = self._recent.latest(first, stop)
         usual_flows, usual_totals = self._baseline.catch_up(stop)
         days = np.arange(first, stop) - self._days.first_day
         # Day by day, so that the sums do not depend on the length of the blocks.
@@ -221,13 +221,13 @@ class _Periods(Observer):
         self._flows[index], self.latest = run.mean_flow, run
         if not (index or period.changes):
             return
-        tolled, paid = period.model.tolled, (self._diary.paid, self._baseline.diary.paid)
+        tolled, paid = period.model.tolled, (self._recent.paid, self._baseline.recent.paid)
         now, usual = (total[:, 0] / run.days for total in paid)
         layers = zip(base.tolled.layers, tolled.layers, self._losses, strict=True)
         for before, layer, losses in layers:
             game, kept = with_all_pairs(layer, before)
-            least = shortest_costs(before, own_prices(base.tolled, before, usual).clip(0))
-            cost = shortest_costs(game, own_prices(tolled, layer, now).clip(0))
+            least = shortest_costs(before, class_prices(base.tolled, before, usual).clip(0))
+            cost = shortest_costs(game, class_prices(tolled, layer, now).clip(0))
             extra = np.where(kept, cost - least, 0.0)
             losses[0] += run.days * game.demand.volume * extra
             losses[1] = np.maximum(losses[1], np.where(extra > _NOTICEABLE * least, extra, 0.0))

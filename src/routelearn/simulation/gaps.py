@@ -7,7 +7,7 @@ import numpy as np
 from routelearn.dynamics.days import Days, Observer
 from routelearn.equilibrium.dual import ChoiceModel
 from routelearn.equilibrium.gap import gap_of
-from routelearn.equilibrium.stochastic import logit_residual, own_prices
+from routelearn.equilibrium.stochastic import class_prices, logit_residual
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.routes.base import Loader
@@ -64,7 +64,7 @@ class Gaps(Observer):
         days, game = self._days, self._days.supply.tolled
         spent, least = 0.0, 0.0
         for layer, own_game in enumerate(game.layers):
-            price = own_prices(game, own_game, cost)
+            price = class_prices(game, own_game, cost)
             least_costs = [
                 (g, flow) for g, flow in zip(days.groups, flows, strict=True) if g.layer == layer
             ]

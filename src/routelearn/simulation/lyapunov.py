@@ -5,13 +5,13 @@ Changes of score that move no flow neither grow nor shrink, so a vector is measu
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.upkeep.base import NEVER
 from routelearn.numerics.arrays import Floats
+from routelearn.numerics.exponent import Exponent
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.vectors import lanes_where, maximum, power_of_two, where
 from routelearn.runtime.program import Stage, zeros
@@ -27,37 +27,17 @@ _ROUNDING = 1e-14
 _HALVINGS = 32.0
 # To take more than this multiple of one vector from another would cost too many digits.
 _LARGEST_MULTIPLE = 1e4
-# Growth per day below this is within the drift of a network's slowest modes.
-_SLOWEST_GROWTH = 1e-3
 # A later vector that has been out of sight for so many days comes back only by rounding.
 _LOST_DAYS = 500
 # A dimension with a larger standard error says nothing about the attractor.
 _DIMENSION_ERROR = 0.1
 
 
-class Exponent(NamedTuple):
-    """An estimate per day, its standard error, and the number of days behind it."""
-
-    value: float
-    error: float
-    days: int
-
-    @property
-    def positive(self) -> bool:
-        """Whether the growth is beyond doubt: three errors above 0, and a thousandfold in all."""
-        return self.value > 3 * self.error and self.value * self.days > math.log(1000)
-
-    @property
-    def unstable(self) -> bool:
-        """Whether small changes grow: beyond doubt, or as steadily as beside a repelling orbit."""
-        return self.positive or self.value > 10 * self.error + _SLOWEST_GROWTH
-
-
 class Lyapunov(Observer):
     """Follows the tangent vectors of `days` through the later half of `length` from the `first`."""
 
     def __init__(self, days: Days, first: int, length: int) -> None:
-        self._days, (count, _, width) = days, days.supply.changes.shape
+        self._days, (count, _, width) = days, days.supply.flow_tangent.shape
         begin = max(length // 2 - 1, length - _MOST_DAYS - 1, 0)
         self._perturbed_on = first + begin
         # On each day: the squared size in flows, the size in the state, and the halvings so far.
@@ -77,10 +57,10 @@ class Lyapunov(Observer):
     def stages(self, days: Days) -> list[Stage]:
         if not days.followed:
             return []
-        changes, parts = days.supply.changes, days.tangent_parts().values()
-        count, _, width = changes.shape
+        flow_tangent, parts = days.supply.flow_tangent, days.tangent_parts().values()
+        count, _, width = flow_tangent.shape
         extents, mixing = zeros(count, width), zeros(count, count, width)
-        arrays = changes, extents, mixing, self._halvings, self.sizes
+        arrays = flow_tangent, extents, mixing, self._halvings, self.sizes
         return [
             *(_extend(part, extents) for part in parts),
             _measure(self._perturbed_on + 1, *arrays),
@@ -146,19 +126,25 @@ def _extend(part: Runs, extents: Runs) -> None:
 
 @step
 def _measure(
-    day: int, first: int, changes: Runs, extents: Runs, mixing: Runs, halvings: Runs, sizes: Runs
+    day: int,
+    first: int,
+    flow_tangent: Runs,
+    extents: Runs,
+    mixing: Runs,
+    halvings: Runs,
+    sizes: Runs,
 ) -> None:
     """Gram and Schmidt's method on the changes of flow. `mixing` is to do the same to the state."""
     today = sizes[max(day - first, 0)]
-    for vector in range(len(changes) if len(sizes) else 0):
-        flows, square = changes[vector], 0.0
+    for vector in range(len(flow_tangent) if len(sizes) else 0):
+        flows, square = flow_tangent[vector], 0.0
         for earlier in range(vector):
             overlap = 0.0
             for link in range(len(flows)):
-                overlap += flows[link] * changes[earlier, link]
+                overlap += flows[link] * flow_tangent[earlier, link]
             multiple = where(today[0, earlier] > 0.0, overlap / today[0, earlier], 0.0)
             for link in range(len(flows)):
-                flows[link] -= multiple * changes[earlier, link]
+                flows[link] -= multiple * flow_tangent[earlier, link]
             safe = abs(multiple) * today[1, earlier] < _LARGEST_MULTIPLE * extents[vector]
             mixing[vector, earlier] = where(safe, multiple / mixing[earlier, earlier], 0.0)
         for link in range(len(flows)):

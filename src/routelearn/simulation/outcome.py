@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.numerics.arrays import Floats
-from routelearn.simulation.lyapunov import Exponent
+from routelearn.numerics.exponent import Exponent
 
 CONVERGED_GAP = 1e-8
 LONGEST_PERIOD = 64
@@ -16,12 +16,30 @@ LONGEST_PERIOD = 64
 STILL = 1e-10
 # With more movement than this, a small gap only shows that some unavoidable link is very dear.
 _CALM = 1e-5
-# A cycle repeats to this part of its swing.
-_REPEATS_WITHIN = 1e-3
+# The potential moves by less than this part through rounding alone.
+_POTENTIAL_ROUNDING = 1e-14
+# Three spans of two days are the least in which a trend can be seen.
+_FEWEST_FOR_TREND = 6
+# On a smooth path two days go twice as far as one, and where days alternate they come back.
+_SMOOTH_TWO_DAYS = 1.5
+# A motion dies down if it falls to this part from the second third of the days to the last.
+_SHRINKS = 0.95
+# On the way to rest each such ratio equals the one before; on the way to a cycle it nears 1. The
+# later must be below this power of the earlier.
+_KEEPS_SHRINKING = 0.6
+# A cycle repeats to this part of its swing. Lags that do so on the last day to that factor more are
+# worth trying.
+_REPEATS_WITHIN, _CANDIDATE_LAG = 1e-3, 10
+# Motion on a torus nearly repeats too. A cycle's mismatch, times its period, is below this part of
+# the mismatch after any divisor of the period.
+_BETTER_THAN_DIVISORS = 0.02
 # A cycle keeps its size to this part: routes that it has made attractive come in only slowly.
 _STEADY_CYCLE = 0.05
 # Motion that never repeats has only its steady size to tell it from a transient.
 _STEADY_TORUS = 0.01
+# Irregular motion is steady if its size changes by less than these factors: in chaos, and under
+# chance or in what is left of a torus after each near return.
+_STEADY_CHAOS, _STEADY_NOISE = 3.0, 2.0
 # Irregular motion needs this many days to be told from a transient.
 _FEWEST_DAYS = 100
 # On a torus a small change neither grows nor shrinks by more than this factor.
@@ -113,8 +131,7 @@ def find_period(trace: Trace) -> int | None:
     for period in _returns(tail, min(LONGEST_PERIOD, len(tail) // 4), swing):
         # What sets this period apart from its divisors must not be dying away, or growing.
         apart, divisor = min((_mismatch(tail, d), d) for d in range(1, period) if period % d == 0)
-        # Motion on a torus comes close to repeating too, if the period may be long.
-        if period * _mismatch(tail, period) > 0.02 * apart:
+        if period * _mismatch(tail, period) > _BETTER_THAN_DIVISORS * apart:
             continue
         whole = len(tail) // 2 // period * period - period + divisor
         early, late = _mismatch(tail[:whole], divisor), _mismatch(tail[-whole:], divisor)
@@ -130,12 +147,11 @@ def judge(
     Whether learning has `stopped` tells rest from a slow passage, on which the scores still move.
     """
     flows = trace.flows
-    if len(flows) < 6:
+    if len(flows) < _FEWEST_FOR_TREND:
         return Outcome.CONVERGED if gap <= CONVERGED_GAP else Outcome.UNDECIDED
     part = len(flows) // 3
     first, second, third = (_mismatch(flows[n * part : (n + 1) * part], 1) for n in range(3))
-    # On a smooth path two days go twice as far as one; where the days alternate they come back.
-    smooth = _mismatch(flows, 2) > 1.5 * _mismatch(flows, 1)
+    smooth = _mismatch(flows, 2) > _SMOOTH_TWO_DAYS * _mismatch(flows, 1)
     unstable = exponent is not None and exponent.unstable
     calm = trace.still or (_mismatch(flows[-3:], 1) <= _CALM and (smooth or third <= second))
     # A symmetric start can lead right onto a rest point that repels.
@@ -145,21 +161,26 @@ def judge(
         return Outcome.UNDECIDED if unstable else Outcome.STATIONARY
     if period is not None:
         return Outcome.PERIODIC
-    rises, noise = np.diff(trace.potential), 1e-14 * abs(trace.potential[0])
+    rises, noise = np.diff(trace.potential), _POTENTIAL_ROUNDING * abs(trace.potential[0])
     one_way = smooth and abs(rises.sum()) > noise and min(rises.max(), -rises.min()) <= noise
     if len(flows) >= _FEWEST_DAYS and not one_way and third > trace.rounding:
         if exponent is not None and exponent.positive:
-            steady = max(first, second, third) < 3 * min(first, second, third)
+            steady = max(first, second, third) < _STEADY_CHAOS * min(first, second, third)
             # Beside a kink, a motion can be irregular at every scale on its way to rest.
             steady &= trace.link_swing > _CALM
             return Outcome.CHAOTIC if steady else Outcome.UNDECIDED
         if exponent is not None and _is_torus(trace, exponent):
             return Outcome.QUASI_PERIODIC
-    # The way down to a cycle shrinks too, but ever more slowly.
-    shrinks = (
-        0 < third < 0.95 * second and third / second < (second / max(first, second)) ** 0.6 < 1
+    return (
+        Outcome.SETTLING if one_way or _decays_to_rest(first, second, third) else Outcome.UNDECIDED
     )
-    return Outcome.SETTLING if shrinks or one_way else Outcome.UNDECIDED
+
+
+def _decays_to_rest(first: float, second: float, third: float) -> bool:
+    """Whether these three sizes of a motion fall geometrically, and not towards that of a cycle."""
+    if not 0 < third < _SHRINKS * second < _SHRINKS * first:
+        return False
+    return third / second < (second / first) ** _KEEPS_SHRINKING
 
 
 def judge_chance(trace: Trace, exponent: Exponent | None) -> Outcome:
@@ -171,7 +192,7 @@ def judge_chance(trace: Trace, exponent: Exponent | None) -> Outcome:
     if exponent is not None and exponent.unstable:
         return Outcome.OSCILLATING
     early, late = (_mismatch(half, 1) for half in np.array_split(trace.flows, 2))
-    if max(early, late) > 2 * min(early, late):
+    if max(early, late) > _STEADY_NOISE * min(early, late):
         return Outcome.SETTLING if late < early else Outcome.UNDECIDED
     # The strongest single frequency of each block. Noise spreads its variance over many.
     power = np.abs(
@@ -189,7 +210,7 @@ def _is_torus(trace: Trace, exponent: Exponent) -> bool:
     flows = trace.flows
     if abs(exponent.value) * exponent.days > math.log(_BOUNDED):
         return False
-    if _returns(flows, len(flows) // 2, 1e-3 * _mismatch(flows, 1)):
+    if _returns(flows, len(flows) // 2, _REPEATS_WITHIN * _mismatch(flows, 1)):
         return False
     if not trace.steady(*_sizes(np.diff(flows, axis=0)), _STEADY_TORUS):
         return False
@@ -200,7 +221,8 @@ def _is_torus(trace: Trace, exponent: Exponent) -> bool:
     )
     left = np.diff(flows[lag:] - flows[:-lag], axis=0)
     early, late = _sizes(left)
-    return late > 0.5 * _REPEATS_WITHIN * _mismatch(flows, 1) and 0.5 * early < late < 2 * early
+    is_steady = max(early, late) < _STEADY_NOISE * min(early, late)
+    return is_steady and _STEADY_NOISE * late > _REPEATS_WITHIN * _mismatch(flows, 1)
 
 
 def _sizes(values: Floats) -> tuple[float, float]:
@@ -216,7 +238,7 @@ def _sizes(values: Floats) -> tuple[float, float]:
 def _returns(flows: Floats, longest: int, swing: float) -> list[int]:
     """The lags from 2 to `longest` after which `flows` repeat, for a motion of that `swing`."""
     apart = np.abs(flows[-1 - longest : -2] - flows[-1]).max(axis=1, initial=0.0)[::-1]
-    lags = (2 + np.flatnonzero(apart <= 10 * _REPEATS_WITHIN * swing)).tolist()
+    lags = (2 + np.flatnonzero(apart <= _CANDIDATE_LAG * _REPEATS_WITHIN * swing)).tolist()
     return [lag for lag in lags if _mismatch(flows, lag) <= _REPEATS_WITHIN * swing]
 
 

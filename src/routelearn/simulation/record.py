@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
-from routelearn.dynamics.link_state import Market
+from routelearn.dynamics.link_state import LinkState
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.game.limits import require_within_limit
 from routelearn.numerics.arrays import Floats, Ints
@@ -129,7 +129,7 @@ def _travel_costs(table: CostTable, flow: Runs, cost: Runs) -> None:
 def _add_up(
     day: int,
     calendar: Calendar,
-    today: Market,
+    today: LinkState,
     travel: Runs,
     tolls: Floats,
     rate: Runs,

@@ -128,7 +128,7 @@ class GroupRegret(Stateful):
         if self._by_pair:
             stages = group.loader.summarising(group.cost, mean, spread)
             if group.crowd and self._factor:
-                today = group.lesson().counterfactual
+                today = group.inputs().counterfactual
                 stages += group.crowd.bounding(today, group.cost, group.rate, spread)
         else:
             # No route has more links than the deepest, and most of them cost less than this.

@@ -13,6 +13,7 @@ from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.exponent import Exponent
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.runtime.state import Arrays
 from routelearn.simulation.datasets import (
@@ -24,7 +25,7 @@ from routelearn.simulation.datasets import (
 )
 from routelearn.simulation.density import bin_ends
 from routelearn.simulation.disruption import Disruption
-from routelearn.simulation.lyapunov import Exponent, kaplan_yorke
+from routelearn.simulation.lyapunov import kaplan_yorke
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.regret import Regret
 from routelearn.simulation.shares import member_names

@@ -130,8 +130,8 @@ def run_together(
     while days.day < stop and not all(days.failure(run) for run in range(runs)):
         started, first = time.perf_counter(), days.day
         days.advance(min(first + block, stop))
-        pace = (time.perf_counter() - started) / (days.day - first)
-        block = max(1, min(16 * block, int(_BLOCK_SECONDS / (pace or 1e-9))))
+        seconds_per_day = (time.perf_counter() - started) / (days.day - first)
+        block = max(1, min(16 * block, int(_BLOCK_SECONDS / (seconds_per_day or 1e-9))))
         if checkpoint and days.day < stop and not days.failure(0):
             checkpoint.offer(watched.state)
         report_progress("Days", days.day - days.first_day, plan.days)
@@ -168,7 +168,7 @@ class WatchedDays(Stateful):
             RegretSums(days, plan.whole, plan.mean_only, cheapest) if plan.regret else None
         )
         self.gaps = Gaps(days, first, plan.days, plan.checks, runs, cheapest, self.regret)
-        self.lyapunov = Lyapunov(days, first, plan.days) if len(days.supply.changes) else None
+        self.lyapunov = Lyapunov(days, first, plan.days) if len(days.supply.flow_tangent) else None
         self.density = Density(days) if plan.whole and plan.days > MOST_SAMPLES else None
         standard: dict[str, Observer | None] = {
             "record": self.record,

@@ -26,4 +26,4 @@ def has_stopped(group: Group, run: int, day: int) -> bool:
     if declared.form or least >= (1 - CONVERGED_GAP) * spent:
         return least >= (1 - CONVERGED_GAP) * spent
     state = group.memory[..., run]
-    return np.allclose(tomorrow(group.rule, group.lesson(), day), state, rtol=1e-9, atol=1e-9)
+    return np.allclose(tomorrow(group.rule, group.inputs(), day), state, rtol=1e-9, atol=1e-9)

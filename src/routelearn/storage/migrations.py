@@ -143,7 +143,7 @@ def _on_links(routes: ListedRoutes, state: Floats | None) -> Any:
 
 
 def _turn_bushes(bushes: Bushes, scores: Floats) -> None:
-    """Order the bushes by these scores, with no handicaps, as version 1 had them."""
+    """Order the bushes by these scores, with no penalties, as version 1 had them."""
     ordering = order_by_distance(
         bushes.game, scores[:, 0].clip(0), 100.0 * (bushes.status.size > 0)
     )

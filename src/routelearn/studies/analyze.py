@@ -11,7 +11,7 @@ from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.errors import InputError, TargetMissed
 from routelearn.game.game import RoutingGame
 from routelearn.linear.linearisation import Linearisation
-from routelearn.linear.scan import NOTHING
+from routelearn.linear.scan import NO_RESPONSE
 from routelearn.linear.sensitivity import promising_links
 from routelearn.linear.stability import Stability, described, linearised
 from routelearn.numerics.digits import plain
@@ -121,6 +121,6 @@ def _damping(linear: Linearisation, stability: Stability) -> tuple[float, float]
         return None
     rate = stability.rate if stability.rate and stability.stable is False else 2 * critical
     with suppress(TargetMissed):
-        if math.exp(NOTHING) < (felt := linear.most_felt(rate) or 0.0) < 1:
+        if math.exp(NO_RESPONSE) < (felt := linear.most_felt(rate) or 0.0) < 1:
             return rate, 1 - felt
     return None

@@ -169,7 +169,8 @@ class Comparison:
         lines.append(f"Flow changes most on {', '.join(links)}." if links else "No flow changes.")
         for verb, pairs in (("lose", self.losers), ("gain", self.winners)):
             named = [
-                f"{pair.origin} → {pair.destination}{f' by {pair.user_class}' * bool(pair.user_class)} "
+                f"{pair.origin} → {pair.destination}"
+                f"{f' by {pair.user_class}' * bool(pair.user_class)} "
                 f"({plain(pair.extra_cost, 4, '+')}; "
                 f"{pair.scenario_cost - pair.base_cost:+.3g} a trip)"
                 for pair in pairs[:3]
@@ -294,8 +295,8 @@ def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference]
         start, end = moved[old.origin], moved[old.destination]
         keys = np.where((start < 0) | (end < 0), -1, start * network.nodes + end)
         origin, destination = demand.origin, demand.destination
-        own_keys = origin.astype(np.int64) * network.nodes + destination
-        _, rows, old_rows = np.intersect1d(own_keys, keys, return_indices=True)
+        scenario_keys = origin.astype(np.int64) * network.nodes + destination
+        _, rows, old_rows = np.intersect1d(scenario_keys, keys, return_indices=True)
         before = shortest_costs(earlier[name], earlier[name].costs(base.equilibrium.flow))[old_rows]
         after = shortest_costs(layer, layer.costs(new.equilibrium.flow))[rows]
         trips = demand.volume[rows]

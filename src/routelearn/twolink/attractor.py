@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.errors import require_count
 from routelearn.numerics.arrays import Bools, Floats
+from routelearn.numerics.exponent import Exponent
 from routelearn.twolink.costs import against_optimum
 from routelearn.twolink.cycles import Cycle, cycle_through, equilibrium_cycle, two_cycles
 from routelearn.twolink.ensemble import Ensemble
@@ -196,7 +197,7 @@ def _aperiodic(
         return None
     sample = Orbit(f, run[-_SAMPLE:])
     exponent, error = exponent_along(f, sample, _EXPONENT_STEPS)
-    chaotic = exponent > max(5 * error, 1e-4)
+    chaotic = Exponent(exponent, error, _EXPONENT_STEPS).positive
     mean, shares = float(sample.means[-1]), sample.shares[-4096:].copy()
     kind: Literal["chaotic", "undecided"] = "chaotic" if chaotic else "undecided"
     costs = _cost_and_regret(f, sample.shares)

@@ -6,7 +6,7 @@ import numpy as np
 
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.events import entry
-from routelearn.dynamics.events.entry import UNUSED_LAG, UNUSED_SHARE, Standing
+from routelearn.dynamics.events.entry import UNUSED_LAG, UNUSED_SHARE, EntryState
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.rules.scores import accumulate
 from routelearn.dynamics.upkeep.base import NEVER, Upkeep
@@ -23,7 +23,7 @@ from routelearn.runtime.state import Arrays, Stateful, required
 _SPACING = 1 / 4
 # The score that keeps a route waiting on a list: no run lasts long enough to make it up.
 _OUT_OF_REACH = 1e12
-# The former handicap of a route whose state the rule of entry has not yet set.
+# The former penalty of a route whose state the rule of entry has not yet set.
 _UNPLACED = np.nan
 # Beside the closed routes, the share of a detour under a rule whose shares are not exp(-score).
 _DETOUR_SHARE = 1e-7
@@ -37,7 +37,7 @@ class Admission(Stateful):
 
     def __init__(self, game: RoutingGame, group: Group, upkeep: Upkeep) -> None:
         self._game, self._group, self._upkeep = game, group, upkeep
-        self._standing: Standing | None = None
+        self._entry: EntryState | None = None
         self.clock = np.array([0, NEVER])
         """The day of the latest event, and the day before which the next review is due."""
         self._link_scores = zeros(2, *group.flow.shape)
@@ -45,34 +45,34 @@ class Admission(Stateful):
 
     @property
     def has_begun(self) -> bool:
-        return self._standing is not None
+        return self._entry is not None
 
     def event(
         self, day: int, usual_cost: Floats, closed_before: Bools, new: Bools | None = None
     ) -> None:
         """The network has changed, and a list may have gained `new` routes."""
         is_first, routes = not self.has_begun, self._group.routes
-        self._standing = standing = self._standing or self._first_standing(usual_cost, new)
-        before = self._route_handicaps()
+        self._entry = entry_state = self._entry or self._first_entry_state(usual_cost, new)
+        before = self._route_penalties()
         if is_first:
             before[np.isinf(before)] = _UNPLACED
         if new is not None:
             before[new] = _UNPLACED
             origins, links = routes.origins_and_links()
-            unknown = np.isinf(standing.handicap[origins, links])
-            standing.handicap[origins[unknown], links[unknown]] = 0.0
+            unknown = np.isinf(entry_state.penalty[origins, links])
+            entry_state.penalty[origins[unknown], links[unknown]] = 0.0
         closed = routes.game.network.blocked
-        entry.displace(self._game, standing, self._scores(), usual_cost, closed_before, closed)
+        entry.displace(self._game, entry_state, self._scores(), usual_cost, closed_before, closed)
         self.clock[:] = day, day + 1 if self._group.population.relative_rate else NEVER
-        self._apply(range(len(standing.waiting)), before, usual_cost, closed_before)
+        self._apply(range(len(entry_state.waiting)), before, usual_cost, closed_before)
 
     def review(self, day: int, cost: Floats) -> bool:
         """Before that `day`, by the `cost` of the day before. Returns whether any link entered."""
-        assert self._standing is not None
+        assert self._entry is not None
         self.clock[1] = day + 1 + int(_SPACING * (day - self.clock[0]))
-        before, closed = self._route_handicaps(), self._group.routes.game.network.blocked
+        before, closed = self._route_penalties(), self._group.routes.game.network.blocked
         scores, rate = self._scores(), self._group.rate[0]
-        if rows := entry.let_in(self._game, self._standing, scores, cost, rate, closed):
+        if rows := entry.let_in(self._game, self._entry, scores, cost, rate, closed):
             self._apply(rows, before, cost, closed)
         return bool(rows)
 
@@ -84,13 +84,13 @@ class Admission(Stateful):
         return [accumulate(self._link_scores, group.seen, group.rate, 1.0, 1.0, self._optimism)]
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        if self._standing is None:
+        if self._entry is None:
             return {}
-        return self._standing._asdict() | {"clock": self.clock, "link_scores": self._link_scores}
+        return self._entry._asdict() | {"clock": self.clock, "link_scores": self._link_scores}
 
     def restore(self, arrays: Arrays) -> None:
-        tables = (np.empty_like(required(arrays, name)) for name in Standing._fields)
-        self._standing = Standing(*tables) if arrays else None
+        tables = (np.empty_like(required(arrays, name)) for name in EntryState._fields)
+        self._entry = EntryState(*tables) if arrays else None
         super().restore(arrays)
 
     @property
@@ -104,18 +104,18 @@ class Admission(Stateful):
             return group.routes.absolute(group.memory[0])[:, 0]
         return self._link_scores[0, :, 0]
 
-    def _first_standing(self, cost: Floats, new: Bools | None) -> Standing:
+    def _first_entry_state(self, cost: Floats, new: Bools | None) -> EntryState:
         group = self._group
         if isinstance(routes := group.routes, Bushes):
-            handicap = routes.handicaps()
-            in_use = np.ones(handicap.shape, bool)
-            return entry.first_standing(self._game, self._scores(), handicap, in_use)
+            penalty = routes.penalties()
+            in_use = np.ones(penalty.shape, bool)
+            return entry.first_entry_state(self._game, self._scores(), penalty, in_use)
         self._link_scores[1] = cost[:, None] * group.rate
         lag = self._route_lags(new)
         used = lag <= UNUSED_LAG if self._upkeep.holds_back else np.isfinite(lag)
-        handicap, in_use = _link_lags(routes, np.where(used, lag, np.inf))
-        usual = np.where(in_use, handicap, np.inf)
-        return Standing(handicap, ~in_use, usual)
+        penalty, in_use = _link_lags(routes, np.where(used, lag, np.inf))
+        usual = np.where(in_use, penalty, np.inf)
+        return EntryState(penalty, ~in_use, usual)
 
     def _route_lags(self, new: Bools | None) -> Floats:
         """The logarithm of how much less each route was used than its pair's first."""
@@ -127,44 +127,44 @@ class Admission(Stateful):
             lag = -np.log(np.maximum(current_shares(group, 0, unbarred), np.finfo(float).tiny))
         return routes.recentred(lag if new is None else np.where(new, np.inf, lag))
 
-    def _route_handicaps(self) -> Floats:
+    def _route_penalties(self) -> Floats:
         """The sum along each listed route, which is infinite while any of its links waits."""
-        assert self._standing is not None
+        assert self._entry is not None
         if isinstance(routes := self._group.routes, Bushes):
             return np.zeros(0)
         cells = routes.origins_and_links()
-        handicaps = np.where(self._standing.waiting[cells], np.inf, self._standing.handicap[cells])
-        return np.add.reduceat(handicaps, routes.table.start[:-1])
+        penalties = np.where(self._entry.waiting[cells], np.inf, self._entry.penalty[cells])
+        return np.add.reduceat(penalties, routes.table.start[:-1])
 
     def _apply(
         self, rows: Iterable[int], before: Floats, cost: Floats, closed_before: Bools
     ) -> None:
         """Give the routes the new standing of those `rows`. `before` is as for `_place`."""
-        assert self._standing is not None
+        assert self._entry is not None
         if not isinstance(bushes := self._group.routes, Bushes):
             self._place(before, cost, closed_before)
             return
-        handicap, waiting, _ = self._standing
-        bushes.set_handicaps(handicap, waiting)
+        penalty, waiting, _ = self._entry
+        bushes.set_penalties(penalty, waiting)
         arcs, scores, closed = bushes.arcs, self._scores(), bushes.game.network.blocked
         for row in rows:
-            score = arcs.of_links(np.where(waiting[row] | closed, np.inf, scores + handicap[row]))
+            score = arcs.of_links(np.where(waiting[row] | closed, np.inf, scores + penalty[row]))
             order_by_score(arcs.graph, arcs.pairs.origins[row], score, bushes.rows.order[row])
         self._upkeep.lay_out_again()
 
     def _place(self, before: Floats, cost: Floats, closed_before: Bools) -> None:
-        """Set the state of the listed routes whose handicap is no longer what it was `before`."""
-        group, routes, handicap = self._group, self._group.routes, self._route_handicaps()
+        """Set the state of the listed routes whose penalty is no longer what it was `before`."""
+        group, routes, penalty = self._group, self._group.routes, self._route_penalties()
         summed, price = routes.costs(self._scores()), routes.opened(routes.costs(cost))
         # A pair that was cut off may have had no route at all.
         known = np.isfinite(before)
         best_before = routes.pair_min(np.where(known, summed + before, np.inf))
         best_before[np.isinf(best_before)] = 0.0
         # A short list may lack the detour that its links add up to.
-        stranded = np.isinf(routes.pair_min(routes.opened(handicap)))
+        stranded = np.isinf(routes.pair_min(routes.opened(penalty)))
         fallback = stranded & (price == routes.pair_min(price))
-        score = np.where(fallback, best_before + UNUSED_LAG, summed + handicap)
-        moved = (handicap != before) | fallback
+        score = np.where(fallback, best_before + UNUSED_LAG, summed + penalty)
+        moved = (penalty != before) | fallback
         stayed_open = np.isfinite(price) & (routes.costs(closed_before) == 0)
         for run in range(len(group.rate)):
             state = group.memory[..., run]
@@ -203,13 +203,13 @@ class Admission(Stateful):
 
 
 def _link_lags(routes: ListedRoutes, lag: Floats) -> tuple[Floats, Bools]:
-    """Handicaps by (origin, link) that add up to each route's finite `lag`, and which those use.
+    """Penalties by (origin, link) that add up to each route's finite `lag`, and which those use.
 
     A link's is how far the best route over it is behind the best of that pair through its head.
     """
     network, (origins, links) = routes.game.network, routes.origins_and_links()
-    handicap = np.full((origins[-1] + 1, network.links), np.inf)
-    handicap[origins, links] = 0.0
+    penalty = np.full((origins[-1] + 1, network.links), np.inf)
+    penalty[origins, links] = 0.0
     route = np.repeat(np.arange(routes.size), np.diff(routes.table.start))
     used = np.isfinite(lag[route])
     route, origins, links = route[used], origins[used], links[used]
@@ -217,7 +217,7 @@ def _link_lags(routes: ListedRoutes, lag: Floats) -> tuple[Floats, Bools]:
     _, visit = np.unique(visits, return_inverse=True)
     through_head = np.full(visit.max() + 1, np.inf)
     np.minimum.at(through_head, visit, lag[route])
-    behind = np.full(handicap.shape, np.inf)
+    behind = np.full(penalty.shape, np.inf)
     np.minimum.at(behind, (origins, links), lag[route] - through_head[visit])
     in_use = np.isfinite(behind)
-    return np.where(in_use, behind, handicap), in_use
+    return np.where(in_use, behind, penalty), in_use

@@ -11,7 +11,7 @@ to find them. So from the first event that moves traffic, those links wait, and:
   carry over 0.1%, and otherwise those wait in its place.
 
 The rule goes by (origin, link), so listed routes and bushes follow it alike. A link's score for an
-origin is its score for all, plus that origin's handicap.
+origin is its score for all, plus that origin's penalty.
 """
 
 import math
@@ -25,70 +25,72 @@ from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.numerics.compiled import kernel
-from routelearn.routes.bushes.order import HANDICAP
+from routelearn.routes.bushes.order import INITIAL_PENALTY
 from routelearn.routes.shortest import in_blocks, known_orders, trees_from
 from routelearn.routes.ways import best_ways, links_towards, lower_labels, order_by_score
 
 UNUSED_LAG = 16.0
 """A way whose score is further behind the best has a weight below 1e-7, and is not in use."""
 
-UNUSED_SHARE = 2.0**-HANDICAP
+UNUSED_SHARE = 2.0**-INITIAL_PENALTY
 """The share of a waiting route, under a rule that has no way to keep it out."""
 
 _ENTRY_LAG = -math.log(NEWCOMER_SHARE)
 # A link with a weight below 0.1% does not count as the way that the traffic takes.
 _SLIGHT_LAG = -math.log(1e-3)
 # A detour is as far behind the closed way as a dear route at rest, so all go back when it reopens.
-_DETOUR_LAG = HANDICAP * math.log(2)
+_DETOUR_LAG = INITIAL_PENALTY * math.log(2)
 # To enter, a link must save this part of the cost of the way to its head.
 _LEAST_SAVING = 1e-4
 # Detours whose costs differ by less than this part share the displaced trips.
 _TIED = 1e-6
 
 
-class Standing(NamedTuple):
+class EntryState(NamedTuple):
     """By (origin, link)."""
 
-    handicap: Floats
+    penalty: Floats
     """It is infinite for a link that no route of that origin has."""
     waiting: Bools
     usual: Floats
-    """The handicap of a link that was in use at the first event, and infinite for the others."""
+    """The penalty of a link that was in use at the first event, and infinite for the others."""
 
 
-def first_standing(game: RoutingGame, scores: Floats, handicap: Floats, in_use: Bools) -> Standing:
+def first_entry_state(
+    game: RoutingGame, scores: Floats, penalty: Floats, in_use: Bools
+) -> EntryState:
     """Only those links do not wait that are `in_use`, and on a route that has some weight."""
-    graph, usual = game.network.graph, np.full(handicap.shape, np.inf)
+    graph, usual = game.network.graph, np.full(penalty.shape, np.inf)
     for row, origin in enumerate(game.demand.pairs.origins):
-        score, destinations = scores + handicap[row], _destinations(game, row)
+        score, destinations = scores + penalty[row], _destinations(game, row)
         near = in_use[row] & ~_far_behind(graph, origin, score, in_use[row])
         used = links_towards(graph, origin, near, destinations, np.zeros_like(destinations))
-        usual[row, used] = handicap[row, used]
-    return Standing(handicap, np.isinf(usual), usual)
+        usual[row, used] = penalty[row, used]
+    return EntryState(penalty, np.isinf(usual), usual)
 
 
 def displace(
     game: RoutingGame,
-    standing: Standing,
+    entry_state: EntryState,
     scores: Floats,
     usual_cost: Floats,
     closed_before: Bools,
     closed: Bools,
 ) -> None:
-    """Bring the `standing` up to date on the day of an event. `game` has all links open."""
+    """Bring the `entry_state` up to date on the day of an event. `game` has all links open."""
     graph = game.network.graph
     for row, origin in enumerate(game.demand.pairs.origins):
-        handicap, waiting, usual = (table[row] for table in standing)
-        is_usual, usable = np.isfinite(usual), np.isfinite(handicap) & ~closed
+        penalty, waiting, usual = (table[row] for table in entry_state)
+        is_usual, usable = np.isfinite(usual), np.isfinite(penalty) & ~closed
         # What entered after an earlier event must enter again, once it is given up or closed.
-        given_up = _far_behind(graph, origin, scores + handicap, ~waiting & ~closed_before)
+        given_up = _far_behind(graph, origin, scores + penalty, ~waiting & ~closed_before)
         waiting |= (given_up | closed) & ~is_usual
         # Beyond a link that has reopened, all is as it was before the closure.
         reached = np.isfinite(best_ways(graph, origin, usual_cost, is_usual & ~closed)[0])
         restored = is_usual & reached[graph.tail]
-        handicap[restored], waiting[restored] = usual[restored], False
+        penalty[restored], waiting[restored] = usual[restored], False
 
-        least = best_ways(graph, origin, scores + handicap, ~waiting & ~closed)[0]
+        least = best_ways(graph, origin, scores + penalty, ~waiting & ~closed)[0]
         connected, level = np.isfinite(least), _levels(graph, origin, scores + usual, least)
         distance = best_ways(graph, origin, usual_cost, usable)[0]
         start, end = distance[graph.tail], distance[graph.head]
@@ -96,28 +98,35 @@ def displace(
         stranded = _destinations(game, row) & ~connected
         detour = links_towards(graph, origin, cheapest, stranded, connected)
         placed = level[graph.head] - level[graph.tail] - scores
-        handicap[detour] = np.where(is_usual & ~connected[graph.tail], usual, placed)[detour]
+        penalty[detour] = np.where(is_usual & ~connected[graph.tail], usual, placed)[detour]
         waiting[:] = (waiting | ~connected[graph.tail]) & ~detour
-        waiting |= _closing_cycles(game, origin, scores + handicap, ~waiting & ~closed)
+        waiting |= _closing_cycles(game, origin, scores + penalty, ~waiting & ~closed)
 
 
 def let_in(
-    game: RoutingGame, standing: Standing, scores: Floats, cost: Floats, rate: float, closed: Bools
+    game: RoutingGame,
+    entry_state: EntryState,
+    scores: Floats,
+    cost: Floats,
+    rate: float,
+    closed: Bools,
 ) -> list[int]:
     """Let in the links that were on a cheaper way at this `cost`. Returns the rows that change."""
     graph, changed = game.network.graph, []
-    for row in _rows_in_want(game, standing.waiting, np.where(closed, np.inf, cost)):
+    for row in _origins_with_waiting_links(
+        game, entry_state.waiting, np.where(closed, np.inf, cost)
+    ):
         origin = game.demand.pairs.origins[row]
-        handicap, waiting = standing.handicap[row], standing.waiting[row]
-        score, in_play = scores + handicap, (~waiting & ~closed, _destinations(game, row))
+        penalty, waiting = entry_state.penalty[row], entry_state.waiting[row]
+        score, in_play = scores + penalty, (~waiting & ~closed, _destinations(game, row))
         least, saving, leading = _cheaper(graph, origin, score, waiting, *in_play, cost, closed)
         if not (entering := saving > 0).any():
             continue
-        level = _levels(graph, origin, scores + standing.usual[row], least)
+        level = _levels(graph, origin, scores + entry_state.usual[row], least)
         lag = entering * np.maximum(_ENTRY_LAG - rate * saving, 0.0)
         placed = level[graph.head] - level[graph.tail] - scores + lag
-        placed = np.where(waiting, placed, np.minimum(placed, handicap))
-        tried = np.where(entering | leading, placed + entering * (_SLIGHT_LAG - lag), handicap)
+        placed = np.where(waiting, placed, np.minimum(placed, penalty))
+        tried = np.where(entering | leading, placed + entering * (_SLIGHT_LAG - lag), penalty)
         usable = (~waiting & ~closed) | entering | leading
         backward = _closing_cycles(game, origin, scores + tried, usable)
         entering &= ~backward
@@ -125,13 +134,13 @@ def let_in(
         tails = np.isin(np.arange(len(least)), graph.tail[entering])
         new = entering | links_towards(graph, origin, leading, tails, np.zeros_like(tails))
         if new.any():
-            handicap[new], waiting[new] = placed[new], False
+            penalty[new], waiting[new] = placed[new], False
             changed.append(row)
             waiting |= backward
     return changed
 
 
-def _rows_in_want(game: RoutingGame, waiting: Bools, cost: Floats) -> list[int]:
+def _origins_with_waiting_links(game: RoutingGame, waiting: Bools, cost: Floats) -> list[int]:
     """The origins that have a waiting link on the cheapest route to some destination."""
     graph, pairs, known = game.network.graph, game.demand.pairs, known_orders.get(game)
     wanting = np.zeros(len(pairs.origins), bool)

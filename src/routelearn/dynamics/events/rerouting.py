@@ -33,7 +33,7 @@ def reroute(group: Group, base: Model, period: Model, link_cost: Floats) -> Bool
 
 
 def order_around_closures(group: Group, open_game: RoutingGame) -> None:
-    """Order bushes that have no handicaps anew, by the scores of the links that are open."""
+    """Order bushes that have no penalties anew, by the scores of the links that are open."""
     bushes = group.routes
     # The costs only break the ties of scores that are all 0.
     scores = bushes.absolute(group.memory[0])[:, 0].clip(0) + 1e-9 * bushes.game.costs.free

@@ -146,7 +146,7 @@ class Timeline(Stateful):
             growth = demand_factor(period.changes, names[group.layer])
             growth /= demand_factor(before.changes, names[group.layer])
             group.flow *= growth
-            group.changes *= growth
+            group.flow_tangent *= growth
             if group in self.displaced:
                 self.displaced[group].scale(growth)
             self._reroute(day, before.model, group, upkeep, admission)

@@ -18,9 +18,9 @@ class Part(NamedTuple):
 
     loader: Loader
     scores: Floats
-    """Without the handicap of the routes that are dearer at rest."""
+    """Without the penalty of the routes that are dearer at rest."""
     detours: Floats | float = 0.0
-    """How many handicaps each listed route has. Bushes keep theirs by arc."""
+    """How many penalties each listed route has. Bushes keep theirs by arc."""
 
     def load(self, link_scores: Floats) -> None:
         """Make its loader hold the loading at rest, moved by these `link_scores`."""

@@ -29,9 +29,9 @@ from routelearn.routes.shortest import shortest_costs
 from routelearn.runtime.memo import solved_once
 
 # In units of the congestion, the logit scale at which those who forget nothing are first placed.
-_SHARP = 1e7
+_HUGE_SCALE = 1e7
 # Their flows then leave costs this far from tied, as a relative gap.
-GAP_WHEN_SHARP = 1e-8
+GAP_AT_HUGE_SCALE = 1e-8
 _MOST_ORDERS = 12
 
 
@@ -73,7 +73,7 @@ class RestPoints:
     @property
     def is_mixed(self) -> bool:
         """Whether those who forget nothing can rest at other shares than the equilibrium's."""
-        members = [member for member in self.model.members if _is_limiting(member)]
+        members = [member for member in self.model.members if _never_forgets(member)]
         return len({(member.population.relative_rate, _form(member)) for member in members}) > 1
 
     def at(
@@ -103,9 +103,9 @@ class RestPoints:
         parts: dict[int, Part] = {}
         background, solution = np.zeros_like(flow), None
         forgetting = [n for n, member in enumerate(members) if member.forgets]
-        limiting = [n for n, member in enumerate(members) if _is_limiting(member)]
-        for index in set(range(len(members))) - {*forgetting, *limiting}:
-            parts[index] = self._unmoved[index]
+        never_forgetting = [n for n, member in enumerate(members) if _never_forgets(member)]
+        for index in set(range(len(members))) - {*forgetting, *never_forgetting}:
+            parts[index] = self._at_equilibrium_shares[index]
             background += members[index].population.share * parts[index].loader.flow[:, 0]
         sets = model.choice_sets
         whole = sets.route_free or all(
@@ -114,18 +114,18 @@ class RestPoints:
         if forgetting or not whole:
             scales = [members[n].logit_scale(rate) for n in forgetting]
             scales += [
-                _SHARP / congestion(game, flow) * proportion
-                for proportion in self._proportions(limiting, settled)
+                _HUGE_SCALE / congestion(game, flow) * proportion
+                for proportion in self._proportions(never_forgetting, settled)
             ]
-            forms = [_form(members[n]) for n in forgetting] + self._forms(limiting, settled)
+            forms = [_form(members[n]) for n in forgetting] + self._forms(never_forgetting, settled)
             learners = list(
-                zip((members[n] for n in forgetting + limiting), forms, scales, strict=True)
+                zip((members[n] for n in forgetting + never_forgetting), forms, scales, strict=True)
             )
-            # Those who forget nothing are too sharp for another rate's prices to be of any use.
+            # No warm start without memory loss: the logit scale is nearly infinite.
             models, solution = self._smooth(
-                learners, background, None if limiting else near, tolerance
+                learners, background, None if never_forgetting else near, tolerance
             )
-            flow, gap = solution.flow, GAP_WHEN_SHARP
+            flow, gap = solution.flow, GAP_AT_HUGE_SCALE
             for index, chooser, scores in zip(forgetting, models, solution.scores, strict=False):
                 routes = chooser.loader.routes
                 absolute = (
@@ -133,8 +133,8 @@ class RestPoints:
                 )
                 parts[index] = Part(chooser.loader, absolute)
                 background += chooser.share * chooser.loader.flow[:, 0]
-        if limiting:
-            parts |= self._on_ties(limiting, settled, flow, gap, background)
+        if never_forgetting:
+            parts |= self._on_ties(never_forgetting, settled, flow, gap, background)
         ordered = [parts[index] for index in range(len(members))]
         shares = [member.population.share for member in members]
         flow = np.einsum("m,ml->l", shares, [part.loader.flow[:, 0] for part in ordered])
@@ -166,12 +166,12 @@ class RestPoints:
                 turning += [models[-1].loader] * turns
             solution = stochastic_rest(game, models, flow, background, near, tolerance)
             flow = solution.flow
-            if all(_own_gap(loader, flow) < 30 * GAP_WHEN_SHARP for loader in turning):
+            if all(_gap_within_class(loader, flow) < 30 * GAP_AT_HUGE_SCALE for loader in turning):
                 return models, solution
         raise TargetMissed("The routes on which this mix of populations rests were not found.")
 
     @solved_once
-    def _unmoved(self) -> dict[int, Part]:
+    def _at_equilibrium_shares(self) -> dict[int, Part]:
         """Every member with the equilibrium's shares, which those who never learn keep."""
         everybody, found = list(range(len(self.model.members))), self.equilibrium
         return self._on_ties(everybody, False, found.flow, found.relative_gap, 0 * found.flow)
@@ -181,11 +181,11 @@ class RestPoints:
     ) -> dict[int, Part]:
         model, sets = self.model, self.model.choice_sets
         members, forms = [model.members[n] for n in indices], self._forms(indices, settled)
-        handicaps: list[Any] = []
+        penalties: list[Any] = []
 
         def on_ties(tolerance: float) -> list[ChoiceModel]:
             found: dict[int, tuple[Any, Any]] = {}
-            handicaps.clear()
+            penalties.clear()
             for layer in {member.layer for member in members}:
                 if sets.route_free:
                     found[layer] = tied_bushes(model.tolled.layers[layer], flow, tolerance), 0.0
@@ -200,12 +200,12 @@ class RestPoints:
                 models.append(
                     ChoiceModel(loader_for(routes, form), member.population.share, scale, anchor)
                 )
-                handicaps.append(count)
+                penalties.append(count)
             return models
 
         models, solution = split_ties(model.tolled, on_ties, flow, gap, background)
         parts, slowest = {}, max(model.scale for model in models)
-        for index, chooser, form, count in zip(indices, models, forms, handicaps, strict=True):
+        for index, chooser, form, count in zip(indices, models, forms, penalties, strict=True):
             loader, member = chooser.loader, model.members[index]
             routes: Any = loader.routes
             scores = self._prior(member, routes, form) + chooser.scale / slowest * routes.costs(
@@ -255,7 +255,7 @@ def checked_start(routes: ListedRoutes, shares: Floats) -> Floats:
     return shares
 
 
-def _own_gap(loader: Loader, flow: Floats) -> float:
+def _gap_within_class(loader: Loader, flow: Floats) -> float:
     """The relative gap of the `loader`'s latest flows, at the costs of everybody's `flow`."""
     game = loader.routes.game
     cost = game.costs(flow)
@@ -267,5 +267,5 @@ def _form(member: Member) -> SimplexForm:
     return member.declared.form or SHANNON
 
 
-def _is_limiting(member: Member) -> bool:
+def _never_forgets(member: Member) -> bool:
     return bool(member.population.relative_rate and not member.declared.logit_scale)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routelearn.dynamics.link_state import Counterfactual, Market
+from routelearn.dynamics.link_state import Counterfactual, LinkState
 from routelearn.errors import InputError
 from routelearn.game.delay import CostTable, link_cost
 from routelearn.numerics.arrays import Floats, Ints
@@ -164,12 +164,12 @@ def _learn(crowd: _Crowd, cost: Runs, rate: Runs) -> None:
 
 @step
 def _one_more(
-    table: CostTable, market: Market, seen: Runs, trips: float, level: Runs, added: Runs
+    table: CostTable, links: LinkState, seen: Runs, trips: float, level: Runs, added: Runs
 ) -> None:
     """What so many more `trips` add to each link's cost, at most, as it is seen."""
     for link in range(len(added)):
-        more = link_cost(table, link, market.flow[link] + level * trips)[0] - market.cost[link]
-        paid = market.paid[link]
+        more = link_cost(table, link, links.flow[link] + level * trips)[0] - links.cost[link]
+        paid = links.paid[link]
         added[link] = more * seen[link] / paid if seen[link] > paid > 0.0 else more
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from routelearn.choice.simplex import EUCLIDEAN
-from routelearn.dynamics.declaration import Declaration, Lesson
+from routelearn.dynamics.declaration import Declaration, UpdateInputs
 from routelearn.dynamics.rules.scores import ScoreRule, recentring
 from routelearn.dynamics.rules.share_rule import ShareRule
 from routelearn.numerics.arrays import Bools, Floats, Ints
@@ -127,13 +127,13 @@ class Gawron(ScoreRule):
     """
 
     def declare(self) -> Declaration:
-        def learn(lesson: Lesson) -> list[Stage]:
-            scores, offsets = lesson.state[0], lesson.loader.routes.offsets
+        def learn(inputs: UpdateInputs) -> list[Stage]:
+            scores, offsets = inputs.state[0], inputs.loader.routes.offsets
             before, after = zeros(2, *scores.shape)
             return [
                 self.form.choosing(scores, offsets, before, after),
-                _shift_odds(offsets, lesson.cost, lesson.rate, before, after, scores),
-                *recentring(lesson, lesson.state),
+                _shift_odds(offsets, inputs.cost, inputs.rate, before, after, scores),
+                *recentring(inputs, inputs.state),
             ]
 
         return Declaration(learn, self.form, side_by_side=True)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from routelearn.choice.simplex import least
-from routelearn.dynamics.declaration import Declaration, Lesson, Variation
+from routelearn.dynamics.declaration import Declaration, TangentInputs, UpdateInputs
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.vectors import maximum, minimum, where
 from routelearn.routes.listed.loader import ListedLoader
@@ -25,22 +25,28 @@ _LARGE = 100.0
 _TIED = 1e-5
 
 
-def of_learning(declared: Declaration, lesson: Lesson, variation: Variation) -> list[Stage]:
-    """The stages that take the tangent vector in `variation` to tomorrow's."""
-    length, tied, tangent = zeros(1, len(lesson.rate)), zeros(*lesson.cost.shape), variation.state
+def of_learning(
+    declared: Declaration, inputs: UpdateInputs, tangent_inputs: TangentInputs
+) -> list[Stage]:
+    """The stages that take the tangent vector in `tangent_inputs` to tomorrow's."""
+    length, tied, tangent = (
+        zeros(1, len(inputs.rate)),
+        zeros(*inputs.cost.shape),
+        tangent_inputs.state,
+    )
     stages: list[Stage] = [
-        _sizing(lesson, variation, length),
+        _sizing(inputs, tangent_inputs, length),
         _tie(
-            getattr(lesson.loader.routes, "offsets", np.zeros(1, int)),
-            lesson.cost,
-            lesson.rate,
+            getattr(inputs.loader.routes, "offsets", np.zeros(1, int)),
+            inputs.cost,
+            inputs.rate,
             tied,
         ),
     ]
     ends = []
     for along in (0 * length, length):
-        nearby, displacing = _displaced(declared, lesson, variation, along)
-        stages += [displacing, _displace(tied, variation.cost, along[0], nearby.cost)]
+        nearby, displacing = _displaced(declared, inputs, tangent_inputs, along)
+        stages += [displacing, _displace(tied, tangent_inputs.cost, along[0], nearby.cost)]
         if isinstance(nearby.loader, ListedLoader):
             stages += declared.choosing(nearby)
         stages += declared.learn(nearby)
@@ -48,41 +54,51 @@ def of_learning(declared: Declaration, lesson: Lesson, variation: Variation) -> 
     return [*stages, _quotient(*ends, length[0], _flat(tangent))]
 
 
-def of_choice(declared: Declaration, lesson: Lesson, tangent: Runs) -> tuple[list[Stage], Runs]:
+def of_choice(
+    declared: Declaration, inputs: UpdateInputs, tangent: Runs
+) -> tuple[list[Stage], Runs]:
     """The stages that give the change of the shares along a `tangent` vector, and its array."""
-    length, change = zeros(1, len(lesson.rate)), zeros(*lesson.loader.shares.shape)
-    variation = Variation(tangent, lesson.cost[:0], lesson.counterfactual)
-    nearby, displacing = _displaced(declared, lesson, variation, length)
+    length, change = zeros(1, len(inputs.rate)), zeros(*inputs.loader.shares.shape)
+    tangent_inputs = TangentInputs(tangent, inputs.cost[:0], inputs.counterfactual)
+    nearby, displacing = _displaced(declared, inputs, tangent_inputs, length)
     return [
-        _sizing(lesson, variation, length),
+        _sizing(inputs, tangent_inputs, length),
         displacing,
         *declared.choosing(nearby),
-        _normalise(lesson.loader.routes.offsets, lesson.loader.shares, nearby.loader.shares),
-        _quotient(lesson.loader.shares, nearby.loader.shares, length[0], change),
+        _normalise(inputs.loader.routes.offsets, inputs.loader.shares, nearby.loader.shares),
+        _quotient(inputs.loader.shares, nearby.loader.shares, length[0], change),
     ], change
 
 
 def _displaced(
-    declared: Declaration, lesson: Lesson, variation: Variation, length: Runs
-) -> tuple[Lesson, Stage]:
-    """Arrays for a day that lies `length` along the `variation`, and the stage for its state."""
-    state, cost, failure = (zeros(*a.shape) for a in (lesson.state, lesson.cost, lesson.failure))
-    nearby = lesson._replace(
-        loader=loader_for(lesson.loader.routes, declared.form, len(lesson.rate), False),
+    declared: Declaration, inputs: UpdateInputs, tangent_inputs: TangentInputs, length: Runs
+) -> tuple[UpdateInputs, Stage]:
+    """The inputs of a day `length` along a tangent vector, and the stage that fills its state."""
+    state, cost, failure = (zeros(*a.shape) for a in (inputs.state, inputs.cost, inputs.failure))
+    nearby = inputs._replace(
+        loader=loader_for(inputs.loader.routes, declared.form, len(inputs.rate), False),
         state=state,
         cost=cost,
         failure=failure,
-        counterfactual=lesson.counterfactual._replace(
-            displacement=(variation.counterfactual, length)
+        counterfactual=inputs.counterfactual._replace(
+            displacement=(tangent_inputs.counterfactual, length)
         ),
     )
-    return nearby, _displace(_flat(lesson.state), _flat(variation.state), length[0], _flat(state))
+    return nearby, _displace(
+        _flat(inputs.state), _flat(tangent_inputs.state), length[0], _flat(state)
+    )
 
 
-def _sizing(lesson: Lesson, variation: Variation, length: Runs) -> Stage:
-    state, tangent = _flat(lesson.state), _flat(variation.state)
+def _sizing(inputs: UpdateInputs, tangent_inputs: TangentInputs, length: Runs) -> Stage:
+    state, tangent = _flat(inputs.state), _flat(tangent_inputs.state)
     return _find_length(
-        state, tangent, lesson.state.shape[-2], lesson.cost, variation.cost, lesson.rate, length
+        state,
+        tangent,
+        inputs.state.shape[-2],
+        inputs.cost,
+        tangent_inputs.cost,
+        inputs.rate,
+        length,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.choice.simplex import least
-from routelearn.dynamics.declaration import Declaration, Lesson, Response, Variation
+from routelearn.dynamics.declaration import Declaration, Response, TangentInputs, UpdateInputs
 from routelearn.dynamics.rules.scores import ScoreRule, recentring
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats, Ints
@@ -56,7 +56,7 @@ class REP(ScoreRule):
     def declare(self) -> Declaration:
         compiled, plain = not callable(self.perturbation), not self.perturbation
         return Declaration(
-            learn=lambda lesson: _learning(lesson, *self._advantage(lesson)),
+            learn=lambda inputs: _learning(inputs, *self._advantage(inputs)),
             vary=partial(_varying, self._advantage, True) if compiled else None,
             form=self.form,
             side_by_side=compiled,
@@ -67,16 +67,16 @@ class REP(ScoreRule):
             failure=partial(_failure, "REP", "more than its pair's mean"),
         )
 
-    def _advantage(self, lesson: Lesson) -> tuple[list[Stage], Runs, Runs]:
+    def _advantage(self, inputs: UpdateInputs) -> tuple[list[Stage], Runs, Runs]:
         """The stages that give the costs as they are judged, and each route's advantage."""
-        loader: Any = lesson.loader
+        loader: Any = inputs.loader
         cost, advantage, push = (
-            zeros(*lesson.cost.shape),
-            zeros(*lesson.cost.shape),
+            zeros(*inputs.cost.shape),
+            zeros(*inputs.cost.shape),
             self.perturbation,
         )
-        size, key = 0.0 if callable(push) else push, random_key(*lesson.seed)
-        arrays = loader.routes.offsets, loader.shares, lesson.cost, cost, advantage
+        size, key = 0.0 if callable(push) else push, random_key(*inputs.seed)
+        arrays = loader.routes.offsets, loader.shares, inputs.cost, cost, advantage
         stages: list[Stage] = [_against_the_mean(*arrays, size, key)]
         if callable(push):
 
@@ -107,7 +107,7 @@ class MWU(ScoreRule):
 
     def declare(self) -> Declaration:
         return Declaration(
-            learn=lambda lesson: _learning(lesson, *_minus_cost(lesson)),
+            learn=lambda inputs: _learning(inputs, *_minus_cost(inputs)),
             vary=partial(_varying, _minus_cost, False),
             form=self.form,
             side_by_side=True,
@@ -121,22 +121,36 @@ def _steepening(rate: float, cost: Floats) -> Floats:
         return 1 / np.maximum(1 - rate * cost, 0.0)
 
 
-def _minus_cost(lesson: Lesson) -> tuple[list[Stage], Runs, Runs]:
-    advantage = zeros(*lesson.cost.shape)
-    return [_negate(lesson.cost, advantage)], lesson.cost, advantage
+def _minus_cost(inputs: UpdateInputs) -> tuple[list[Stage], Runs, Runs]:
+    advantage = zeros(*inputs.cost.shape)
+    return [_negate(inputs.cost, advantage)], inputs.cost, advantage
 
 
-def _learning(lesson: Lesson, stages: list[Stage], _cost: Runs, advantage: Runs) -> list[Stage]:
-    loader: Any = lesson.loader
-    multiply = _multiply(lesson.state[0], loader.shares, advantage, lesson.rate, lesson.failure)
-    return [*stages, multiply, *recentring(lesson, lesson.state)]
+def _learning(
+    inputs: UpdateInputs, stages: list[Stage], _cost: Runs, advantage: Runs
+) -> list[Stage]:
+    loader: Any = inputs.loader
+    multiply = _multiply(inputs.state[0], loader.shares, advantage, inputs.rate, inputs.failure)
+    return [*stages, multiply, *recentring(inputs, inputs.state)]
 
 
-def _varying(judge: Callable, centred: bool, lesson: Lesson, variation: Variation) -> list[Stage]:
-    loader: Any = lesson.loader
-    stages, *judged = judge(lesson)
-    arrays = loader.routes.offsets, loader.shares, *judged, variation.state[0], variation.cost
-    return [*stages, _vary(*arrays, lesson.rate, centred), *recentring(lesson, variation.state)]
+def _varying(
+    judge: Callable, centred: bool, inputs: UpdateInputs, tangent_inputs: TangentInputs
+) -> list[Stage]:
+    loader: Any = inputs.loader
+    stages, *judged = judge(inputs)
+    arrays = (
+        loader.routes.offsets,
+        loader.shares,
+        *judged,
+        tangent_inputs.state[0],
+        tangent_inputs.cost,
+    )
+    return [
+        *stages,
+        _vary(*arrays, inputs.rate, centred),
+        *recentring(inputs, tangent_inputs.state),
+    ]
 
 
 def _failure(name: str, measure: str, day: int, cost: float, rate: float) -> str:

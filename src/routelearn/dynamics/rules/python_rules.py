@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from routelearn.dynamics.declaration import Declaration, Lesson
+from routelearn.dynamics.declaration import Declaration, UpdateInputs
 from routelearn.dynamics.rule import Rule, Today
 from routelearn.errors import InputError
 from routelearn.numerics.arrays import Floats
@@ -27,21 +27,21 @@ def declaration_of(rule: Rule) -> Declaration:
     return Declaration(partial(learning, rule), choose=partial(choosing, rule))
 
 
-def learning(rule: Rule, lesson: Lesson) -> list[Stage]:
+def learning(rule: Rule, inputs: UpdateInputs) -> list[Stage]:
     """The stage that calls the rule's `step`."""
 
     def learn(day: int) -> None:
-        lesson.state[..., 0] = tomorrow(rule, lesson, day)
+        inputs.state[..., 0] = tomorrow(rule, inputs, day)
 
     return [learn]
 
 
-def tomorrow(rule: Rule, lesson: Lesson, day: int) -> Floats:
+def tomorrow(rule: Rule, inputs: UpdateInputs, day: int) -> Floats:
     """The state that the rule's `step` leads to."""
     routes, state, cost = (
-        lesson.loader.routes,
-        lesson.state[..., 0].copy(),
-        lesson.cost[:, 0].copy(),
+        inputs.loader.routes,
+        inputs.state[..., 0].copy(),
+        inputs.cost[:, 0].copy(),
     )
     if routes.barred is not None:
         shares = np.where(routes.barred, 0.0, rule.shares(routes, state))
@@ -50,9 +50,9 @@ def tomorrow(rule: Rule, lesson: Lesson, day: int) -> Floats:
         cost = np.where((routes.barred > 0) & (left < _LEAST_OPEN), np.maximum(cost, mean), cost)
 
     def cost_at(shares: Floats) -> Floats:
-        return routes.costs(lesson.counterfactual.link_costs(routes.link_flow(shares)))
+        return routes.costs(inputs.counterfactual.link_costs(routes.link_flow(shares)))
 
-    today = Today(day, float(lesson.rate[0]), cost, cost_at, lesson.seed)
+    today = Today(day, float(inputs.rate[0]), cost, cost_at, inputs.seed)
     stepped = np.asarray(rule.step(routes, state, today), dtype=np.float64)
     if stepped.shape != state.shape:
         raise InputError(
@@ -75,20 +75,20 @@ def checked_shares(rule: Rule, routes: ListedRoutes, state: Floats) -> Floats:
     return shares
 
 
-def choosing(rule: Rule, lesson: Lesson) -> list[Stage]:
+def choosing(rule: Rule, inputs: UpdateInputs) -> list[Stage]:
     """The stage that calls the rule's `shares`. Those of barred routes go to the others."""
-    routes = lesson.loader.routes
+    routes = inputs.loader.routes
     # A state that is displaced for a difference may lie just outside the simplex.
-    shares_of = rule.shares if lesson.counterfactual.displacement else partial(checked_shares, rule)
+    shares_of = rule.shares if inputs.counterfactual.displacement else partial(checked_shares, rule)
 
     def choose(_day: int) -> None:
-        shares = shares_of(routes, lesson.state[..., 0].copy())
+        shares = shares_of(routes, inputs.state[..., 0].copy())
         if routes.barred is not None:
             kept = np.where(routes.barred, 0.0, shares)
             # Where no other route has a share, all take the one that was cheapest the day before.
-            cost = routes.opened(routes.costs(lesson.counterfactual.links.cost[:, 0]))
+            cost = routes.opened(routes.costs(inputs.counterfactual.links.cost[:, 0]))
             kept = np.where(routes.pair_sum(kept) > 0, kept, cost == routes.pair_min(cost))
             shares = kept / routes.pair_sum(kept)
-        lesson.loader.shares[:, 0] = shares
+        inputs.loader.shares[:, 0] = shares
 
     return [choose]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from routelearn.dynamics.declaration import Declaration, Lesson
+from routelearn.dynamics.declaration import Declaration, UpdateInputs
 from routelearn.dynamics.rule import Today
 from routelearn.dynamics.rules import python_rules
 from routelearn.dynamics.rules.scores import ScoreRule, recentring
@@ -65,22 +65,22 @@ class Replicator(ScoreRule):
         reason = "In continuous time the potential always falls, so no rate is too high."
         return Declaration(self._learning, self.form, no_threshold=reason)
 
-    def _learning(self, lesson: Lesson) -> list[Stage]:
-        routes: Any = lesson.loader.routes
+    def _learning(self, inputs: UpdateInputs) -> list[Stage]:
+        routes: Any = inputs.loader.routes
         game, uniform = routes.game, 1 / routes.pair_sum(np.ones(routes.size))
-        steps = lesson.rate[0] * game.total_cost(routes.link_flow(uniform)) / game.demand.total
+        steps = inputs.rate[0] * game.total_cost(routes.link_flow(uniform)) / game.demand.total
         if self.method or (steps > _MOST_EXPLICIT_STEPS and routes.size <= _MOST_ROUTES_IF_STIFF):
-            return python_rules.learning(self, lesson)
+            return python_rules.learning(self, inputs)
 
         # Within a day a route's score moves by a sum over its links, so only those are followed.
         loader = loader_for(routes, self.form, keep=False)
         moved, scores = zeros(*loader.flow.shape), zeros(routes.size, 1)
         summing, along_routes = loader.costing(moved)
-        reacting, velocity = lesson.counterfactual.stages(loader.flow)
-        field = [*summing, add(lesson.state[0], along_routes, scores), *loader.loading(scores)]
+        reacting, velocity = inputs.counterfactual.stages(loader.flow)
+        field = [*summing, add(inputs.state[0], along_routes, scores), *loader.loading(scores)]
         return [
-            integrating(field + reacting, moved, velocity, lesson.rate, self.tolerance),
+            integrating(field + reacting, moved, velocity, inputs.rate, self.tolerance),
             *summing,
-            add(lesson.state[0], along_routes, lesson.state[0]),
-            *recentring(lesson, lesson.state),
+            add(inputs.state[0], along_routes, inputs.state[0]),
+            *recentring(inputs, inputs.state),
         ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON, SimplexForm, least
-from routelearn.dynamics.declaration import Declaration, Lesson, Response
+from routelearn.dynamics.declaration import Declaration, Response, UpdateInputs
 from routelearn.dynamics.rule import NEWCOMER_SHARE, Rule, Today
 from routelearn.errors import InputError, require_non_negative
 from routelearn.numerics.arrays import Bools, Floats, Ints
@@ -83,17 +83,19 @@ def cumulative(
 ) -> Declaration:
     """score ← (1 - memory loss) score + `weight` × rate × cost, with that `optimism`."""
 
-    def adding(lesson: Lesson, state: Runs, cost: Runs) -> list[Stage]:
-        add = accumulate(state, cost, lesson.rate, weight, 1 - memory_loss, optimism)
-        return [add, *recentring(lesson, state)]
+    def adding(inputs: UpdateInputs, state: Runs, cost: Runs) -> list[Stage]:
+        add = accumulate(state, cost, inputs.rate, weight, 1 - memory_loss, optimism)
+        return [add, *recentring(inputs, state)]
 
     def from_scores(scores: Floats, last_step: Floats) -> Floats:
         return np.stack([scores, last_step] if optimism else [scores])
 
     return Declaration(
-        learn=lambda lesson: adding(lesson, lesson.state, lesson.cost),
+        learn=lambda inputs: adding(inputs, inputs.state, inputs.cost),
         # The step is linear, so it is its own derivative.
-        vary=lambda lesson, variation: adding(lesson, variation.state, variation.cost),
+        vary=lambda inputs, tangent_inputs: adding(
+            inputs, tangent_inputs.state, tangent_inputs.cost
+        ),
         form=form,
         from_scores=from_scores,
         additive=form is SHANNON,
@@ -109,9 +111,9 @@ def cumulative(
     )
 
 
-def recentring(lesson: Lesson, state: Runs) -> list[Stage]:
+def recentring(inputs: UpdateInputs, state: Runs) -> list[Stage]:
     """The stage that keeps listed scores small, by taking off each pair's least."""
-    routes = lesson.loader.routes
+    routes = inputs.loader.routes
     return [_recentre(state[0], routes.offsets)] if isinstance(routes, ListedRoutes) else []
 
 
@@ -120,11 +122,11 @@ def stepped(declared: Declaration, routes: ListedRoutes, state: Floats, today: T
     loader = loader_for(routes, declared.form, keep=False)
     arrays = per_run(state, 1), per_run(today.cost, 1), np.array([today.rate], float)
     nothing: Any = None
-    lesson = Lesson(loader, *arrays, today.seed, zeros(2, 1), nothing)
-    Program(declared.choosing(lesson) + declared.learn(lesson)).run(today.day, today.day + 1)
-    if declared.failure and lesson.failure[0, 0]:
-        raise InputError(declared.failure(today.day, lesson.failure[1, 0], today.rate))
-    return lesson.state[..., 0]
+    inputs = UpdateInputs(loader, *arrays, today.seed, zeros(2, 1), nothing)
+    Program(declared.choosing(inputs) + declared.learn(inputs)).run(today.day, today.day + 1)
+    if declared.failure and inputs.failure[0, 0]:
+        raise InputError(declared.failure(today.day, inputs.failure[1, 0], today.rate))
+    return inputs.state[..., 0]
 
 
 @step
@@ -132,13 +134,13 @@ def accumulate(
     state: Runs, cost: Runs, rate: Runs, weight: float, kept: float, optimism: float
 ) -> None:
     """One day of `cumulative`. With optimism, row 1 of the `state` holds the latest step."""
-    scores, own_rate = state[0], weight * rate
+    scores, weighted_rate = state[0], weight * rate
     if len(state) == 1:
         for option in range(len(cost)):
-            scores[option] = kept * scores[option] + own_rate * cost[option]
+            scores[option] = kept * scores[option] + weighted_rate * cost[option]
         return
     for option in range(len(cost)):
-        latest = own_rate * cost[option]
+        latest = weighted_rate * cost[option]
         earlier = scores[option] - optimism * state[1, option]
         scores[option], state[1, option] = kept * earlier + (1.0 + optimism) * latest, latest
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 
-from routelearn.dynamics.declaration import Declaration, Lesson
+from routelearn.dynamics.declaration import Declaration, UpdateInputs
 from routelearn.dynamics.rule import Rule, Today
 from routelearn.dynamics.rules import python_rules
 from routelearn.dynamics.rules.scores import stepped
@@ -29,16 +29,16 @@ class ShareRule(Rule):
         return stepped(self.declare(), routes, state, today)
 
     def declare(self) -> Declaration:
-        def choose(lesson: Lesson) -> list[Stage]:
-            if lesson.loader.routes.barred is not None and lesson.counterfactual:
-                return python_rules.choosing(self, lesson)
-            return [copy(lesson.state, lesson.loader.shares)]
+        def choose(inputs: UpdateInputs) -> list[Stage]:
+            if inputs.loader.routes.barred is not None and inputs.counterfactual:
+                return python_rules.choosing(self, inputs)
+            return [copy(inputs.state, inputs.loader.shares)]
 
-        def learn(lesson: Lesson) -> list[Stage]:
+        def learn(inputs: UpdateInputs) -> list[Stage]:
             # The loader's shares are the state, with the displaced on the routes that are open.
-            barring, cost = lesson.loader.barring(lesson.cost)
+            barring, cost = inputs.loader.barring(inputs.cost)
             return barring + self.moving(
-                lesson.loader.routes.offsets, lesson.loader.shares, cost, lesson.rate, lesson.state
+                inputs.loader.routes.offsets, inputs.loader.shares, cost, inputs.rate, inputs.state
             )
 
         return Declaration(learn, choose=choose, side_by_side=True)

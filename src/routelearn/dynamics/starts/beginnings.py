@@ -17,7 +17,7 @@ from routelearn.equilibrium.choice_sets import ChoiceSets
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.routes.base import RouteSet
-from routelearn.routes.bushes.order import HANDICAP, Ordering, order_by_distance
+from routelearn.routes.bushes.order import INITIAL_PENALTY, Ordering, order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.runtime.memo import remembered
@@ -149,7 +149,7 @@ def _rested(member: Member, part: Part, routes: Any, push: Floats, exact: bool) 
         return np.where(dear, np.inf, scores)
     lead = routes.pair_min(np.where(dear, np.inf, scores)) - scores
     # Even their traces of flow would choose the side of a kink.
-    halvings = HANDICAP * (3 if exact and not member.declared.form else 1)
+    halvings = INITIAL_PENALTY * (3 if exact and not member.declared.form else 1)
     lag = (member.declared.form or SHANNON).lag(2.0**-halvings)
     return routes.recentred(scores + part.detours * (lag + max(lead[dear].max(), 0.0)))
 

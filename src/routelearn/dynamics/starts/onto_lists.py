@@ -10,17 +10,17 @@ from routelearn.runtime.state import Arrays, required, within
 
 
 def take_over_link_scores(group: Group, earlier: Arrays) -> np.ndarray:
-    """Give the `group` that `earlier` state. Returns the routes that its handicaps hold back."""
+    """Give the `group` that `earlier` state. Returns the routes that its penalties hold back."""
     routes, state = group.routes, required(earlier, "state").copy()
-    handicap = np.zeros(routes.size)
+    penalty = np.zeros(routes.size)
     if stored := within(earlier, "bushes"):
         bushes = Bushes(routes.game, Ordering(stored["order"], stored["status"]))
         bushes.restore(stored)
         state[0] = bushes.absolute(state[0])
         if bushes.status.size:
-            along = bushes.handicaps()[routes.origins_and_links()]
-            handicap = np.add.reduceat(along, routes.table.start[:-1])
+            along = bushes.penalties()[routes.origins_and_links()]
+            penalty = np.add.reduceat(along, routes.table.start[:-1])
     group.memory[..., 0] = [routes.costs(row) for row in state[..., 0]]
-    group.memory[0, :, 0] = routes.recentred(group.memory[0, :, 0] + handicap)
+    group.memory[0, :, 0] = routes.recentred(group.memory[0, :, 0] + penalty)
     group.flow[:] = required(earlier, "flow")
-    return (handicap != 0) & (current_shares(group, 0) < UNUSED)
+    return (penalty != 0) & (current_shares(group, 0) < UNUSED)

@@ -14,9 +14,9 @@ from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.steps import Runs, step
 
 # A route this far behind weighs 4e-18, which no sum of float64 can see.
-_INVISIBLE = 40.0
+_NEGLIGIBLE_LAG = 40.0
 # An arc keeps its direction until its best route is this far behind, a weight of 1e-13.
-_HELD = 30.0
+_TURNING_LAG = 30.0
 # The links' scores may always stray this far from their expected course, as a Euclidean length.
 _LEAST_ALLOWANCE = 15.0
 # Within this length of their course, scores count as still at rest.
@@ -51,7 +51,7 @@ class BushUpkeep(Upkeep):
 
     def watching(self) -> list[Stage]:
         arrays = self._course, self._strayed, self._calm, self.clock
-        return [_watch_course(self._group.memory[0], *arrays)]
+        return [_track_deviation(self._group.memory[0], *arrays)]
 
     def review(self, day: int) -> bool:
         if day > self.clock[0]:
@@ -60,7 +60,7 @@ class BushUpkeep(Upkeep):
             self._lay_out(day, _LEAST_ALLOWANCE, 0 if self.holds_back else _PASSES_AFTER_EVENT)
             self.clock[1] = day + 1
             return False
-        self._strike_off()
+        self._discount_days_at_rest()
         bushes = self._group.routes
         growth = _GROWTH_IF_DEAR if bushes.status.size and bushes.game.work > _CHEAP else _GROWTH
         allowance = np.maximum(growth * np.sqrt(self._strayed[1]), _LEAST_ALLOWANCE)
@@ -73,14 +73,14 @@ class BushUpkeep(Upkeep):
 
     def restart(self, day: int, link_cost: Floats) -> None:
         self._since[0], self._calm[1], self._course[1] = day, 0.0, self._group.rate * link_cost
-        self._strike_off()
+        self._discount_days_at_rest()
         self._course[0], self.clock[:] = self._group.memory[0], (day, day)
 
     def parts(self) -> Mapping[str, np.ndarray]:
         course = {"course": self._course, "strayed": self._strayed, "since": self._since}
         return course | {"clock": self.clock, "calm": self._calm, "at_rest": self._at_rest}
 
-    def _strike_off(self) -> None:
+    def _discount_days_at_rest(self) -> None:
         # The days at rest only put the dearer routes further behind, so once it is left they are
         # struck off. That changes nothing among the routes that were in use.
         left = self._calm[0] * (1 - self._calm[1])
@@ -97,18 +97,18 @@ class BushUpkeep(Upkeep):
         bushes.anchor(scores)
         outlook = bushes.outlook
         outlook.scores[:], outlook.drift[:] = bushes.absolute(scores), 1.5 * days * self._course[1]
-        outlook.margin[:] = _INVISIBLE + _ROUTES_PER_LENGTH * allowance
+        outlook.margin[:] = _NEGLIGIBLE_LAG + _ROUTES_PER_LENGTH * allowance
         # While all scores are small every arc has weight, so holding all would shut out the best.
-        outlook.held[:] = _HELD
+        outlook.held[:] = _TURNING_LAG
         if not rested and (positive := np.sort(outlook.scores[outlook.scores > 0])).size:
-            outlook.held[:] = min(_HELD, 0.1 * positive[len(positive) // 2])
+            outlook.held[:] = min(_TURNING_LAG, 0.1 * positive[len(positive) // 2])
         bushes.lay_out(passes)
         self._course[0], self._strayed[0], self._strayed[1] = scores, allowance**2, 0.0
         self.clock[:] = day, day + days
 
 
 @step
-def _watch_course(
+def _track_deviation(
     day: int, scores: Runs, course: Runs, strayed: Runs, calm: Runs, clock: Ints
 ) -> int:
     days, square = day + 1.0 - clock[0], 0.0

@@ -15,7 +15,7 @@ from routelearn.numerics.simd import LN2, halved
 from routelearn.numerics.vectors import maximum, minimum, muladd, power_of_two
 from routelearn.routes.bushes.arcs import NO_LINK
 from routelearn.routes.bushes.flat import ARC, HEAD, SLOT, TAIL, Layout
-from routelearn.routes.bushes.order import HANDICAP
+from routelearn.routes.bushes.order import INITIAL_PENALTY
 from routelearn.runtime.steps import Runs, step
 
 
@@ -49,16 +49,16 @@ def weigh_arcs(link: Ints, scores: Runs, halvings: Runs, weights: Weights) -> No
         weights.mantissa[arc], weights.halvings[arc] = mantissa, whole
         if len(weights.halvings) > len(link):
             weights.mantissa[len(link) + arc] = mantissa
-            weights.halvings[len(link) + arc] = whole + HANDICAP
+            weights.halvings[len(link) + arc] = whole + INITIAL_PENALTY
 
 
 @step
-def weigh_own(
-    links: Ints, handicaps: Floats, scores: Runs, halvings: Runs, individual: Weights
+def weigh_penalised(
+    links: Ints, penalties: Floats, scores: Runs, halvings: Runs, individual: Weights
 ) -> None:
-    """The weights of the arcs along these `links` that have `handicaps` of their own."""
+    """The weights of the arcs along these `links` that have `penalties` of their own."""
     for index in range(len(links)):
-        mantissa, whole = halved(scores[links[index]] + handicaps[index])
+        mantissa, whole = halved(scores[links[index]] + penalties[index])
         individual.mantissa[index], individual.halvings[index] = (
             mantissa,
             whole + halvings[links[index]],
@@ -198,7 +198,7 @@ def minima(layout: Layout, weights: Weights, scores: Floats, splits: Splits, fou
         low[0] = 0.0
         for entry in range(first, stop):
             tail, head, arc = entries[entry, TAIL], entries[entry, HEAD], entries[entry, ARC]
-            score = scores[arc] + (entries[entry, SLOT] != arc) * (HANDICAP * LN2)
+            score = scores[arc] + (entries[entry, SLOT] != arc) * (INITIAL_PENALTY * LN2)
             low[head] = minimum(low[head], low[tail] + score)
         by_pair = len(layout.sink) > 0
         for item in range(

@@ -7,7 +7,7 @@ import numpy as np
 
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.compiled import inlined
-from routelearn.routes.bushes.order import FIRST_OWN
+from routelearn.routes.bushes.order import FIRST_PENALISED
 from routelearn.runtime.steps import Runs, step
 
 # The loading of about so many entries of one run stays in the fastest cache.
@@ -48,7 +48,7 @@ class Layout(NamedTuple):
 @inlined
 def slot_of(arc: int, status: int, arcs: int) -> int:
     """Each arc has a weight as `TIED`, then each as a `DETOUR`, then each further status one."""
-    return arc + arcs * status if status < FIRST_OWN else 2 * arcs + status - FIRST_OWN
+    return arc + arcs * status if status < FIRST_PENALISED else 2 * arcs + status - FIRST_PENALISED
 
 
 def joined(layouts: Sequence[Layout]) -> Layout:

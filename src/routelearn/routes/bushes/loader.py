@@ -82,16 +82,18 @@ class DialLoader(Loader):
         return minima
 
     def _weights(self) -> dial.Weights:
-        slots = len(self._link) + self.routes.status.shape[1] + len(self.routes.own_arcs)
+        slots = len(self._link) + self.routes.status.shape[1] + len(self.routes.penalised_arcs)
         return dial.Weights(zeros(slots, self._width), zeros(slots, self._width))
 
     def _weighing(self, scores: Runs, weights: dial.Weights) -> list[Stage]:
         routes = self.routes
         stages: list[Stage] = [dial.weigh_arcs(self._link, scores, routes.halvings, weights)]
-        if count := len(routes.own_arcs):
+        if count := len(routes.penalised_arcs):
             individual = dial.Weights(*(array[-count:] for array in weights))
-            links, handicaps = self._link[routes.own_arcs], routes.outlook.handicaps[-count:]
-            stages.append(dial.weigh_own(links, handicaps, scores, routes.halvings, individual))
+            links, penalties = self._link[routes.penalised_arcs], routes.outlook.penalties[-count:]
+            stages.append(
+                dial.weigh_penalised(links, penalties, scores, routes.halvings, individual)
+            )
         return stages
 
     def _by_part(self, bind: _Bind, keep: bool) -> Parallel:

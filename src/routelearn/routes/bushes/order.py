@@ -16,11 +16,11 @@ from routelearn.routes.bushes.arcs import arcs_of
 from routelearn.routes.shortest import Trees, in_blocks, known_orders, trees_from
 from routelearn.runtime.steps import step
 
-TIED, DETOUR, ABSENT, FIRST_OWN = range(4)
+TIED, DETOUR, ABSENT, FIRST_PENALISED = range(4)
 """An origin's arc lies on a cheapest route at rest; is dearer there; or is not in its bush. Each
-higher status belongs to one arc of one origin, which has a handicap of its own."""
+higher status belongs to one arc of one origin, which has a penalty of its own."""
 
-HANDICAP = 36
+INITIAL_PENALTY = 36
 """In halvings of its weight, how far a `DETOUR` begins behind: 1.5e-11."""
 
 # Only a cycle of nearly free arcs needs more rounds than it has arcs in a row, and never ends.

@@ -18,7 +18,7 @@ from routelearn.runtime.program import zeros
 from routelearn.runtime.steps import Runs
 
 # An absent arc enters once it is to come this near, which is a weight of 2e-9.
-_IN_SIGHT = 20.0
+_ENTRY_LAG = 20.0
 # Mean costs that differ by less than this part are tied but for rounding.
 _GAINING = 1e-9
 _UNREACHED = 2**30
@@ -34,7 +34,7 @@ class Outlook(NamedTuple):
     """Routes that stay further behind than this are left out."""
     held: Runs
     """An arc keeps its direction until it is this far behind, lest turning it move flow."""
-    handicaps: Floats
+    penalties: Floats
     """What each status adds to an arc's score."""
 
 
@@ -66,7 +66,7 @@ def reviewed(
 ) -> tuple[int, int]:
     """Change `order` and `status` up to `passes` times, for the runs in these `lanes`.
 
-    Returns how many arcs to keep, which begin ``own.arcs``, and the runs that need another order.
+    Returns how many of ``review.arcs`` to keep, and the runs that need another order.
     """
     reached = len(order)
     while order[reached - 1] < 0:
@@ -118,7 +118,7 @@ def _measure(
     for index in range(count):
         arc = review.arcs[index]
         tail, head = graph.tail[arc], graph.head[arc]
-        reach = distance[tail] + (outlook.scores[arc] + outlook.handicaps[_kind(status, arc)])
+        reach = distance[tail] + (outlook.scores[arc] + outlook.penalties[_kind(status, arc)])
         trend[head] = where(reach < distance[head], trend[tail] + outlook.drift[arc], trend[head])
         distance[head] = minimum(reach, distance[head])
 
@@ -129,8 +129,8 @@ def _let_in(graph: Graph, status: Ints, lanes: int, outlook: Outlook, review: Re
     changed = False
     for arc in range(len(status)):
         kind, head = status[arc], graph.head[arc]
-        _, behind, closing = _standing(graph, arc, kind, outlook, review)
-        coming = (behind + closing < _IN_SIGHT) & (closing < -_GAINING * review.trend[head])
+        _, behind, closing = _lag_of(graph, arc, kind, outlook, review)
+        coming = (behind + closing < _ENTRY_LAG) & (closing < -_GAINING * review.trend[head])
         enters = (lanes_where(coming) & lanes != 0) & (kind == ABSENT)
         if enters and 0 < review.position[head] < _UNREACHED:
             status[arc], changed = DETOUR, True
@@ -152,7 +152,7 @@ def _sift(
     for index in range(count):
         arc = review.arcs[index]
         tail, head = graph.tail[arc], graph.head[arc]
-        score, behind, closing = _standing(graph, arc, _kind(status, arc), outlook, review)
+        score, behind, closing = _lag_of(graph, arc, _kind(status, arc), outlook, review)
         soon, forward = behind + minimum(closing, 0.0), position[tail] < position[head]
         # Of an arc and its reverse, only one can be less than half its own score behind.
         needed = soon <= minimum(margin, 0.5 * maximum(score, outlook.scores[arc]))
@@ -161,18 +161,18 @@ def _sift(
         follows = forward & (lanes_where(needed | (behind <= outlook.held)) & lanes != 0)
         key[head] = max(key[head], key[tail] * follows)
         if lanes_where(needed) & lanes * (not forward) and position[tail] < _UNREACHED:
-            failed |= lanes_where(needed & (soon < _IN_SIGHT)) & lanes
+            failed |= lanes_where(needed & (soon < _ENTRY_LAG)) & lanes
             key[head], turning = max(key[head], 2 * position[tail] + 1), True
     return kept, failed, turning
 
 
 @inlined
-def _standing(
+def _lag_of(
     graph: Graph, arc: int, kind: int, outlook: Outlook, review: Review
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The arc's score, how far its best route is behind, and how that is expected to change."""
     tail, head = graph.tail[arc], graph.head[arc]
-    score = outlook.scores[arc] + outlook.handicaps[kind]
+    score = outlook.scores[arc] + outlook.penalties[kind]
     behind = review.distance[tail] + score - review.distance[head]
     return score, behind, review.trend[tail] + outlook.drift[arc] - review.trend[head]
 

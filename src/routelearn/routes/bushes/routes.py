@@ -12,7 +12,7 @@ from routelearn.routes.base import RouteSet
 from routelearn.routes.bushes.arcs import Arcs, arcs_of
 from routelearn.routes.bushes.flat import Layout, interleaved, joined
 from routelearn.routes.bushes.layout import Rows, lay_out
-from routelearn.routes.bushes.order import ABSENT, FIRST_OWN, HANDICAP, TIED, Ordering
+from routelearn.routes.bushes.order import ABSENT, FIRST_PENALISED, INITIAL_PENALTY, TIED, Ordering
 from routelearn.routes.bushes.review import Outlook
 from routelearn.routes.bushes.sharing import in_parts, merged
 from routelearn.routes.shortest import THREADED_WORK
@@ -40,8 +40,8 @@ class Bushes(RouteSet, Stateful):
         The bulk of each link's score, in units of ln 2. The scores that are loaded add to it.
     outlook
         By link, what the next `lay_out` goes by. Its scores include the `halvings`.
-    own_arcs
-        The arcs that have a handicap of their own, from the status `FIRST_OWN` on.
+    penalised_arcs
+        The arcs that have a penalty of their own, from the status `FIRST_PENALISED` on.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Bushes(RouteSet, Stateful):
         fixed: Arcs | None = None,
     ) -> None:
         self.game, self.arcs, self._description = game, fixed or arcs_of(game), description
-        self._fixed, self.own_arcs = fixed is not None, np.zeros(0, np.int32)
+        self._fixed, self.penalised_arcs = fixed is not None, np.zeros(0, np.int32)
         origins, links = len(ordering.order), game.network.links
         lanes = np.full(origins, 2**width - 1)
         self.rows = Rows(np.arange(origins), lanes, ordering.order.copy())
@@ -65,7 +65,7 @@ class Bushes(RouteSet, Stateful):
             zeros(links, width),
             np.full(width, EVERY_ROUTE),
             np.zeros(width),
-            LN2 * np.array([0.0, HANDICAP, HANDICAP]),
+            LN2 * np.array([0.0, INITIAL_PENALTY, INITIAL_PENALTY]),
         )
         self.layouts: list[Layout] = []
         self.version = 0
@@ -115,22 +115,22 @@ class Bushes(RouteSet, Stateful):
         pairs = self.arcs.pairs._replace(volume=game.demand.volume)
         self.game, self.arcs = game, self.arcs._replace(pairs=pairs)
 
-    def handicaps(self) -> Floats:
+    def penalties(self) -> Floats:
         """By (origin, link), what is added to the link's score."""
         table = np.full((len(self.status), self.size + 1), np.inf)
         for row, status in zip(table, self.status, strict=True):
-            np.minimum.at(row, self.arcs.link, self.outlook.handicaps[status])
-        return np.where(np.isinf(table), LN2 * HANDICAP, table)[:, :-1]
+            np.minimum.at(row, self.arcs.link, self.outlook.penalties[status])
+        return np.where(np.isinf(table), LN2 * INITIAL_PENALTY, table)[:, :-1]
 
-    def set_handicaps(self, handicaps: Floats, absent: Bools) -> None:
+    def set_penalties(self, penalties: Floats, absent: Bools) -> None:
         """By (origin, link). No review lets in a link that is `absent`."""
-        handicaps, absent = (self.arcs.of_links(table.T).T for table in (handicaps, absent))
-        individual = (handicaps != 0) & ~absent
+        penalties, absent = (self.arcs.of_links(table.T).T for table in (penalties, absent))
+        individual = (penalties != 0) & ~absent
         self.status = np.where(absent, ABSENT, TIED).astype(np.int32, order="C")
-        self.status[individual] = FIRST_OWN + np.arange(np.count_nonzero(individual))
-        self.own_arcs = np.nonzero(individual)[1].astype(np.int32)
-        by_status = np.r_[0.0, LN2 * HANDICAP, np.inf, handicaps[individual]]
-        self.outlook = self.outlook._replace(handicaps=by_status)
+        self.status[individual] = FIRST_PENALISED + np.arange(np.count_nonzero(individual))
+        self.penalised_arcs = np.nonzero(individual)[1].astype(np.int32)
+        by_status = np.r_[0.0, LN2 * INITIAL_PENALTY, np.inf, penalties[individual]]
+        self.outlook = self.outlook._replace(penalties=by_status)
 
     def lay_out(self, passes: int = 0) -> "Bushes":
         """Improve the order up to that many times, and lay out the bushes for the `outlook`."""
@@ -147,17 +147,22 @@ class Bushes(RouteSet, Stateful):
         return self
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        arrays = {"status": self.status, "halvings": self.halvings, "own_arcs": self.own_arcs}
+        arrays = {
+            "status": self.status,
+            "halvings": self.halvings,
+            "penalised_arcs": self.penalised_arcs,
+        }
         return {} if self._fixed else self.rows._asdict() | self.outlook._asdict() | arrays
 
     def restore(self, arrays: Arrays) -> None:
         if self._fixed:
             return
         self.rows = Rows(*(np.empty_like(required(arrays, name)) for name in Rows._fields))
-        self.status, self.own_arcs, handicaps = (
-            np.empty_like(required(arrays, name)) for name in ("status", "own_arcs", "handicaps")
+        self.status, self.penalised_arcs, penalties = (
+            np.empty_like(required(arrays, name))
+            for name in ("status", "penalised_arcs", "penalties")
         )
-        self.outlook = self.outlook._replace(handicaps=handicaps)
+        self.outlook = self.outlook._replace(penalties=penalties)
         super().restore(arrays)
         self.lay_out()
 

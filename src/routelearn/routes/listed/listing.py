@@ -77,7 +77,7 @@ def tree_routes(game: RoutingGame, via: Ints, pairs: Ints) -> RouteTable:
     return RouteTable(links[links >= 0], start, np.arange(len(start)))
 
 
-def own_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
+def given_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
     """Check ``{(origin, destination): [link ids of each route]}`` and put it in a table."""
     found, offsets = [], [0]
     for pair in game.pair_ids():
