@@ -21,7 +21,7 @@ def rows(data: Path) -> list[Row]:
     games = {name: rl.load(data / "tntp" / name) for name in ("Anaheim", "Chicago-Sketch")}
     with rl.threads(1):
         chicago = games["Chicago-Sketch"]
-        return [_elasticities(chicago), _scenarios(chicago), *map(_accuracy, games.items())]
+        return [_elasticities(chicago), _of_logit(chicago), _scenarios(chicago), *map(_accuracy, games.items())]
 
 
 def _seconds(work: Callable[[rl.RoutingGame], object], game: rl.RoutingGame) -> float:
@@ -36,6 +36,13 @@ def _elasticities(game: rl.RoutingGame) -> Row:
         f"All {game.network.links:,} elasticities, Chicago-Sketch",
         measured,
     )
+
+
+def _of_logit(game: rl.RoutingGame) -> Row:
+    one = _seconds(lambda fresh: rl.stability(fresh, rl.Logit()), game)
+    every = _seconds(lambda fresh: rl.sensitivity(fresh, rl.Logit(), rate=0.5), game)
+    measured = f"{every / one:.2f} × its critical rate ({every:.1f} s, {one:.1f} s)"
+    return "The same for Logit", measured
 
 
 def _scenarios(game: rl.RoutingGame) -> Row:
