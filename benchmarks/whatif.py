@@ -21,7 +21,12 @@ def rows(data: Path) -> list[Row]:
     games = {name: rl.load(data / "tntp" / name) for name in ("Anaheim", "Chicago-Sketch")}
     with rl.threads(1):
         chicago = games["Chicago-Sketch"]
-        return [_elasticities(chicago), _of_logit(chicago), _scenarios(chicago), *map(_accuracy, games.items())]
+        return [
+            _elasticities(chicago),
+            _of_logit(chicago),
+            _scenarios(chicago),
+            *map(_accuracy, games.items()),
+        ]
 
 
 def _seconds(work: Callable[[rl.RoutingGame], object], game: rl.RoutingGame) -> float:
