@@ -37,8 +37,8 @@ from .errors import InputError as InputError
 from .errors import TargetMissed as TargetMissed
 from .estimation.choices import ChoiceFit as ChoiceFit
 from .estimation.choices import fit_choices as fit_choices
-from .estimation.fit import Fit as Fit
 from .estimation.fit import fit as fit
+from .estimation.result import Fit as Fit
 from .game.changes import Change as Change
 from .game.classes import ClassResult as ClassResult
 from .game.classes import UserClass as UserClass

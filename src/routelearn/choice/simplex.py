@@ -60,7 +60,7 @@ class SimplexForm(ABC):
         self.differentiating(*self._chosen(scores, offsets), offsets, _one(direction), change)()
         return -change[:, 0]
 
-    def lag(self, share: float) -> float:
+    def score_gap(self, share: float) -> float:
         """How far the score of a route with this `share` lies behind that of the only other."""
         behind, ahead = self.scores(np.array([share, 1 - share]), np.array([0, 2]))
         return float(behind - ahead)

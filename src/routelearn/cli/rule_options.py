@@ -82,7 +82,9 @@ class RuleOptions:
     ] = None
     noise: Annotated[float, _option("Relative noise on the costs that are seen.", "SD")] = 0.0
     demand_noise: Annotated[float, _option("Relative noise on each day's trips.", "SD")] = 0.0
-    travellers: Annotated[int | None, _option("So many travellers draw their routes.", "N")] = None
+    travellers: Annotated[int | None, _option("This many travellers draw their routes.", "N")] = (
+        None
+    )
     seed: Annotated[int, _option("For all that is random.", "N")] = 0
     gap: Annotated[
         float | None,

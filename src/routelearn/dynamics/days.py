@@ -184,7 +184,7 @@ class Days(Stateful):
         self._program = None
 
     def follow(self, tangents: int) -> None:
-        """From now on, carry so many tangent vectors along."""
+        """From now on, carry this many tangent vectors along."""
         if tangents != self.followed:
             self.followed, self._program = tangents, None
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from routelearn.dynamics.declaration import TangentInputs, UpdateInputs
 from routelearn.dynamics.link_state import Counterfactual
-from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.member import Member
+from routelearn.dynamics.model import Model
 from routelearn.dynamics.rules import differences
 from routelearn.dynamics.starts.beginnings import Beginning
 from routelearn.dynamics.supply import Supply

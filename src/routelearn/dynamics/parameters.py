@@ -25,15 +25,24 @@ def parameter_name(name: str) -> str:
 
 
 def varied(model: Model, name: str, value: float) -> Model:
-    """`model` with the parameter of that `name` set to `value`."""
+    """`model` with the parameter of that `name` set to `value`.
+
+    The name is a rule's setting, which comes first, one of the model's, or KIND:LINK.
+    """
     kind, colon, link = parameter_name(name).partition(":")
     game, populations, value = model.game, model.populations, float(value)
     of_rules = {name for one in populations for name in _numeric_settings(one.rule)}
+    if kind not in of_rules:
+        kind = next(
+            (name for name in sorted(of_rules) if name.lower() == kind.lower()), kind.lower()
+        )
+    of_tolls = [f"toll_{name}" for name in _numeric_settings(model.tolls)]
+    if colon and kind not in _OF_LINKS:
+        raise InputError(f"Only {', '.join(_OF_LINKS)} name a link; {name!r} is no parameter.")
     if kind in of_rules and not colon:
         return model.replace(
             rule=[replace(one, rule=_with(one.rule, kind, value)) for one in populations]
         )
-    kind, of_tolls = kind.lower(), [f"toll_{name}" for name in _numeric_settings(model.tolls)]
     if kind == "demand_scale":
         return model if value == 1 else model.replace(game.with_demand_scale(value))
     if kind in _OF_LINKS and colon:

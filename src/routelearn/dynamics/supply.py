@@ -67,7 +67,7 @@ class Supply(Stateful):
         return [_draw_level(self.usual_level, noise, key, self.level)] if noise else []
 
     def pricing(self, tangents: int) -> list[Stage]:
-        """The stages that give the day's costs, and those of the first so many tangent vectors."""
+        """The stages that give the day's costs, and those of that many tangent vectors."""
         # A closed link goes on costing what it did on its last open day.
         open_links = np.flatnonzero(~self.tolled.network.blocked)
         self.slope[:] = 0.0

@@ -17,7 +17,7 @@ from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.steps import Runs, step
 
 _RUN_DAYS, _COMPARED_DAYS = 500, 4
-# The means over so many days show which routes are in use. They count as so many single days.
+# The means over this many days show which routes are in use. They count as this many single days.
 _AVERAGED_DAYS, _MEAN_WEIGHT = 60, 8.0
 
 

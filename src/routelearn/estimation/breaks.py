@@ -10,13 +10,13 @@ from scipy.stats import median_abs_deviation
 
 from routelearn.estimation.series import Series
 
-# The means of so many days before and after are compared. It is even, so that a flip drops out.
+# The means of this many days before and after are compared. It is even, so that a flip drops out.
 _WINDOW = 10
 # The two counters that jump most must do so by this many standard deviations of such differences.
 _CLEAR_JUMP = 4.5
 # The least standard deviation that is believed, as for a link that is mostly empty.
 _FINEST = 2e-3
-# Traffic may take so many days to answer a change that the model knows.
+# Traffic may take this many days to answer a change that the model knows.
 _AFTERMATH = 30
 
 

@@ -12,7 +12,7 @@ DROP_95 = 1.920729410347062
 """Half the 95% point of χ² with one degree of freedom."""
 
 _MOST_PROFILE_STEPS = 6
-# A climb that has gained next to nothing in so many steps is on rough ground at the top.
+# A climb that has gained next to nothing in this many steps is on rough ground at the top.
 _PATIENCE = 4
 # The root of the drop is near linear, so within this of its target the end is interpolated.
 _NEAR_ENOUGH = 0.15

@@ -17,9 +17,9 @@ MOST_MODES = 39
 """With the demand that is ten tiles, and all but one of the modes of Sioux Falls at rest."""
 
 LARGE = 20_000
-"""From so many origins × links on, the routes that are far behind take most of a day's time."""
+"""From this many origins × links on, the routes that are far behind take most of a day's time."""
 
-# Each mode costs a loading a day. From this many origins × links on, so many are followed, and
+# Each mode costs a loading a day. From this many origins × links on, this many are followed, and
 # the counters' drift takes up the others. With 11, Chicago-Sketch's rate can be a fifth too low.
 HUGE, _FEWER_MODES = 250_000, 27
 # Traffic at rest is taken to have the scores of many days at the typical rate. After few, routes

@@ -105,7 +105,7 @@ def note(text: str) -> Div:
 
 
 def steady(lines: int, *items: Any) -> Column:
-    """Room for so many `lines` of text, so that plots below hold still while it is replaced."""
+    """Room for this many `lines` of text, so that plots below hold still while it is replaced."""
     rules = (
         f":host {{ min-height: {1.75 * lines}em; }}"
         f"@media (max-width: 700px) {{ :host {{ min-height: {2.6 * lines}em; }} }}"

@@ -2,6 +2,6 @@
 
 
 def plain(value: float, digits: int = 7, sign: str = "") -> str:
-    """`value` to so many `digits`, but a large one whole and without an exponent."""
+    """`value` to this many `digits`, but a large one whole and without an exponent."""
     whole = 10 ** (digits - 1) <= abs(value) < 1e15
     return f"{value:{sign}z,.0f}" if whole else f"{value:{sign}z,.{digits}g}"

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-# Chaos needs an exponent so many standard errors above 0, which has stretched a change so far.
+# Chaos needs an exponent this many standard errors above 0, which has stretched a change so far.
 _ERRORS_FOR_CHAOS, _LEAST_STRETCH = 3, 1000
 # Beside a repelling orbit growth is this steady, and shows before it has stretched that far.
 _ERRORS_IF_STEADY = 10

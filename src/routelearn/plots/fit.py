@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from routelearn.estimation.fit import Fit
+from routelearn.estimation.result import Fit
 from routelearn.plots.style import BLUE, RED, GivenAxes, literal, panels
 
 _SHOWN_LINKS = 3

@@ -16,7 +16,7 @@ from routelearn.plots.style import BLUE, GREY, RED
 # A link with less than this part of the largest figure would be thinner than the plain road.
 _SHOWN_FROM = 0.01
 _THINNEST = 0.5
-# From so many links on, the map shows only the part in which something happens.
+# From this many links on, the map shows only the part in which something happens.
 _CROPPED_FROM = 1000
 
 

@@ -8,7 +8,7 @@ from routelearn.numerics.compiled import kernel
 
 # Labels that differ by a smaller part than this are equal but for rounding.
 _ROUNDING = 1e-13
-# A cycle of negative weight would keep a search going for ever, so a node has only so many turns.
+# A cycle of negative weight would keep a search going for ever, so a node has only this many turns.
 _MOST_TURNS = 200
 
 

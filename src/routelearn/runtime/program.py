@@ -11,7 +11,7 @@ from routelearn.runtime.steps import Runs, Step, addresses, call, step
 from routelearn.runtime.threads import split_over_threads, thread_count
 
 WIDTH = 8
-"""So many runs go side by side: one AVX-512 register, or two of AVX2."""
+"""This many runs go side by side: one AVX-512 register, or two of AVX2."""
 
 Stage = Callable[[int], int | None]
 """A bound `Step`, a `Parallel` group of them, or any Python function of the day."""

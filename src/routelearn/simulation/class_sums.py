@@ -50,7 +50,7 @@ class ClassSums:
         return stages
 
     def results(self, game: RoutingGame, run: int, days: float) -> dict[str, ClassResult]:
-        """The means over so many `days`."""
+        """The means over this many `days`."""
         return game.class_results(self.flow[..., run] / days, self.cost[:, 0, run] / days)
 
     def parts(self) -> Mapping[str, np.ndarray]:

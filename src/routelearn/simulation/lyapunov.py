@@ -27,7 +27,7 @@ _ROUNDING = 1e-14
 _HALVINGS = 32.0
 # To take more than this multiple of one vector from another would cost too many digits.
 _LARGEST_MULTIPLE = 1e4
-# A later vector that has been out of sight for so many days comes back only by rounding.
+# A later vector that has been out of sight for this many days comes back only by rounding.
 _LOST_DAYS = 500
 # A dimension with a larger standard error says nothing about the attractor.
 _DIMENSION_ERROR = 0.1

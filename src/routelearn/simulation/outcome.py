@@ -44,7 +44,7 @@ _STEADY_CHAOS, _STEADY_NOISE = 3.0, 2.0
 _FEWEST_DAYS = 100
 # On a torus a small change neither grows nor shrinks by more than this factor.
 _BOUNDED = 30.0
-# Noise around a stable rest point forgets the phase of its alternation within so many days.
+# Noise around a stable rest point forgets the phase of its alternation within this many days.
 _PHASE_DAYS = 100
 # An alternation that keeps its phase has more than this part of the variance; noise has less.
 _COHERENT = 0.5

@@ -40,7 +40,7 @@ from routelearn.simulation.stillness import has_stopped
 
 MOST_DAYS = 10**9
 HUGE_WORK = 5_000_000
-"""Above so many origins × links, a run keeps the cores busy itself, and takes much memory."""
+"""Above this many origins × links, a run keeps the cores busy itself, and takes much memory."""
 
 # Blocks of days grow until one takes this long, so that progress is shown and Ctrl-C is heard.
 _BLOCK_SECONDS = 0.1
@@ -59,7 +59,7 @@ class Plan:
     Attributes
     ----------
     keep, links
-        Keep the flows of the last so many days, on the links at these positions.
+        Keep the flows of the last this many days, on the links at these positions.
     start
         The start of those who have no other.
     checks
@@ -74,7 +74,7 @@ class Plan:
     spectrum
         The number of Lyapunov exponents.
     after
-        So many days of the run pass before these, if they are a period between events.
+        This many days of the run pass before these, if they are a period between events.
     watcher
         What watches the days, if not `WatchedDays`.
     """

@@ -22,7 +22,7 @@ def require_points(points: int) -> int:
 
 
 def width_for(model: Model, start: str, runs: int) -> int:
-    """How many of so many `runs` go side by side. It never depends on the cores."""
+    """How many of this many `runs` go side by side. It never depends on the cores."""
     return batch_width(model, start) if runs >= _FEWEST_SIDE_BY_SIDE else 1
 
 

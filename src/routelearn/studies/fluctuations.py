@@ -23,7 +23,7 @@ _MOST_VARIABLES = 3000
 _SMALL = 0.1
 # The others count for that if their deviation is at least this part of the largest.
 _MATTERS = 0.01
-# So many runs of so many days must agree on a link's deviation, and its mean, to this part of it.
+# This many runs of this many days must agree on a deviation, and a mean, to this part of it.
 _RUNS, _DAYS, _AGREE = 4, 5000, 0.25
 
 

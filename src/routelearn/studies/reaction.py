@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.member import Member
+from routelearn.dynamics.model import Model
 from routelearn.dynamics.rule import Today
 from routelearn.equilibrium.choice_sets import list_routes
 from routelearn.game.game import RoutingGame

@@ -98,7 +98,7 @@ def compare_tolls(
     game, rule, **options
         As for `simulate`, but with no `tolls`.
     rate, days
-        The travellers' rate. With it each scheme is also run for so many days, by default from a
+        The travellers' rate. With it each scheme is also run for this many days, by default from a
         "random" start. Without it the stabilising tolls are tuned for twice the critical rate.
     fixed
         Tolls of your own to compare too, as ``{link id: toll}``.

@@ -188,7 +188,9 @@ class Admission(Stateful):
         if form:
             lead = routes.pair_min(np.where(rivals, state[0], np.inf))
             # Detours are far behind the closed routes, so that all go back when those reopen.
-            lead = np.where(displaced, routes.pair_min(state[0]) + form.lag(_DETOUR_SHARE), lead)
+            lead = np.where(
+                displaced, routes.pair_min(state[0]) + form.score_gap(_DETOUR_SHARE), lead
+            )
             beside_lead = np.column_stack([weight, np.ones_like(weight)]) / (1 + weight[:, None])
             scores = form.scores(beside_lead.ravel(), np.arange(0, 2 * routes.size + 1, 2))
             placed = lead + scores[::2] - scores[1::2]

@@ -17,7 +17,10 @@ from routelearn.routes.shortest import ShortestTrees
 
 
 def reroute(group: Group, base: Model, period: Model, link_cost: Floats) -> Bools | None:
-    """Move `group` to that `period`, having paid `link_cost`. Returns the new listed routes."""
+    """Move `group` to that `period`, having paid `link_cost`.
+
+    Returns which of its listed routes are new, or None if none is.
+    """
     old, layer = group.routes, group.layer
     game = with_all_pairs(period.tolled.layers[layer], base.tolled.layers[layer])[0]
     if not isinstance(old, Bushes):
@@ -56,6 +59,7 @@ def _reroute_list(
                 routes = routes.offering(wanted.keys)
     elif not isinstance(sets.spec, str):
         period.choice_sets.listed(layer)  # Refuses a user's list that holds no detour.
+    # `source` is each route's place in the old list, or -1 for a new one.
     new, memory, tangent = source < 0, group.memory, group.tangent
     state = memory[..., source, :]
     for run, rate in enumerate(group.rate if new.any() else ()):
@@ -65,9 +69,10 @@ def _reroute_list(
             best, cost = best[routes.pair], link_cost[:, run]
             dearer = routes.costs(cost) - old.costs(cost)[best]
             scale = group.declared.logit_scale
-            lag = rate * scale * dearer if scale and rate else group.declared.form.lag(UNUSED_SHARE)
+            unused = group.declared.form.score_gap(UNUSED_SHARE)
+            score_gap = rate * scale * dearer if scale and rate else unused
             state[:, new, run] = memory[:, best[new], run]
-            state[0, :, run] += np.where(new, lag, 0.0)
+            state[0, :, run] += np.where(new, score_gap, 0.0)
         else:
             shares = current_shares(group, run, old.on(base.tolled.layers[layer]))
             shares = np.where(new, UNUSED_SHARE, np.maximum(shares[source], np.finfo(float).tiny))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON, SimplexForm
-from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.member import Member
+from routelearn.dynamics.model import Model
 from routelearn.dynamics.population import start_shares
 from routelearn.dynamics.rests.point import Part, RestPoint
 from routelearn.dynamics.starts.continuation import Continuation

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from routelearn.dynamics.link_state import Counterfactual, LinkState
 from routelearn.errors import InputError
@@ -33,12 +34,12 @@ class _Crowd(NamedTuple):
     weights: Floats
     driven: Ints
     """By traveller, today's route among those of the pair."""
-    odds: Floats
+    importance_weight: Floats
     """By traveller, 1 over the chance of that route."""
 
 
 class Bandits(Stateful):
-    """So many travellers of each pair, who all begin with the same `scores`."""
+    """The travellers of each pair, `counts` in number, who all begin with the same `scores`."""
 
     def __init__(self, loader: ListedLoader, counts: Floats, scores: Floats, key: int) -> None:
         routes, self._loader, self._key = loader.routes, loader, key
@@ -69,7 +70,7 @@ class Bandits(Stateful):
         return [_learn(self._crowd, cost, rate)]
 
     def bounding(self, today: Counterfactual, cost: Runs, rate: Runs, size: Runs) -> list[Stage]:
-        """The stages that give each pair the `size` for which a day adds (rate × size)² / 2.
+        """The stages that fill `size`: a day adds (rate × size)² / 2 to each pair's regret bound.
 
         A traveller's estimates are unbiased for what a route costs with them on it, whereas regret
         goes by what it did cost. So the bound also has the most that one traveller adds to a route.
@@ -86,13 +87,11 @@ class Bandits(Stateful):
 
     def typical_shares(self) -> Floats:
         """For each route, the geometric mean over its pair's travellers of its chance."""
-        counts, offsets, scores, weights, *_ = self._crowd
+        counts, offsets, scores, *_ = self._crowd
         cuts, logs = np.cumsum(counts * np.diff(offsets))[:-1], []
-        for count, *arrays in zip(
-            counts, np.split(scores, cuts), np.split(weights, cuts), strict=True
-        ):
-            mine, weight = (array.reshape(count, -1) for array in arrays)
-            logs.append(mine.mean(axis=0) + np.log(weight.sum(axis=1)).mean())
+        for count, of_pair in zip(counts, np.split(scores, cuts), strict=True):
+            by_traveller = of_pair.reshape(count, -1)
+            logs.append(by_traveller.mean(axis=0) + logsumexp(-by_traveller, axis=1).mean())
         return np.exp(-np.concatenate(logs))
 
     def parts(self) -> Mapping[str, np.ndarray]:
@@ -140,8 +139,9 @@ def _draw(day: int, key: int, crowd: _Crowd, shares: Runs) -> None:
             mark, so_far, driven = uniform(today, traveller) * total, 0.0, 0
             for route in range(routes - 1):
                 so_far += weights[slot + route]
-                driven += so_far < mark
-            crowd.driven[traveller], crowd.odds[traveller] = driven, total / weights[slot + driven]
+                driven += so_far <= mark
+            crowd.driven[traveller] = driven
+            crowd.importance_weight[traveller] = total / weights[slot + driven]
             shares[first + driven] += 1.0
             slot, traveller = slot + routes, traveller + 1
         for route in range(routes):
@@ -157,7 +157,7 @@ def _learn(crowd: _Crowd, cost: Runs, rate: Runs) -> None:
         for _ in range(crowd.counts[pair]):
             driven = crowd.driven[traveller]
             place = slot + driven
-            crowd.scores[place] += rate * cost[first + driven] * crowd.odds[traveller]
+            crowd.scores[place] += rate * cost[first + driven] * crowd.importance_weight[traveller]
             crowd.weights[place] = math.exp(-crowd.scores[place])
             slot, traveller = slot + routes, traveller + 1
 
@@ -166,7 +166,7 @@ def _learn(crowd: _Crowd, cost: Runs, rate: Runs) -> None:
 def _one_more(
     table: CostTable, links: LinkState, seen: Runs, trips: float, level: Runs, added: Runs
 ) -> None:
-    """What so many more `trips` add to each link's cost, at most, as it is seen."""
+    """What this many further `trips` add to each link's cost, at most, as it is seen."""
     for link in range(len(added)):
         more = link_cost(table, link, links.flow[link] + level * trips)[0] - links.cost[link]
         paid = links.paid[link]
@@ -175,6 +175,7 @@ def _one_more(
 
 @step
 def _size(offsets: Ints, cost: Runs, added: Runs, rate: Runs, size: Runs) -> None:
+    """See `Bandits.bounding`. By route, `added` is the most that one traveller adds to its cost."""
     for pair in range(len(size)):
         squares, most = 0.0, 0.0
         for route in range(offsets[pair], offsets[pair + 1]):

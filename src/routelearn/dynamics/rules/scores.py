@@ -1,7 +1,7 @@
 """Rules whose state is a score per route. Scores stay exact where shares round to 0 or 1."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from routelearn.runtime.steps import Runs, step
 
 
 class ScoreRule(Rule):
-    """Row 0 of the state holds the scores, and the shares minimise score · shares + R.
+    """Row 0 of the state holds the scores, and the shares minimise score · shares + regularizer.
 
     A subclass only has to `declare` its stages. The Python methods run those same stages.
     """
@@ -50,9 +50,11 @@ class ScoreRule(Rule):
         return stepped(self.declare(), routes, state, today)
 
     def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
-        rivals = routes.opened(np.where(entering, np.inf, state))
-        entry = np.array([routes.pair_min(row) for row in rivals])
-        entry[0] += self.form.lag(NEWCOMER_SHARE)
+        # An entering route takes over the state of its pair's best, a little behind in its score.
+        rivals = routes.opened(np.where(entering, np.inf, state[0]))
+        best = np.lexsort((rivals, routes.pair))[routes.offsets[:-1]]
+        entry = state[:, best[routes.pair]]
+        entry[0] += self.form.score_gap(NEWCOMER_SHARE)
         return np.where(entering, entry, state)
 
 
@@ -81,7 +83,10 @@ class CumulativeRule(ScoreRule):
 def cumulative(
     form: SimplexForm, memory_loss: float, optimism: float = 0.0, weight: float = 1.0
 ) -> Declaration:
-    """score ← (1 - memory loss) score + `weight` × rate × cost, with that `optimism`."""
+    """score ← (1 - memory loss) score + `weight` × rate × cost.
+
+    Optimists choose as if the latest step were to come again, `optimism` times over.
+    """
 
     def adding(inputs: UpdateInputs, state: Runs, cost: Runs) -> list[Stage]:
         add = accumulate(state, cost, inputs.rate, weight, 1 - memory_loss, optimism)
@@ -100,6 +105,7 @@ def cumulative(
         from_scores=from_scores,
         additive=form is SHANNON,
         side_by_side=form.side_by_side,
+        # How far the scores move under a cost that alternates in sign, and under a lasting one.
         response=Response(
             weight * (1 / (2 - memory_loss) + optimism),
             weight * (1 / memory_loss + optimism) if memory_loss else None,
@@ -107,6 +113,7 @@ def cumulative(
             optimism=optimism,
             weight=weight,
         ),
+        # By Hoeffding's lemma, a day adds at most (rate × range of costs)² / 8 to the bound.
         regret_factor=1 / 8 if form is SHANNON and not (memory_loss or optimism) else None,
     )
 
@@ -121,8 +128,8 @@ def stepped(declared: Declaration, routes: ListedRoutes, state: Floats, today: T
     """One day of a compiled rule, for its Python `step`."""
     loader = loader_for(routes, declared.form, keep=False)
     arrays = per_run(state, 1), per_run(today.cost, 1), np.array([today.rate], float)
-    nothing: Any = None
-    inputs = UpdateInputs(loader, *arrays, today.seed, zeros(2, 1), nothing)
+    failure, no_counterfactual = zeros(2, 1), cast(Any, None)
+    inputs = UpdateInputs(loader, *arrays, today.seed, failure, no_counterfactual)
     Program(declared.choosing(inputs) + declared.learn(inputs)).run(today.day, today.day + 1)
     if declared.failure and inputs.failure[0, 0]:
         raise InputError(declared.failure(today.day, inputs.failure[1, 0], today.rate))

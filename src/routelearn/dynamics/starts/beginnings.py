@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.choice.simplex import SHANNON
-from routelearn.dynamics.model import Member, Model
+from routelearn.dynamics.member import Member
+from routelearn.dynamics.model import Model
 from routelearn.dynamics.population import start_shares
 from routelearn.dynamics.rests.point import Part, RestPoint
 from routelearn.dynamics.rests.solver import RestPoints, checked_start
@@ -150,7 +151,7 @@ def _rested(member: Member, part: Part, routes: Any, push: Floats, exact: bool) 
     lead = routes.pair_min(np.where(dear, np.inf, scores)) - scores
     # Even their traces of flow would choose the side of a kink.
     halvings = INITIAL_PENALTY * (3 if exact and not member.declared.form else 1)
-    lag = (member.declared.form or SHANNON).lag(2.0**-halvings)
+    lag = (member.declared.form or SHANNON).score_gap(2.0**-halvings)
     return routes.recentred(scores + part.detours * (lag + max(lead[dear].max(), 0.0)))
 
 

@@ -10,7 +10,7 @@ from routelearn.numerics.compiled import inlined
 from routelearn.routes.bushes.order import FIRST_PENALISED
 from routelearn.runtime.steps import Runs, step
 
-# The loading of about so many entries of one run stays in the fastest cache.
+# The loading of about this many entries of one run stays in the fastest cache.
 _CACHED_ENTRIES = 2048
 
 TAIL, HEAD, ARC, SLOT = range(4)

@@ -17,9 +17,7 @@ _BEFORE, _FIRST_SET, _AFTER, _ARRIVED = range(4)
 
 def forward_arcs(graph: Graph, order: Ints) -> Bools:
     """By (origin, arc), whether the arc goes forward in that origin's `order`."""
-    count, nodes = order.shape
-    position = np.full((count, nodes + 1), nodes, np.int32)
-    np.put_along_axis(position, order, np.arange(nodes, dtype=np.int32)[None], axis=1)
+    position, nodes = _positions(order), order.shape[1]
     tail, head = position[:, graph.tail], position[:, graph.head]
     return (tail < head) & (head < nodes)
 
@@ -37,6 +35,7 @@ def united(
     is_origin = pairs.origins[:, None] == np.arange(nodes)
     along_links = graph.tail, graph.head, arcs.link
     in_place = np.arange(nodes), np.arange(nodes), np.full(nodes, NO_LINK)
+    # From which copy to which, along which arcs, and by (origin, arc) who may use them.
     joins = [
         (_FIRST_SET, _FIRST_SET, along_links, allowed),
         (_BEFORE, _BEFORE, along_links, other_allowed & allowed),
@@ -52,18 +51,34 @@ def united(
             for start, end, (tails, heads, links), _ in joins
         ]
     ).astype(np.int32)
-    present = np.hstack([order for *_, order in joins])
+    present = np.hstack([mask for *_, mask in joins])
     kept = np.flatnonzero(present.any(axis=0))
     kept = kept[np.argsort(head[kept], kind="stable")]
-    copied = Graph.of(tail[kept], head[kept], np.ones(4 * nodes, bool), np.zeros(len(kept), bool))
-    orders = other_order, order, other_order, order
+    through, blocked = np.ones(4 * nodes, bool), np.zeros(len(kept), bool)
+    copied = Graph.of(tail[kept], head[kept], through, blocked)
+    # No arc joins two nodes of the last copy, so any order of those that are reached will do.
+    reached = (_positions(order) < nodes) | (_positions(other_order) < nodes)
+    orders = (
+        other_order,
+        order,
+        other_order,
+        np.where(reached, np.arange(nodes, dtype=np.int32), -1),
+    )
     joined = np.hstack(
-        [np.where(order < 0, -1, order + n * nodes) for n, order in enumerate(orders)]
+        [np.where(of_copy < 0, -1, of_copy + copy * nodes) for copy, of_copy in enumerate(orders)]
     )
     joined = np.take_along_axis(joined, np.argsort(joined < 0, axis=1, kind="stable"), axis=1)
     pairs = pairs._replace(destination=(pairs.destination + _ARRIVED * nodes).astype(np.int32))
     together = Arcs(copied, pairs, frozen(link[kept]), np.repeat(np.arange(4), nodes))
     return together, Ordering(joined, _status(present[:, kept]))
+
+
+def _positions(order: Ints) -> Ints:
+    """By (origin, node), its place in the `order`; the count of nodes for one that is not there."""
+    count, nodes = order.shape
+    position = np.full((count, nodes + 1), nodes, np.int32)
+    np.put_along_axis(position, order, np.arange(nodes, dtype=np.int32)[None], axis=1)
+    return position[:, :nodes]
 
 
 def _status(allowed: Bools) -> Ints:

@@ -27,7 +27,7 @@ FEWER_ROUTES = (
 )
 
 FEW_ROUTES = 10_000
-"""Up to so many simple routes, every rule runs on all of them."""
+"""Up to this many simple routes, every rule runs on all of them."""
 
 # The search may look at this many links per route that it is allowed to find.
 _WORK_PER_ROUTE = 5_000
