@@ -31,6 +31,7 @@ nav:
   - model.md
   - rules.md
   - classes.md
+  - junctions.md
   - what-if.md
   - tolls.md
   - fitting.md

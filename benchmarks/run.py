@@ -1,7 +1,7 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
 Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
-       [whatif] [learning] [days] [fitting]
+       [whatif] [learning] [days] [fitting] [junctions]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -35,6 +35,7 @@ def main() -> None:
         "learning": (data,),
         "days": (data,),
         "fitting": (data,),
+        "junctions": (data,),
     }
     print("| Work | Measured |\n|---|---|")
     for name in chosen or inputs:

@@ -118,7 +118,7 @@ def town():
 def bridges():
     """Build the tutorial's town, perhaps with a connector that all trips from the west take."""
 
-    def build(connector=None):
+    def build(connector=None, **junctions):
         roads = {
             "north-road": ("West", "North", rl.bpr(4, 2000)),
             "south-road": ("West", "South", rl.bpr(6, 2500)),
@@ -130,7 +130,7 @@ def bridges():
         if connector:
             roads["connector"] = "Zone", "West", connector
         trips = {("Zone" if connector else "West", "East"): 4200, ("North", "East"): 700}
-        return rl.RoutingGame.from_links(roads, trips, name="town", cost_unit="minute")
+        return rl.RoutingGame.from_links(roads, trips, name="town", cost_unit="minute", **junctions)
 
     return build
 

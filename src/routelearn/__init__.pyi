@@ -33,6 +33,8 @@ from .equilibrium.skims import skims as skims
 from .equilibrium.solve import Equilibrium as Equilibrium
 from .equilibrium.solve import system_optimum as system_optimum
 from .equilibrium.solve import user_equilibrium as user_equilibrium
+from .equilibrium.turn_flows import TurnFlow as TurnFlow
+from .equilibrium.turn_flows import turn_flows as turn_flows
 from .errors import InputError as InputError
 from .errors import TargetMissed as TargetMissed
 from .estimation.choices import ChoiceFit as ChoiceFit
@@ -43,10 +45,10 @@ from .game.changes import Change as Change
 from .game.classes import ClassResult as ClassResult
 from .game.classes import UserClass as UserClass
 from .game.costs import LinkCosts as LinkCosts
-from .game.costs import akcelik as akcelik
-from .game.costs import bpr as bpr
-from .game.costs import conical as conical
-from .game.costs import polynomial as polynomial
+from .game.delay_functions import akcelik as akcelik
+from .game.delay_functions import bpr as bpr
+from .game.delay_functions import conical as conical
+from .game.delay_functions import polynomial as polynomial
 from .game.demand import Demand as Demand
 from .game.game import RoutingGame as RoutingGame
 from .game.network import Network as Network

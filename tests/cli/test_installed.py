@@ -54,6 +54,16 @@ def test_the_options_of_a_network(ask):
     assert found["trips_unreachable"] == 14
 
 
+def test_movements_can_be_set_aside(ask):
+    Path("link.csv").write_text(
+        "link_id,from_node_id,to_node_id,vdf_fftt,capacity,vdf_alpha\na,1,2,1,9,0\nb,2,3,1,9,0\n"
+    )
+    Path("demand.csv").write_text("o_zone_id,d_zone_id,volume\n1,3,10\n")
+    Path("movement.csv").write_text("mvmt_id,node_id,ib_link_id,ob_link_id,penalty\n1,2,a,b,30\n")
+    assert ask("equilibrium .")["total_cost"] == pytest.approx(25)
+    assert ask("equilibrium . --no-turns")["total_cost"] == pytest.approx(20)
+
+
 def test_zones_may_be_passed_through(ask, data):
     closed, opened = (
         ask(f"equilibrium {data}/tntp/Anaheim {more}") for more in ("", "--through-zones")

@@ -103,13 +103,14 @@ def equilibrium(
         found, name = rl.user_equilibrium(game, *accuracy), "User equilibrium"
     else:
         found, name = rl.system_optimum(game, *accuracy), "System optimum"
-    fields, more = outputs.write(game, found, game if objective == "user" else game.marginal(), gap)
+    solved = game if objective == "user" else game.marginal()
+    fields, more = outputs.write(game, found, solved, gap, logit)
     text = (
         f"{game.summary()}\n\n{name} "
         f"at relative gap {found.relative_gap:.2g}, in {found.solve_seconds:.2g} s.\n"
-        f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s. "
-        f"Potential: {found.potential:,.12g}."
+        f"Total travel cost: {found.total_cost:,.12g} trip-{game.cost_unit}s."
     )
+    text += f" Potential: {found.potential:,.12g}." * game.costs.separable
     text = "\n".join([text, *class_lines(found.classes, game.cost_unit)])
     if logit is not None:
         text += f"\nRoute set: {route_set_label(found.route_set)}."

@@ -27,9 +27,9 @@ def game_fields(game: "RoutingGame") -> dict[str, Any]:
 
 
 def equilibrium_fields(equilibrium: "Equilibrium") -> dict[str, Any]:
-    return picked(equilibrium, "relative_gap potential total_cost solve_seconds") | class_fields(
-        equilibrium.classes
-    )
+    return picked(
+        equilibrium, "relative_gap potential total_cost unique solve_seconds"
+    ) | class_fields(equilibrium.classes)
 
 
 def class_fields(classes: Mapping[str, "ClassResult"]) -> dict[str, Any]:

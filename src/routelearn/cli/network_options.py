@@ -95,6 +95,22 @@ class NetworkOptions:
     encoding: Annotated[
         str | None, _option("Encoding of the text files, if not UTF-8: cp1252.", metavar="NAME")
     ] = None
+    turns: Annotated[
+        Path | None,
+        _option(
+            "A table of from_link,to_link,penalty, where inf is a ban; or GMNS's movements, if not "
+            "those beside the network.",
+            metavar="FILE",
+        ),
+    ] = None
+    no_turns: Annotated[bool, _option("Let all turns be free.", "--no-turns")] = False
+    interactions: Annotated[
+        Path | None,
+        _option(
+            "A table of link_id,other_link_id,weight: the flows that delay a link beside its own.",
+            metavar="FILE",
+        ),
+    ] = None
     changes: Annotated[
         Path | None,
         _option(
@@ -109,6 +125,10 @@ class NetworkOptions:
         from routelearn.io.load import load
 
         options: dict[str, Any] = asdict(self) | {"columns": self._columns()}
+        if options.pop("no_turns"):
+            if self.turns:
+                raise InputError("Give either --turns or --no-turns.")
+            options["turns"] = False
         return load(**options)
 
     def load_with_events(self) -> tuple["RoutingGame", dict[str, Any]]:

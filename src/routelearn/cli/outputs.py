@@ -1,4 +1,4 @@
-"""What ``equilibrium`` can write beside the link flows: skims and a select-link analysis."""
+"""What ``equilibrium`` can write beside the link flows: skims, turns and a select link."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,9 @@ class EquilibriumOutputs:
         Path | None,
         typer.Option(metavar="F.csv|F.omx", help="Write the cost between every two zones."),
     ] = None
+    turn_flows: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write the flow of every turn.")
+    ] = None
     select_link: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Trace the trips on this link, by pair and in --flows."),
@@ -37,16 +40,21 @@ class EquilibriumOutputs:
 
     def check(self, game: "rl.RoutingGame", logit: bool) -> None:
         """Refuse what could not be written, before the work is done."""
-        from routelearn.io.links import check_links_path
+        from routelearn.io.links import check_links_path, require_not_an_input
         from routelearn.io.pairs import check_pairs_path
 
-        files = [path.resolve() for path in (self.flows, self.skims, self.select_pairs) if path]
+        paths = self.flows, self.skims, self.turn_flows, self.select_pairs
+        files = [path.resolve() for path in paths if path]
+        for file in files:
+            require_not_an_input(game, file)
         if len(set(files)) < len(files):
             raise InputError("Two outputs have the same file. Give each its own name.")
         if self.flows:
             check_links_path(game, self.flows)
         if self.skims:
             check_pairs_path(self.skims, ".csv", ".omx")
+        if self.turn_flows:
+            check_pairs_path(self.turn_flows, ".csv")
         if self.select_pairs:
             if self.select_link is None:
                 raise InputError("--select-pairs goes with --select-link; give that too.")
@@ -62,6 +70,7 @@ class EquilibriumOutputs:
         found: "rl.Equilibrium",
         solved: "rl.RoutingGame",
         gap: float | None,
+        theta: float | None,
     ) -> tuple[dict[str, Any], str]:
         """Write what was `found` for `game` as the equilibrium of `solved`: (fields, text)."""
         from routelearn.io.pairs import write_pairs
@@ -84,6 +93,8 @@ class EquilibriumOutputs:
                 write_pairs(self.select_pairs, names, pairs)
         if self.flows:
             rl.write_links(game, self.flows, **columns)
+        if self.turn_flows:
+            write_pairs(self.turn_flows, rl.TurnFlow._fields, rl.turn_flows(solved, theta))
         if self.skims:
             rl.write_skims(rl.skims(game, found.flow), self.skims)
         return fields, text

@@ -129,10 +129,12 @@ def check_figure(path: Path | None) -> None:
 
 
 def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:
+    has_potential = wanted and run.model.tolled.costs.separable
+    has_optimum = wanted and run.game.travel_costs.monotone
     return {
-        "potential_gap": run.potential_gap()[-1] if wanted else None,
-        "density_near_equilibrium": run.density_within(_NEAR) if wanted else None,
-        "cost_against_optimum": run.cost_against_optimum() if wanted else None,
+        "potential_gap": run.potential_gap()[-1] if has_potential else None,
+        "density_near_equilibrium": run.density_within(_NEAR) if has_potential else None,
+        "cost_against_optimum": run.cost_against_optimum() if has_optimum else None,
     }
 
 
@@ -171,12 +173,15 @@ def _text(run: "rl.Run", fields: dict[str, Any]) -> str:
         meets = "meets" if fields["no_regret_schedule"] else "does not meet"
         lines.append(f"The schedule {meets} the conditions of the convergence theorems.")
     if fields["cost_against_optimum"] is not None:
-        lines += [
+        lines.append(
             f"Total travel cost in the second half: {fields['cost_against_optimum']:.5g} times "
-            "the optimum's.",
+            "the optimum's."
+        )
+    if fields["density_near_equilibrium"] is not None:
+        lines.append(
             f"Days with the potential within {_NEAR:g} of its minimum: "
-            f"{fields['density_near_equilibrium']:.1%}, weighted by rate.",
-        ]
+            f"{fields['density_near_equilibrium']:.1%}, weighted by rate."
+        )
     if "lyapunov_spectrum" in fields:
         dimension = run.kaplan_yorke_dimension
         exponents = (f"{x.value:.4f} ± {x.error:.4f}" if x else "none" for x in run.exponents)

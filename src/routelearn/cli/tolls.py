@@ -50,7 +50,8 @@ def tolls(
     )
     if out:
         stabilizing = found.schemes.get("stabilizing", found.schemes["none"]).gain
-        rl.write_links(game, out, toll=found.schemes["optimal"].tolls, stabilizing_gain=stabilizing)
+        optimal = {"toll": found.schemes["optimal"].tolls} if "optimal" in found.schemes else {}
+        rl.write_links(game, out, **optimal, stabilizing_gain=stabilizing)
     if figure:
         rl.plots.save_figure(rl.plots.tolls_figure(found), figure)
     schemes = {
@@ -67,12 +68,12 @@ def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> st
 
     from routelearn.game.labels import route_set_label
 
-    unit, rows = found.game.cost_unit, {}
+    unit, rows, has_optimum = found.game.cost_unit, {}, "optimal" in schemes
     for name, scheme in schemes.items():
         critical, run = scheme["critical_rate"], scheme["run"]
         rows[name] = {
             "total cost": plain(scheme["total_cost"]),
-            "× optimum": f"{scheme['price_of_anarchy']:.4f}",
+            "× optimum": f"{scheme['price_of_anarchy']:.4f}" if has_optimum else "unknown",
             "critical rate": f"{critical:.4g}" if critical else "none",
             "revenue/day": plain(scheme["revenue"]),
         }
@@ -80,7 +81,7 @@ def _table(found: "rl.TollComparison", schemes: dict[str, dict[str, Any]]) -> st
             rows[name] |= {"outcome": run["outcome"], "peak toll": plain(run["peak_toll"], 3)}
             rows[name]["run's revenue"] = plain(run["revenue"], 3)
     lines = [
-        f"Price of anarchy: {found.price_of_anarchy:.5g}.",
+        *[f"Price of anarchy: {found.price_of_anarchy:.5g}."] * has_optimum,
         pd.DataFrame.from_dict(rows, orient="index").to_string(),
         f"Costs and revenue are in {unit}s where the travellers rest. Costs omit tolls.",
         f"Route set: {route_set_label(found.route_set)}.",

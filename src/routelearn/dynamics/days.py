@@ -12,7 +12,7 @@ from routelearn.dynamics.feedback import ReactingTolls
 from routelearn.dynamics.group import Group
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.rests.solver import RestPoints
-from routelearn.dynamics.starts.beginnings import AT_REST, Beginning, beginnings
+from routelearn.dynamics.starts.beginnings import AT_REST, Beginning, beginnings, start_in
 from routelearn.dynamics.starts.continuation import Continuation
 from routelearn.dynamics.starts.onto_lists import take_over_link_scores
 from routelearn.dynamics.supply import Supply
@@ -281,7 +281,7 @@ def batch_width(model: Model, default_start: str) -> int:
         return 1
     for population, declared, *_ in members:
         # While scores are small the order of a bush matters, so each run must have its own.
-        rested = str(model.start_of(population, default_start)) in AT_REST
+        rested = str(start_in(model, population, default_start)) in AT_REST
         if not declared.side_by_side or (sets.route_free and not (rested or declared.logit_scale)):
             return 1
     # Beside memory loss, which routes are tied depends on the rate.

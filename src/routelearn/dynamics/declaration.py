@@ -92,6 +92,8 @@ class Declaration:
         Its linear response. Without one, the day is linearised numerically.
     no_threshold
         The reason, if there is no rate at which it stops settling.
+    descends_potential
+        Whether that reason holds only in a game that has a potential.
     regret_factor, regret_limit
         A day adds that factor × (rate × spread of costs)² to the regret bound, as long as rate ×
         spread is within the limit.
@@ -112,6 +114,7 @@ class Declaration:
     side_by_side: bool = False
     response: Response | None = None
     no_threshold: str | None = None
+    descends_potential: bool = False
     regret_factor: float | None = None
     regret_limit: float = float("inf")
     logit_equilibrium: bool = False

@@ -45,26 +45,26 @@ class Counterfactual(NamedTuple):
     def stages(self, flow: Runs) -> tuple[list[Stage], Runs]:
         """The compiled `link_costs`, and the array that they fill."""
         seen, closed = zeros(*flow.shape), self.game.network.blocked.astype(np.uint8)
-        today = self.links, self.share, self.level, self.flow, self.seen
-        return [_react(self.game.costs.table, closed, *today, flow, seen)], seen
+        moved, costs = zeros(*flow.shape), self.game.costs
+        moving = _move(self.links.flow, self.share, self.level, self.flow, flow, moved)
+        loading, load = costs.loading(moved)
+        reacting = _react(costs.table, closed, load, self.links.cost, self.seen, seen)
+        return [moving, *loading, reacting], seen
 
     def _columns(self) -> Floats:
         return np.array([self.links.flow, self.flow, self.seen])
 
 
 @step
+def _move(total: Runs, share: float, level: Runs, actual: Runs, instead: Runs, moved: Runs) -> None:
+    for link in range(len(moved)):
+        moved[link] = total[link] + share * level * (instead[link] - actual[link])
+
+
+@step
 def _react(
-    table: CostTable,
-    closed: Ints,
-    links: LinkState,
-    share: float,
-    level: Runs,
-    actual: Runs,
-    seen: Runs,
-    instead: Runs,
-    would_see: Runs,
+    table: CostTable, closed: Ints, load: Runs, cost: Runs, seen: Runs, would_see: Runs
 ) -> None:
-    for link in range(len(instead)):
-        flow = links.flow[link] + share * level * (instead[link] - actual[link])
-        change = link_cost(table, link, flow)[0] - links.cost[link]
+    for link in range(len(load)):
+        change = link_cost(table, link, load[link])[0] - cost[link]
         would_see[link] = seen[link] if closed[link] else seen[link] + change

@@ -18,6 +18,7 @@ from routelearn.dynamics.settings import described, digest
 from routelearn.dynamics.starts.continuation import Continuation
 from routelearn.dynamics.tolls import TollScheme
 from routelearn.equilibrium.choice_sets import ChoiceSets, RouteSpec
+from routelearn.equilibrium.solve import ROUGHEST_GAP
 from routelearn.errors import InputError, require_count, require_non_negative, require_positive
 from routelearn.game.changes import Changes, checked, in_force, refuse_dated
 from routelearn.game.editing import edited
@@ -27,10 +28,6 @@ from routelearn.routes.base import RouteSet
 
 Learners = Rule | Sequence[Population] | None
 """One rule for everybody (None: Hedge), or several populations."""
-
-
-# At a larger gap not even the first digit of a critical rate holds.
-_ROUGHEST_GAP = 1e-6
 
 
 class Options(TypedDict, total=False):
@@ -118,7 +115,7 @@ class Model:
         changes = checked(game, options.get("changes"))
         self.drop_unreachable = drop = options.get("drop_unreachable", False)
         self.changes = options["changes"] = tuple(change for change in changes if change.dated)
-        game = edited(game, [change for change in changes if not change.dated], drop)
+        game = edited(game, [change for change in changes if not change.dated], drop).compiled
         for holding in in_force(self.changes).values():
             edited(game, holding, drop)  # Refuses what no day could be run on.
         self.game, self.populations, self._options = game, tuple(rule), options
@@ -293,7 +290,7 @@ class Model:
                     "it goes with neither growing routes nor changes that have days."
                 )
         if self.gap is not None:
-            self.gap = min(require_positive("The gap", self.gap), _ROUGHEST_GAP)
+            self.gap = min(require_positive("The gap", self.gap), ROUGHEST_GAP)
         if not isinstance(self.tolls, TollScheme):
             raise InputError(f"{self.tolls!r} is no toll scheme; give one such as OptimalTolls().")
         if not isinstance(self.start, Continuation):

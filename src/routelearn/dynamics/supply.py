@@ -29,7 +29,7 @@ class Supply(Stateful):
     level
         The day's factor on all trips, in row 0.
     potential
-        Beckmann's potential on the day, in row 0.
+        Beckmann's potential on the day, in row 0. Where there is none, the same sum at the loads.
     perturbation
         What each tangent vector's costs gain on the next day.
     demand_tangent
@@ -71,15 +71,21 @@ class Supply(Stateful):
         # A closed link goes on costing what it did on its last open day.
         open_links = np.flatnonzero(~self.tolled.network.blocked)
         self.slope[:] = 0.0
-        table, today = self.tolled.costs.table, self.today
+        costs, today = self.tolled.costs, self.today
         stages: list[Stage] = []
         if self.link_levels is not None:
             stages.append(_multiply(self.link_levels, today.flow))
-        stages.append(_price(table, open_links, today, self.slope, self.potential))
+        loading, load = costs.loading(today.flow)
+        loaded = today._replace(flow=load)
+        stages += [*loading, _price(costs.table, open_links, loaded, self.slope, self.potential)]
         for vector, tangent in enumerate(self.tangent_states[:tangents]):
             if self.demand_tangent[vector].any():
                 stages.append(_vary_level(today.flow, self.demand_tangent[vector], tangent.flow))
-            stages.append(_vary_prices(self.slope, tangent, self.perturbation[vector]))
+            loaded = tangent
+            if costs.coupling:
+                loaded = tangent._replace(flow=zeros(*load.shape))
+                stages.append(costs.coupling.varying(today.flow, tangent.flow, loaded.flow))
+            stages.append(_vary_prices(self.slope, loaded, self.perturbation[vector]))
             stages += [] if self.felt is None else [_multiply(self.felt, tangent.paid)]
             if self.feedback:
                 stages += self.feedback.varying(today.cost, vector, tangent.cost, tangent.paid)

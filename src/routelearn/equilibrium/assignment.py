@@ -16,9 +16,10 @@ from routelearn.equilibrium.tapas import (
     find_origins,
     shift_detours,
 )
-from routelearn.game.delay import evaluate
+from routelearn.game.delay import CostTable, evaluate
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.fixed_point import Mixer
 from routelearn.numerics.krylov import dot
 from routelearn.runtime.progress import report_progress
 
@@ -41,6 +42,8 @@ _CYCLE_WORK, _SWEEPS_PER_CYCLE = 30_000, (4, 100)
 _CYCLES_PER_LOOK, _MOST_CYCLES = 3, 10
 # Sweeps alone solve most small games in this many rounds, and then the rest is never compiled.
 _PLAIN_ROUNDS = 10
+# With links that delay each other: a gap that is not worth mixing for, and how long to mix.
+_ROUNDING, _MIXES_TO_HALVE_THE_GAP = 1e-14, 130
 
 Start = tuple[tuple[Splits, Ints], ...]
 """What another solve can begin from: each class's splits, and its trees' order."""
@@ -49,7 +52,8 @@ Start = tuple[tuple[Splits, Ints], ...]
 class Assignment:
     """The flows of all classes, on their way to the equilibrium.
 
-    `class_flows` has a row per class, as of the last time that the gap was measured.
+    `class_flows` has a row per class, as of the last time that the gap was measured. Where links
+    delay each other, the shifts go by separable costs that are held at the latest flows.
     """
 
     def __init__(self, game: RoutingGame, start: Start | None = None) -> None:
@@ -62,8 +66,11 @@ class Assignment:
         table = game.costs.table._replace(
             free=np.min([layer.costs.free for layer in game.layers], 0)
         )
-        self._loads = Loads(table, by_origin, np.zeros(links), *values[:2])
-        self._price = evaluate(table, self._loads.flow, values)
+        self._table, self._coupling, self._follows = table, game.costs.coupling, True
+        self._background, self._is_altered = np.zeros(links), False
+        held = CostTable(*map(np.copy, table)) if self._coupling else table
+        self._loads = Loads(held, by_origin, np.zeros(links), *values[:2])
+        self._evaluate = evaluate(held, self._loads.flow, values)
         self._marks = np.empty((3, game.network.nodes), np.int64)
         self._segments = SegmentPairs.with_room(
             1 << max(links.bit_length(), 10), game.network.nodes
@@ -89,6 +96,48 @@ class Assignment:
 
     def solve(self, target: float) -> float:
         """Go on until the relative gap is below `target` or stops falling, and return it."""
+        gap = self._descend(target)
+        is_short = gap > max(target, _ROUNDING) and not self._game.costs.separable
+        return self._mix(gap, target) if is_short else gap
+
+    def _mix(self, gap: float, target: float) -> float:
+        """Where costs that follow the flows overshoot or circle, hold them at mixed guesses.
+
+        They are made as steep as all flows together make them, so that the next guess is near.
+        """
+        assert self._coupling
+        stiffness = self._coupling.stiffness(len(self._background))
+        mixer, guess, best, stalled = Mixer(), self.class_flows.sum(axis=0), math.inf, 0
+        while gap > target and stalled < _MIXES_TO_HALVE_THE_GAP:
+            self._follows = False
+            self._hold(guess, self._loads.flow - self._background, stiffness)
+            self._descend(max(1e-4 * gap, _ROUNDING / 10))
+            self._follows = True
+            gap = self._measure()
+            guess = mixer.next(guess, self.class_flows.sum(axis=0))
+            best, stalled = (gap, 0) if gap < best / 2 else (best, stalled + 1)
+        return gap
+
+    def _hold(self, at: Floats, flow: Floats, stiffness: Floats | None = None) -> None:
+        """Go by separable costs that are the true ones `at` those flows."""
+        assert self._coupling
+        table, self._background = self._coupling.held(self._table, at)
+        if stiffness is not None:
+            table = table._replace(scale=table.scale / stiffness)
+            self._background = (at + self._background) / stiffness - at
+        if table is not self._table or self._is_altered:
+            self._is_altered = table is not self._table
+            for held, values in zip(self._loads.table, table, strict=True):
+                held[:] = values
+        self._loads.flow[:] = flow + self._background
+
+    def _price(self) -> None:
+        if self._coupling and self._follows:
+            flow = (self._loads.flow - self._background).clip(0)
+            self._hold(flow, flow)
+        self._evaluate()
+
+    def _descend(self, target: float) -> float:
         goal, gap, before, best, stalled = max(target, EPSILON), 1.0, 1.0, math.inf, 0
         while True:
             expected = gap * min(gap / before, 1.0)
@@ -146,7 +195,7 @@ class Assignment:
     def _measure(self) -> float:
         """Add up the flows afresh, make all trees shortest, and return the gap."""
         self.class_flows = np.array([flows.by_origin.sum(axis=0) for flows in self._classes])
-        self._loads.flow[:] = self.class_flows.sum(axis=0)
+        self._loads.flow[:] = self.class_flows.sum(axis=0) + self._background
         spent = least = 0.0
         for flows, flow in zip(self._classes, self.class_flows, strict=True):
             spent += np.sum(flow * self._search(flows, flows.origins))

@@ -72,7 +72,12 @@ def list_routes(game: RoutingGame, routes: RouteSpec = "auto") -> ListedRoutes:
         raise InputError("Each class has routes of its own. List those of one of game.layers.")
     if routes in ("route-free", "growing"):
         raise InputError(f"The route set {routes} is no fixed list.")
-    return ChoiceSets(game, routes).listed(0)
+    return ChoiceSets(game.compiled, routes).listed(0)
+
+
+def few_routes(game: RoutingGame, most: int) -> ListedRoutes:
+    """All routes of the game's one pair if they are at `most` that many, and otherwise more."""
+    return list_routes(game, "all" if game.network.strategies else f"shortest:{most + 1}")
 
 
 class ChoiceSets:
@@ -95,6 +100,10 @@ class ChoiceSets:
         gap: float | None = None,
     ) -> None:
         self._game, self._gap, base = game, gap, game.base or game
+        if game.network.strategies and isinstance(spec, str):
+            if spec not in ("auto", "all"):
+                raise InputError(f"The route set {spec} is for networks; this game has strategies.")
+            spec = "all"
         self.whole = isinstance(spec, str) and spec in ("auto", "all", "route-free")
         acyclic = all(map(is_acyclic, base.layers))
         self._efficient_kind = EFFICIENT + OF_BASE * bool(game.base)
@@ -182,7 +191,8 @@ class ChoiceSets:
         if spec in ("few", "all"):
             most = FEW_ROUTES if spec == "few" else LIMITS["listed routes"]
             if table := simple_routes(game, most):
-                return ListedRoutes(game, table, "all simple routes", holds_equilibrium=True)
+                kind = "all strategies" if game.network.strategies else "all simple routes"
+                return ListedRoutes(game, table, kind, holds_equilibrium=True)
             raise InputError(f"There are too many simple routes: over {most:,}. {FEWER_ROUTES}")
         if spec == "efficient":
             table = bush_routes(self.efficient(layer, by_pair=True).lay_out())
@@ -216,7 +226,7 @@ class ChoiceSets:
 def _still_open(game: RoutingGame, routes: OwnRoutes) -> OwnRoutes:
     """The user's own `routes`, without those that the changes of a scenario have closed."""
     network = game.network
-    blocked = network.blocked & ~(game.base or game).network.blocked
+    blocked = (network.blocked & ~(game.base or game).network.blocked)[: network.roads]
     if not (closed := {network.link_ids[link] for link in np.flatnonzero(blocked)}):
         return routes
     kept = {pair: [route for route in routes[pair] if closed.isdisjoint(route)] for pair in routes}

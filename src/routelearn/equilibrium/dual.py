@@ -13,7 +13,8 @@ import numpy as np
 from routelearn.errors import TargetMissed
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats
-from routelearn.numerics.krylov import conjugate_gradients, dot
+from routelearn.numerics.fixed_point import Mixer
+from routelearn.numerics.krylov import conjugate_gradients, dot, length
 from routelearn.routes.base import Loader
 from routelearn.runtime.progress import report_progress
 
@@ -23,6 +24,7 @@ _TOLERANCE_IF_SLOW = 1e-5
 _SLOW_AFTER_LOADINGS = 1500
 _MOST_NEWTON_STEPS = 200
 _MOST_LINEARISATIONS = 60
+_MOST_MIXES, _FINEST_MIX = 300, 1e-13
 
 
 class ChoiceModel(NamedTuple):
@@ -86,30 +88,52 @@ class Dual:
     def solve(self, flow: Floats, shift: Floats | None = None) -> Solution:
         """The rest point, from a guess of the flows and perhaps of the `shift`."""
         shift = np.zeros_like(flow) if shift is None else shift
+        if not self._game.costs.separable:
+            return self._mixed(shift, flow)
         for round_ in range(_MOST_LINEARISATIONS):
             shift, flow, steps = self._newton(shift, flow)
             if steps == 0 and round_ > 0:
-                report_progress("Rest point", 1, 1)
-                price = self._price + shift / self._scale
-                return Solution(self._scores(shift), flow, price, shift)
+                return self._solution(shift, flow)
         raise TargetMissed("The point where the learning rule comes to rest was not found.")
 
-    def _newton(self, shift: Floats, around: Floats) -> tuple[Floats, Floats, int]:
+    def _mixed(self, shift: Floats, around: Floats) -> Solution:
+        """Where links delay each other, a linearisation holds the others' part of each cost."""
+        coupling, goal = self._game.costs.coupling, max(self._tolerance, _FINEST_MIX)
+        assert coupling
+        self._tolerance, first = goal / 30, (shift, around)
+        # Steeper costs keep each guess near the last, which is slower but surer.
+        for stiffness in (np.ones(len(around)), coupling.stiffness(len(around))):
+            mixer, (shift, around) = Mixer(), first
+            for _ in range(_MOST_MIXES):
+                self._loadings = 0
+                shift, flow, _ = self._newton(shift, around, stiffness)
+                if (error := length(flow - around) / length(flow)) <= goal:
+                    return self._solution(shift, flow)
+                around = mixer.next(around, flow)
+        raise TargetMissed(f"The flows at rest were found only to {error:.1g}.")
+
+    def _solution(self, shift: Floats, flow: Floats) -> Solution:
+        report_progress("Rest point", 1, 1)
+        return Solution(self._scores(shift), flow, self._price + shift / self._scale, shift)
+
+    def _newton(
+        self, shift: Floats, around: Floats, stiffness: Floats | float = 1.0
+    ) -> tuple[Floats, Floats, int]:
         """Solve with the costs linearised `around` a flow: (shift, flow, steps taken)."""
         size = around + 1e-9 * self._game.demand.total
-        slope = self._game.costs.with_slope(size)[1]
+        slope = self._game.costs.with_slope(size)[1] * stiffness
         softness = 1 / np.maximum(self._scale * slope, 1e-100)
         cost = self._game.costs(around)
         at_cost = self._scale * (cost - self._price)
         responsive = size * self._responsive if dot(self._responsive * size, cost) else size
         # With hardly any congestion, the rounding of the costs sets the accuracy.
-        stiffness = (
+        unit = (
             max(dot(slope, responsive**2), 1e-6 * dot(cost, responsive), 1e-14 * dot(cost, size))
             or 1.0
         )
-        weight = slope / (1 + softness / size) / stiffness
+        weight = slope / (1 + softness / size) / unit
         # Flow bounds Σ's diagonal. The second term steers the search away from flat links.
-        diagonal = size + 0.01 * stiffness / size.sum() * self._scale * softness
+        diagonal = size + 0.01 * unit / size.sum() * self._scale * softness
 
         def excess(shift: Floats) -> tuple[Floats, Floats]:
             flow = self._load(shift)
@@ -130,13 +154,13 @@ class Dual:
             enough = max(0.1 * error, 0.5 * goal)
             hessian = partial(self._hessian, ridge)
             move = conjugate_gradients(hessian, residual, diagonal + ridge, weight, enough)
-            descent, length = dot(residual, move), 1.0
+            descent, part = dot(residual, move), 1.0
             residual, flow = excess(shift + move)
-            while dot(residual, move) < -0.5 * descent and length > 1e-18:
-                length /= 2
-                residual, flow = excess(shift + length * move)
-            shift = shift + length * move
-            if length < 1:
+            while dot(residual, move) < -0.5 * descent and part > 1e-18:
+                part /= 2
+                residual, flow = excess(shift + part * move)
+            shift = shift + part * move
+            if part < 1:
                 caution = min(10 * caution, 1.0)
             elif dot(residual, move) > 0.5 * descent:
                 # The step fell far short, so the damping is well above the true curvature.

@@ -35,7 +35,7 @@ def relative_gap(game: RoutingGame, flow: ArrayLike | Mapping[str, ArrayLike]) -
     0.33333333333333337
     """
     require_game(game)
-    rows = _class_flows(game, flow)
+    game, rows = game.compiled, game.with_arcs(_class_flows(game, flow))
     spent = least = 0.0
     for layer, class_flow in zip(game.layers, rows, strict=True):
         cost = layer.costs(rows.sum(axis=0))

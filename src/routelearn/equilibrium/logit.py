@@ -52,6 +52,7 @@ def logit_equilibrium(
     array([2771.7, 1228.3, 1228.3, 2771.7, 1543.4])
     """
     require_game(game)
+    game = game.compiled
     started, nothing = time.perf_counter(), np.zeros(game.network.links)
     theta, gap = require_positive("The logit scale θ", theta), require_positive("The gap", gap)
     sets = ChoiceSets(game, routes, needs_list=False, forgets=True)
@@ -66,7 +67,7 @@ def logit_equilibrium(
         flows = np.array([model.loader.flow[:, 0] for model in models])
         if (residual := logit_residual(game, models, flows.sum(axis=0))) <= gap:
             found = equilibrium_at(game, flows, residual, time.perf_counter() - started)
-            return replace(found, route_set=sets.description)
+            return replace(found, route_set=sets.description).shown_in(game)
     raise TargetMissed(
         f"The residual stopped falling at {residual:.2g}, short of {gap:g}. Ask for a larger gap."
     )

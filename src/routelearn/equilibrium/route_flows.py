@@ -60,7 +60,7 @@ def route_flows(game: RoutingGame, user_class: str | None = None) -> RouteFlows:
     ({(1, 4): [[1, 3], [2, 4], [1, 5, 4]]}, array([1000., 1000., 2000.]))
     """
     require_game(game)
-    index = game.class_index(user_class)
+    game, index = game.compiled, game.class_index(user_class)
     loaders, solution = maximum_entropy(game, best_equilibrium(game), by_pair=True)
     routes = listed_ties(loaders[index].routes)
     shares = SHANNON.shares(routes.costs(solution.scores[index]), routes.offsets)

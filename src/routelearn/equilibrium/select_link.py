@@ -79,6 +79,7 @@ def select_link(game: RoutingGame, link: Hashable, gap: float | None = None) -> 
     array([3000.,    0., 1000., 2000., 2000.])
     """
     require_game(game)
+    game = game.compiled
     (position,), ids = game.network.find_links([link]), game.network.node_ids
     loaders, _ = maximum_entropy(game, best_equilibrium(game, gap), by_pair=True)
     link_flows, pairs = np.zeros(game.network.links), []
@@ -97,4 +98,4 @@ def select_link(game: RoutingGame, link: Hashable, gap: float | None = None) -> 
             )
         ]
     pairs.sort(key=lambda pair: -pair.flow)
-    return SelectLink(link, float(link_flows[position]), link_flows, pairs)
+    return SelectLink(link, float(link_flows[position]), link_flows[: game.network.roads], pairs)

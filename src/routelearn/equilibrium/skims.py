@@ -65,11 +65,11 @@ def skims(game: RoutingGame, flow: ArrayLike | None = None) -> Skims:
     closed = np.flatnonzero(~game.network.graph.through)
     zones = np.unique(np.concatenate([*ends, closed])).astype(np.int32)
     require_within_limit("skim cells", len(zones) ** 2, "Merge zones.")
-    flow = best_equilibrium(game).flow if flow is None else flow
-    matrices = {
-        name: _matrix(layer.network.graph, layer.costs(flow), zones)
-        for name, layer in zip(game.class_names, game.layers, strict=True)
-    }
+    flow = best_equilibrium(game).flow if flow is None else np.array(flow, float, ndmin=1)
+    matrices = {}
+    for name, shown, layer in zip(game.class_names, game.layers, game.compiled.layers, strict=True):
+        cost = np.r_[shown.costs(flow), layer.costs.free[layer.network.roads :]]
+        matrices[name] = _matrix(layer.network.graph, layer.network.along_arcs(cost), zones)
     return Skims([game.network.node_ids[zone] for zone in zones], matrices)
 
 

@@ -1,12 +1,13 @@
 """The user equilibrium and the system optimum."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from routelearn.equilibrium.assignment import EPSILON, Assignment, Start
-from routelearn.errors import TargetMissed, require_positive
+from routelearn.equilibrium.strategies import solve_strategies
+from routelearn.errors import InputError, TargetMissed, require_positive
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.numerics.arrays import Floats, frozen
@@ -15,6 +16,9 @@ from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.memo import remembered
 
 DEFAULT_GAP = 1e-12
+
+ROUGHEST_GAP = 1e-6
+"""At a larger gap not even the first digit of a critical rate holds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +34,16 @@ class Equilibrium:
     relative_gap
         1 - (demand × shortest cost) / (flow × cost); in marginal costs for a system optimum.
     potential, total_cost
-        Beckmann's potential, and Σ flow × travel cost.
+        Beckmann's potential, which is NaN if links delay each other; and Σ flow × travel cost,
+        with the penalties of turns.
     solve_seconds
         How long the solver took.
     classes, class_flows
         A `ClassResult` by name for each user class, and their flows as rows of car equivalents.
     route_set
         The routes that it is true of, in words.
+    unique
+        Whether it is sure that no equilibrium has other costs. If not, see `attractors`.
     """
 
     flow: Floats = field(repr=False)
@@ -48,10 +55,30 @@ class Equilibrium:
     classes: dict[str, ClassResult] = field(repr=False)
     class_flows: Floats = field(repr=False)
     route_set: str = field(default="route-free", repr=False)
+    unique: bool = field(default=True, repr=False)
+    _on_arcs: "Equilibrium | None" = field(default=None, repr=False)
+
+    @property
+    def compiled(self) -> "Equilibrium":
+        """For the engine: the same with the flows on the arcs of turns and strategies."""
+        return self._on_arcs or self
 
     def cost_in(self, game: RoutingGame) -> float:
         """The total travel cost of these flows in `game`, which may differ in its tolls."""
-        return game.total_cost(self.class_flows)
+        return game.compiled.total_cost(self.compiled.class_flows)
+
+    def shown_in(self, game: RoutingGame) -> "Equilibrium":
+        """For the engine: that of the compiled `game`, on the user's own links."""
+        if (roads := game.network.roads) == len(self.flow):
+            return self
+        return replace(
+            self,
+            flow=self.flow[:roads],
+            cost=self.cost[:roads],
+            class_flows=self.class_flows[:, :roads],
+            classes={name: part.on_first(roads) for name, part in self.classes.items()},
+            _on_arcs=self,
+        )
 
 
 def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
@@ -94,12 +121,16 @@ def best_equilibrium(
     require_game(game)
     if gap is not None:
         require_positive("The gap", gap)
+    if game.compiled is not game:
+        return best_equilibrium(game.compiled, gap, near and near.compiled).shown_in(game)
     target = gap or DEFAULT_GAP
     if near is None or near is game or not _has_same_layout(game, near):
         found, _ = _solved(game, target)
     else:
         found = _solved_from(game, target, near)
-    return found if gap is None else _vouched(found, gap)
+    if gap is None and game.costs.separable:
+        return found
+    return _vouched(found, gap or ROUGHEST_GAP)
 
 
 def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
@@ -114,6 +145,11 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     -------
     Equilibrium
 
+    Raises
+    ------
+    InputError
+        If links delay each other so that total cost may have several minima.
+
     Examples
     --------
     >>> import routelearn as rl
@@ -121,8 +157,24 @@ def system_optimum(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium:
     0.75
     """
     require_game(game)
-    optimum = user_equilibrium(game.marginal(), gap)
-    return equilibrium_at(game, optimum.class_flows, optimum.relative_gap, optimum.solve_seconds)
+    optimum = user_equilibrium(game_of_optimum(game.compiled), gap)
+    found = optimum.class_flows, optimum.relative_gap, optimum.solve_seconds
+    return equilibrium_at(game.compiled, *found).shown_in(game)
+
+
+class NoOptimum(InputError):
+    """The least total cost cannot be vouched for."""
+
+
+def game_of_optimum(game: RoutingGame) -> RoutingGame:
+    """The game whose equilibrium is sure to be the system optimum of this one."""
+    if not game.travel_costs.monotone:
+        raise NoOptimum(
+            "There is no system optimum to give: these links delay each other, so total cost need "
+            "not be convex, and flows that no small change improves need not be the best. Marginal "
+            "tolls, or the equilibrium of game.marginal(), lead to such flows."
+        )
+    return game.marginal()
 
 
 def _vouched(found: Equilibrium, gap: float) -> Equilibrium:
@@ -147,7 +199,7 @@ def _has_same_layout(game: RoutingGame, other: RoutingGame) -> bool:
 @remembered
 def _solved(game: RoutingGame, target: float) -> tuple[Equilibrium, Start]:
     found, start = _solve(game, target, None)
-    known_orders.update(zip(game.layers, (order for _, order in start), strict=True))
+    known_orders.update(zip(game.layers, (order for _, order in start), strict=False))
     return found, start
 
 
@@ -159,6 +211,9 @@ def _solved_from(game: RoutingGame, target: float, near: RoutingGame) -> Equilib
 @interruptible()
 def _solve(game: RoutingGame, target: float, start: Start | None) -> tuple[Equilibrium, Start]:
     started = time.perf_counter()
+    if game.network.strategies:
+        flows, gap = solve_strategies(game, target)
+        return equilibrium_at(game, flows, gap, time.perf_counter() - started), ()
     assignment = Assignment(game, start)
     gap, start = assignment.finish(assignment.solve(target))
     return equilibrium_at(game, assignment.class_flows, gap, time.perf_counter() - started), start
@@ -172,4 +227,6 @@ def equilibrium_at(
     cost = frozen(np.where(game.network.blocked, np.inf, game.costs(flow)))
     totals = game.potential(class_flows), game.total_cost(class_flows)
     by_class = game.class_results(class_flows), frozen(class_flows)
-    return Equilibrium(flow, cost, gap, *totals, seconds, *by_class)
+    return Equilibrium(
+        flow, cost, gap, *totals, seconds, *by_class, unique=game.travel_costs.monotone
+    )

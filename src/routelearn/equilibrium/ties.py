@@ -52,8 +52,8 @@ def tied_bushes(game: RoutingGame, flow: Floats, tolerance: float, by_pair: bool
 
 def detours(routes: ListedRoutes, flow: Floats, tolerance: float) -> Floats:
     """For each route, how often it leaves the cheapest ways at `flow`: 0 if it is a cheapest."""
-    game, (links, start, _) = routes.game, routes.table
-    cost = game.costs(flow)
+    game, (links, start, _) = routes.game, routes.steps
+    cost = game.network.along_arcs(game.costs(flow))
     dear = routes.recentred(routes.costs(cost)) > tolerance
     if not dear.any():
         return np.zeros(routes.size)
@@ -80,7 +80,7 @@ def split_ties(
     guess = None
     if _bushes_are_quicker(game, models) and not background.any():
         guess = split_ties(game, most_likely(game, flow, False), flow, gap, background)[1].shift
-    return models, Dual(game, sharp, game.costs(flow), background).solve(flow, guess)
+    return models, Dual(game.held_at(flow), sharp, game.costs(flow), background).solve(flow, guess)
 
 
 def _bushes_are_quicker(game: RoutingGame, models: Sequence[ChoiceModel]) -> bool:

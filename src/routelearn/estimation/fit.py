@@ -105,7 +105,7 @@ def fit(
     0.1
     """
     model = _checked(Model.with_events(game, rule, **options))
-    series = Series(model.game, counts, bool(model.changes))
+    series = Series(model.game.shown, counts, bool(model.changes))
     asked = dict(zip(SETTINGS, (memory_loss, habit), strict=True))
     known = dict(zip(SETTINGS, (model.forgets, model.populations[0].rule.habit), strict=True))
     settings = [name for name in SETTINGS if asked[name]]
@@ -232,7 +232,7 @@ def _why_not(series: Series, level: float, model: Model) -> str | None:
 
 def _unfitted(model: Model, series: Series, critical: float | None) -> Fit:
     means = np.tile(np.nanmean(series.table, axis=0), (len(series.days), 1))
-    return Fit(model.game, series.days, series.counted, series.table, means, critical)
+    return Fit(model.game.shown, series.days, series.counted, series.table, means, critical)
 
 
 def _described(found: Fit, series: Series, point: Point) -> Fit:

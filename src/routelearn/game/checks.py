@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Floats, Ints
 
 Place = Callable[[int], str]
 """Says where row i came from, such as "net.tntp, line 12"."""
@@ -25,3 +25,14 @@ def non_negative(name: str, values: ArrayLike, place: Place) -> Floats:
             "it must be a finite number, 0 or more."
         )
     return column
+
+
+def require_distinct_pairs(name: str, first: Ints, second: Ints, place: Place) -> None:
+    """Refuse a row that has the same two links as an earlier one."""
+    keys = (first.astype(np.int64) << 32) + second
+    _, earliest, same = np.unique(keys, return_index=True, return_inverse=True)
+    for row in np.flatnonzero(earliest[same] != np.arange(len(keys)))[:1]:
+        raise InputError(
+            f"{place(int(row))}: the same {name} as in {place(int(earliest[same[row]]))}. "
+            "Remove or correct one of the two."
+        )

@@ -1,7 +1,7 @@
 """User classes: travellers who share the links, but not their demand, weights and bans."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from routelearn.errors import InputError, require_non_negative, require_positive
 from routelearn.game.demand import Demand, Unreachable
 from routelearn.game.network import Network
-from routelearn.numerics.arrays import Bools, Floats, Ints
+from routelearn.numerics.arrays import Bools, Floats, Ints, resized
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,11 @@ class ClassPart(NamedTuple):
             )
         return ours_demand
 
+    def resized(self, links: int) -> "ClassPart":
+        """This class on that many links: with further arcs, which are alike for all, or without."""
+        banned, distance, tolls = (resized(values, links) for values in self[4:7])
+        return self._replace(banned=banned, distance=distance, tolls=tolls)
+
     def with_common_tolls(self) -> "ClassPart":
         """This class, feeling the game's tolls as they are, and no others."""
         return self._replace(tolls=np.zeros_like(self.tolls), toll_factor=1.0)
@@ -147,6 +152,10 @@ class ClassResult:
     def mean_cost(self) -> float:
         """The travel cost of a trip, on average."""
         return self.total_cost / self.trips
+
+    def on_first(self, links: int) -> "ClassResult":
+        """For the engine: this result without the arcs that follow the user's `links`."""
+        return replace(self, flow=self.flow[:links])
 
 
 def pair_keys(demand: Demand) -> Ints:

@@ -1,15 +1,23 @@
 """Link costs: a constant plus the delay that the flow causes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
-from routelearn.game.checks import Place, non_negative
-from routelearn.game.delay import HYPERBOLA, CostTable, evaluate
+from routelearn.game.checks import Place
+from routelearn.game.coupling import Background, CostFunction, Coupling, Interactions
+from routelearn.game.delay import CostTable, evaluate
 from routelearn.numerics.arrays import Floats, Ints, frozen
+from routelearn.runtime.program import Stage, zeros
+from routelearn.runtime.steps import Runs
+
+# Among more links than this, a matrix is only known to be definite if its diagonal dominates.
+_MOST_DENSE = 1500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +40,8 @@ class LinkCosts:
         As it was given, or NaN.
     untimed
         The part of `free` that is no time, such as the cost of distance.
+    coupling
+        How the links' flows delay each other, or None if they do not.
     """
 
     free: Floats
@@ -41,6 +51,7 @@ class LinkCosts:
     hyperbola: Floats = field(default_factory=lambda: np.zeros(0))
     capacity: Floats = field(default_factory=lambda: np.full(1, np.nan))
     untimed: Floats = field(default_factory=lambda: np.zeros(1))
+    coupling: Coupling | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if not self.hyperbola.size:
@@ -49,6 +60,18 @@ class LinkCosts:
             object.__setattr__(self, name, np.broadcast_to(getattr(self, name), len(self)).copy())
         for array in self._arrays:
             frozen(array)
+
+    @classmethod
+    def of_function(
+        cls,
+        function: Callable[[Floats], ArrayLike],
+        jacobian: Callable[[Floats], Any] | None,
+        links: int,
+        place: Place,
+    ) -> "LinkCosts":
+        """For the engine: the costs that `function` gives for the flows of all `links`."""
+        coupling = CostFunction(function, jacobian, np.ones(links), place)
+        return cls(np.zeros(links), np.ones(links), *np.ones((2, links, 1)), coupling=coupling)
 
     def __repr__(self) -> str:
         return f"<LinkCosts of {len(self):,} links>"
@@ -74,24 +97,85 @@ class LinkCosts:
         """Whether each link's cost depends on its flow."""
         return self.weight.sum(axis=1) + self.hyperbola[:, :1].sum(axis=1) > 0
 
+    @property
+    def separable(self) -> bool:
+        """Whether each link's cost depends on its own flow alone, so that there is a potential."""
+        return self.coupling is None or self.coupling.separable
+
+    @cached_property
+    def monotone(self) -> bool:
+        """Whether it is sure that the equilibrium is unique, and that total cost is convex.
+
+        With interactions, that is known of linear costs whose Jacobian is positive definite.
+        """
+        if not isinstance(self.coupling, Interactions):
+            return self.separable
+        links = np.union1d(self.coupling.links, self.coupling.others)
+        curved = (self.weight > 0) & (self.power != 1)
+        if curved[links].any() or self.hyperbola[links].any():
+            return False
+        jacobian = self.jacobian(np.ones(len(self)))[links][:, links]
+        both = jacobian + jacobian.T
+        if (2 * both.diagonal() > both.sum(axis=1)).all():
+            return True
+        least = len(links) <= _MOST_DENSE and np.linalg.eigvalsh(both.toarray())[0]
+        return bool(least > 1e-12 * both.max())
+
     def with_slope(self, flow: ArrayLike) -> tuple[Floats, Floats]:
-        """The cost of each link at `flow`, and its derivative."""
+        """The cost of each link at `flow`, and its derivative by that link's flow.
+
+        Of a cost function it is only the size of the derivatives: see `jacobian`.
+        """
         cost, slope, _, _ = self._evaluated(flow)
-        return cost, slope
+        steepness = self.coupling.steepness(np.asarray(flow, float)) if self.coupling else 1.0
+        return cost, slope * steepness
+
+    def jacobian(self, flow: ArrayLike) -> Any:
+        """The derivative of each link's cost by each link's flow, as a SciPy sparse array."""
+        from scipy.sparse import diags_array
+
+        slopes, flow = diags_array(self._evaluated(flow)[1]), np.asarray(flow, float)
+        return (slopes @ self.coupling.derivative(flow) if self.coupling else slopes).tocsr()
+
+    def external(self, flow: Floats) -> Floats:
+        """What one more traveller on each link costs all the others."""
+        return self.jacobian(flow).T @ flow if self.coupling else flow * self._evaluated(flow)[1]
 
     def curvature(self, flow: ArrayLike) -> Floats:
-        """The second derivative of each link's cost at `flow`."""
+        """The second derivative of each link's delay function at `flow`."""
         return self._evaluated(flow)[2]
 
     def integral(self, flow: ArrayLike) -> Floats:
-        """The integral of each link's cost from 0 to `flow`: its part of the potential."""
-        return self._evaluated(flow)[3]
+        """The integral of each link's cost from 0 to `flow`: its part of the potential, or NaN."""
+        return np.full(len(self), np.nan) if self.coupling else self._evaluated(flow)[3]
 
     def marginal(self) -> "LinkCosts":
         """c(x) + x c'(x): what one more traveller costs everybody."""
+        if self.coupling:
+            delay = replace(self, free=np.zeros(len(self)))
+            varying = LinkCosts.of_function(
+                lambda flow: delay(flow) + delay.external(flow),
+                None,
+                len(self),
+                lambda link: f"With marginal costs, link number {link + 1}",
+            )
+            return replace(varying, free=self.free, untimed=self.untimed)
         hyperbola = self.hyperbola.copy()
         hyperbola[:, -1:] = 1.0
         return replace(self, weight=self.weight * (1 + self.power), hyperbola=hyperbola)
+
+    def held_at(self, flow: Floats) -> "LinkCosts":
+        """For the engine: separable costs that are the true ones at this `flow`."""
+        assert self.coupling
+        table, background = self.coupling.held(self.table, flow)
+        return replace(self, **table._asdict(), coupling=Background(background))
+
+    def loading(self, flow: Runs) -> tuple[list[Stage], Runs]:
+        """For the engine: the stages that give the loads for `table`, and the array they fill."""
+        if self.coupling is None:
+            return [], flow
+        load = zeros(*flow.shape)
+        return [self.coupling.loading(flow, load)], load
 
     def plus(self, fixed: ArrayLike) -> "LinkCosts":
         """These costs with a `fixed` amount added to each link."""
@@ -100,7 +184,9 @@ class LinkCosts:
 
     def scaled(self, time: Floats, capacity: Floats) -> "LinkCosts":
         """These costs with each link's `time` and `capacity` multiplied by a factor."""
-        hyperbola = self.hyperbola.copy()
+        hyperbola, coupling = self.hyperbola.copy(), self.coupling
+        if coupling:
+            coupling, capacity = coupling.widened(capacity)
         hyperbola[:, :1] *= time[:, None]
         hyperbola[:, 1:2] /= capacity[:, None]  # Akçelik's 8 J / capacity
         return replace(
@@ -110,11 +196,18 @@ class LinkCosts:
             weight=self.weight * time[:, None],
             hyperbola=hyperbola,
             capacity=self.capacity * capacity,
+            coupling=coupling,
         )
 
     def of_links(self, links: Ints) -> "LinkCosts":
         """The costs of the `links` at these positions."""
         return LinkCosts(*(array[links] for array in self._arrays))
+
+    def followed_by(self, constants: Floats) -> "LinkCosts":
+        """For the engine: these costs, and after them those of further arcs."""
+        none = np.zeros((len(constants), 1))
+        more = LinkCosts(constants.copy(), np.ones(len(constants)), none, none)
+        return replace(LinkCosts.joined([self, more]), coupling=self.coupling)
 
     @staticmethod
     def joined(parts: Sequence["LinkCosts"]) -> "LinkCosts":
@@ -133,188 +226,5 @@ class LinkCosts:
         if flow.shape != self.free.shape:
             raise InputError(f"There are {len(self)} links but {flow.size} flows.")
         values = np.empty((4, len(flow)))
-        evaluate(self.table, flow, values)()
+        evaluate(self.table, self.coupling.load(flow) if self.coupling else flow, values)()
         return values
-
-
-def _by_position(row: int) -> str:
-    return f"Link {row + 1}"
-
-
-def bpr(
-    free_flow_time: ArrayLike,
-    capacity: ArrayLike,
-    b: ArrayLike = 0.15,
-    power: ArrayLike = 4.0,
-    *,
-    place: Place = _by_position,
-) -> LinkCosts:
-    """``free_flow_time * (1 + b * (flow / capacity) ** power)``, for one link or for many.
-
-    Parameters
-    ----------
-    free_flow_time, capacity, b, power
-        Each a number, or one number per link.
-    place
-        Names a link by its position, for error messages.
-
-    Returns
-    -------
-    LinkCosts
-
-    Examples
-    --------
-    >>> bpr(10, 1000)([2000.0])
-    array([34.])
-    """
-    time, capacity, b, power = np.broadcast_arrays(
-        non_negative("free-flow time", free_flow_time, place),
-        non_negative("capacity", capacity, place),
-        non_negative("factor B (costs may not fall with flow)", b, place),
-        non_negative("power (costs may not fall with flow)", power, place),
-    )
-    with np.errstate(over="ignore"):
-        weight = non_negative("free-flow time times B", time * b, place)
-    rises = (weight > 0) & (power > 0)
-    _require_passable(np.where(rises, capacity, 1.0), place)
-    return LinkCosts(
-        time + np.where(rises, 0.0, weight),
-        np.where(rises, capacity, 1.0),
-        np.where(rises, weight, 0.0)[:, None].copy(),
-        np.where(rises, power, 0.0)[:, None].copy(),
-        capacity=np.where(capacity > 0, capacity, np.nan),
-    )
-
-
-def polynomial(
-    constant: ArrayLike, *coefficients: ArrayLike, place: Place = _by_position
-) -> LinkCosts:
-    """``constant + coefficients[0] * flow + coefficients[1] * flow**2 + ...``.
-
-    Parameters
-    ----------
-    constant, *coefficients
-        Each a number, or one number per link. None may be negative.
-    place
-        Names a link by its position, for error messages.
-
-    Returns
-    -------
-    LinkCosts
-
-    Examples
-    --------
-    >>> polynomial(1, 2)([3.0])
-    array([7.])
-    """
-    free, *weights = np.broadcast_arrays(
-        non_negative("constant cost", constant, place),
-        *(
-            non_negative(f"coefficient of flow^{n} (costs may not fall with flow)", value, place)
-            for n, value in enumerate(coefficients or (0.0,), start=1)
-        ),
-    )
-    powers = np.tile(np.arange(1.0, len(weights) + 1), (len(free), 1))
-    return LinkCosts(free.copy(), np.ones(len(free)), np.column_stack(weights), powers)
-
-
-def conical(
-    free_flow_time: ArrayLike,
-    capacity: ArrayLike,
-    alpha: ArrayLike = 4.0,
-    *,
-    place: Place = _by_position,
-) -> LinkCosts:
-    """``t (2 + √(α² (1 - v)² + β²) - α (1 - v) - β)``, with v = flow / capacity.
-
-    β is (2α - 1) / (2α - 2), so that the time doubles at capacity. After Spiess, *Conical
-    volume-delay functions*.
-
-    Parameters
-    ----------
-    free_flow_time, capacity
-        Each a number, or one number per link.
-    alpha
-        The slope at capacity, above 1. It plays the part of BPR's power.
-    place
-        Names a link by its position, for error messages.
-
-    Returns
-    -------
-    LinkCosts
-
-    Examples
-    --------
-    >>> conical(10, 1000)([1000.0])
-    array([20.])
-    """
-    time, capacity, alpha = np.broadcast_arrays(
-        non_negative("free-flow time", free_flow_time, place),
-        non_negative("capacity", capacity, place),
-        non_negative("conical α", alpha, place),
-    )
-    for row in np.flatnonzero(alpha <= 1)[:1]:
-        raise InputError(f"{place(int(row))}: the conical α is {alpha[row]:g}; it must be above 1.")
-    _require_passable(capacity, place)
-    beta = (2 * alpha - 1) / (2 * alpha - 2)
-    return _hyperbolic(time, capacity, time * alpha, 0 * time, (beta / alpha) ** 2)
-
-
-def akcelik(
-    free_flow_time: ArrayLike,
-    capacity: ArrayLike,
-    j: ArrayLike = 0.1,
-    period: ArrayLike = 60.0,
-    *,
-    place: Place = _by_position,
-) -> LinkCosts:
-    """``t + period / 4 · (v - 1 + √((v - 1)² + 8 j v / capacity))``, with v = flow / capacity.
-
-    After Akçelik, *Travel time functions for transport planning purposes*.
-
-    Parameters
-    ----------
-    free_flow_time
-        A number, or one number per link, as are the others.
-    capacity
-        In vehicles over the whole period.
-    j
-        The delay parameter, above 0: about 0.1 for a freeway, and 1.6 for a side street.
-    period
-        How long the flow lasts, in the unit of cost.
-    place
-        Names a link by its position, for error messages.
-
-    Returns
-    -------
-    LinkCosts
-
-    Examples
-    --------
-    >>> akcelik(10, 800, j=1)([800.0])
-    array([11.5])
-    """
-    time, capacity, j, period = np.broadcast_arrays(
-        non_negative("free-flow time", free_flow_time, place),
-        non_negative("capacity", capacity, place),
-        non_negative("delay parameter J", j, place),
-        non_negative("period", period, place),
-    )
-    for row in np.flatnonzero(j == 0)[:1]:
-        raise InputError(f"{place(int(row))}: the delay parameter J is 0; it must be above 0.")
-    _require_passable(capacity, place)
-    return _hyperbolic(time, capacity, period / 4, 8 * j / capacity, 0 * time)
-
-
-def _hyperbolic(time: Floats, capacity: Floats, weight: Floats, a: Floats, b: Floats) -> LinkCosts:
-    hyperbola, none = np.zeros((len(time), HYPERBOLA)), np.zeros((len(time), 1))
-    hyperbola[:, :3] = np.column_stack([weight, a, b])
-    return LinkCosts(time.copy(), capacity.copy(), none, none, hyperbola, capacity)
-
-
-def _require_passable(capacity: Floats, place: Place) -> None:
-    for row in np.flatnonzero(capacity == 0)[:1]:
-        raise InputError(
-            f"{place(int(row))}: the capacity is 0, so any flow costs infinitely much. "
-            "Give a capacity or remove the link."
-        )

@@ -1,5 +1,6 @@
 """Who travels: trips between pairs of nodes that a route connects."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError, require_positive
 from routelearn.game.checks import Place, non_negative
+from routelearn.game.junctions import compiled_network
 from routelearn.game.limits import require_within_limit
-from routelearn.game.network import Graph, Network
+from routelearn.game.network import Graph, Network, Turns
 from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
 from routelearn.numerics.compiled import kernel
 
@@ -92,12 +94,13 @@ class Demand:
         rows = rows[np.lexsort((destination[rows], origin[rows]))]
         work = len(np.unique(origin[rows])) * network.links
         require_within_limit("origins × links", work, "Merge zones or use a part of the network.")
-        reached = _connected(network.graph, origin[rows], destination[rows])
+        reached = _reached(network, origin[rows], destination[rows])
         lost = rows[~reached]
         rows = rows[reached]
         if lost.size and not (drop_unreachable and rows.size):
             row = int(lost[0])
             remedies = loss_advice(float(volume[lost].sum()), float(volume[rows].sum()))
+            remedies += _ban_to_blame(network, origin[lost[:1]], destination[lost[:1]])
             if rows.size:
                 remedies.append(
                     "Add the missing links, or leave these trips out with --drop-unreachable "
@@ -160,7 +163,7 @@ class Demand:
 
     def connected(self, network: Network) -> Bools:
         """Whether each pair has a route in `network`, which has the same nodes."""
-        return _connected(network.graph, self.origin, self.destination)
+        return _reached(network, self.origin, self.destination)
 
     def only(self, kept: Bools) -> "Demand":
         """This demand with only the pairs that are `kept`. The others count as unreachable."""
@@ -188,6 +191,26 @@ def _grouped(origin: Ints, destination: Ints, volume: Floats) -> Pairs:
     return Pairs(
         origins, np.r_[start, len(first)], destination[first], np.add.reduceat(volume, first)
     )
+
+
+def _reached(network: Network, origin: Ints, destination: Ints) -> Bools:
+    compiled = compiled_network(network, np.r_[origin, destination])
+    return _connected(compiled.graph, origin, destination)
+
+
+def _ban_to_blame(network: Network, origin: Ints, destination: Ints) -> list[str]:
+    """The first ban by which the one pair that is given has no route left, if it is a ban."""
+    if (turns := network.turns) is None:
+        return []
+
+    def is_cut_off(count: int) -> bool:
+        fewer = Turns(turns.from_link[:count], turns.to_link[:count], turns.penalty[:count])
+        return not _reached(network.with_turns(fewer), origin, destination)[0]
+
+    if not (count := bisect_left(range(len(turns.penalty)), True, key=is_cut_off)):
+        return []
+    before, after = (network.describe_link(links[count - 1]) for links in turns[:2])
+    return [f"The ban on the turn from {before} into {after} cuts it off."]
 
 
 @kernel

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from routelearn.errors import InputError
-from routelearn.game.costs import bpr, polynomial
+from routelearn.game.delay_functions import bpr, polynomial
 from routelearn.game.demand import Demand
 from routelearn.game.game import Link, RoutingGame
 from routelearn.game.network import Network

@@ -1,6 +1,6 @@
 """The routing game: a network, its link costs, fixed tolls and the demand."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,21 @@ from numpy.typing import ArrayLike
 
 from routelearn.errors import InputError
 from routelearn.game.changes import Changes, checked, refuse_dated
-from routelearn.game.costs import LinkCosts, polynomial
+from routelearn.game.checks import Place
+from routelearn.game.costs import LinkCosts
+from routelearn.game.coupling import Interactions
+from routelearn.game.delay_functions import polynomial
 from routelearn.game.demand import Demand
 from routelearn.game.editing import edited
+from routelearn.game.junctions import checked_turns, turn_notes
 from routelearn.game.network import Network
 from routelearn.game.parts import GameParts
-from routelearn.numerics.arrays import Floats
+from routelearn.game.strategies import network_of_strategies
+from routelearn.numerics.arrays import Floats, Ints
 
 Link = tuple[Hashable, Hashable, LinkCosts | float]
+
+_MAY_HAVE_OTHERS = "need not be unique; `attractors` looks for others."
 
 
 class RoutingGame(GameParts):
@@ -52,6 +59,8 @@ class RoutingGame(GameParts):
         *,
         closed_zones: Iterable[Hashable] = (),
         coordinates: Mapping[Any, tuple[float, float]] | None = None,
+        turns: Mapping[tuple[Any, Any], float] | None = None,
+        interactions: Mapping[tuple[Any, Any], float] | None = None,
         drop_unreachable: bool = False,
         name: str = "network",
         cost_unit: str = "cost unit",
@@ -69,6 +78,11 @@ class RoutingGame(GameParts):
             Nodes that routes may begin or end at, but not pass through.
         coordinates
             ``{node: (x, y)}``, for maps.
+        turns
+            ``{(from link, to link): penalty}``, in the unit of cost. Infinity bans the turn.
+        interactions
+            ``{(link, other link): weight}``. A link's delay is taken at its own flow plus the
+            weighted flows of the others.
         drop_unreachable
             Whether pairs without a route are left out, and not refused.
         name, cost_unit
@@ -95,6 +109,9 @@ class RoutingGame(GameParts):
             coordinates=coordinates,
         )
         costs = [_as_costs(row[2], network.describe_link(n)) for n, row in enumerate(rows)]
+        if turns:
+            network = network.with_turns(checked_turns(network, *_rows(network, turns, "Turn")))
+        coupling = Interactions.of(*_rows(network, interactions, "Links")) if interactions else None
         pairs = list(demand)
         trips = Demand.between(
             network,
@@ -104,7 +121,59 @@ class RoutingGame(GameParts):
             drop_unreachable=drop_unreachable,
             place=lambda row: f"Pair {pairs[row]}",
         )
-        return cls(network, LinkCosts.joined(costs), trips, name=name, cost_unit=cost_unit)
+        joined = replace(LinkCosts.joined(costs), coupling=coupling)
+        return cls(network, joined, trips, name=name, cost_unit=cost_unit)
+
+    @classmethod
+    def from_strategies(
+        cls,
+        costs: Mapping[Any, LinkCosts | float],
+        strategies: Mapping[Any, Iterable[Iterable[Hashable]]],
+        demand: Mapping[Any, float],
+        *,
+        name: str = "game",
+        cost_unit: str = "cost unit",
+    ) -> "RoutingGame":
+        """Build a congestion game that need be no network.
+
+        In all results, its links are the resources, and its routes are the strategies.
+
+        Parameters
+        ----------
+        costs
+            ``{resource: cost}``, each as for `from_links`.
+        strategies
+            ``{population: [[resource, ...], ...]}``.
+        demand
+            ``{population: mass}``.
+        name, cost_unit
+            What the game is called, and the unit of its costs in the singular.
+
+        Returns
+        -------
+        RoutingGame
+
+        Examples
+        --------
+        >>> import routelearn as rl
+        >>> costs = dict.fromkeys("abc", polynomial(0, 1))
+        >>> pairs = {"all": [["a", "b"], ["b", "c"], ["c", "a"]]}
+        >>> rl.user_equilibrium(RoutingGame.from_strategies(costs, pairs, {"all": 3})).flow.round(6)
+        array([2., 2., 2.])
+        """
+        for odd in sorted(map(repr, strategies.keys() ^ demand.keys()))[:1]:
+            raise InputError(f"The population {odd} needs both strategies and a mass.")
+        network = network_of_strategies(list(costs), strategies)
+        *populations, end = network.node_ids
+        masses = Demand.between(
+            network,
+            populations,
+            [end] * len(populations),
+            [demand[population] for population in populations],
+            place=lambda row: f"The population {populations[row]!r}",
+        )
+        each = [_as_costs(cost, f"The resource {resource!r}") for resource, cost in costs.items()]
+        return cls(network, LinkCosts.joined(each), masses, name=name, cost_unit=cost_unit)
 
     def __repr__(self) -> str:
         return f"<RoutingGame {self.name}: {self._sizes()}>"
@@ -112,6 +181,12 @@ class RoutingGame(GameParts):
     def summary(self) -> str:
         """The game's size and units, and what was assumed or left out, in a few lines."""
         lines = [f"{self.name}: {self._sizes()}. Cost unit: {self.cost_unit}.", *self.notes]
+        lines += turn_notes(self.network)
+        if not self.travel_costs.separable:
+            lines.append(
+                "Links delay each other, so there is no potential. The equilibrium "
+                + ("is unique." if self.travel_costs.monotone else _MAY_HAVE_OTHERS)
+            )
         for part, layer in zip(self.classes, self.layers, strict=False):
             bans = f"; banned from {part.banned.sum():,} of the links" if part.banned.any() else ""
             trips = layer.demand.total / part.pce
@@ -131,6 +206,39 @@ class RoutingGame(GameParts):
         """
         refuse_dated(listed := checked(self, changes))
         return edited(self, listed, drop_unreachable)
+
+    def with_costs(
+        self,
+        function: Callable[[Floats], ArrayLike],
+        jacobian: Callable[[Floats], Any] | None = None,
+    ) -> "RoutingGame":
+        """This game with any travel costs in place of its own. Tolls and turns stay.
+
+        Parameters
+        ----------
+        function
+            From the flows of all links, in input order, to their costs. None may be negative. If
+            a change gives a link k times the capacity, the function gets 1/k of its flow.
+        jacobian
+            From the same flows to the matrix of derivatives, dense or sparse, with a row for each
+            cost. By default differences are taken.
+
+        Returns
+        -------
+        RoutingGame
+
+        Examples
+        --------
+        >>> import routelearn as rl
+        >>> game = rl.load("two-links").with_costs(lambda x: [2 * x[0] + x[1], 1 + x[1]])
+        >>> rl.user_equilibrium(game).flow.round(6)
+        array([0.5, 0.5])
+        """
+        if not callable(function) or not (jacobian is None or callable(jacobian)):
+            raise InputError("Give the costs, and any Jacobian, as functions of the link flows.")
+        network = self.network
+        costs = LinkCosts.of_function(function, jacobian, network.links, network.describe_link)
+        return replace(self, travel_costs=costs, base=None)
 
     def with_demand_scale(self, factor: float) -> "RoutingGame":
         """This game with all trips multiplied by `factor`."""
@@ -167,8 +275,14 @@ class RoutingGame(GameParts):
         return replace(self.with_only_tolls(np.zeros(1)), travel_costs=self.travel_costs.marginal())
 
     def _sizes(self) -> str:
+        network = self.shown.network
+        if network.strategies:
+            return (
+                f"{network.links:,} resources, {len(network.strategies.origin):,} strategies, "
+                f"{len(self.demand):,} populations, a mass of {self.demand.total:,.7g}"
+            )
         return (
-            f"{self.network.nodes:,} nodes, {self.network.links:,} links, "
+            f"{network.nodes:,} nodes, {network.links:,} links, "
             f"{len(self.demand):,} pairs, {self.demand.total:,.7g} trips"
             + " in car equivalents"
             * any(part.pce != 1 for part in self.classes)
@@ -183,3 +297,14 @@ def require_game(game: object) -> None:
 
 def _as_costs(cost: LinkCosts | float, link: str) -> LinkCosts:
     return cost if isinstance(cost, LinkCosts) else polynomial(cost, place=lambda _: link)
+
+
+def _rows(
+    network: Network, values: Mapping[tuple[Any, Any], float], name: str
+) -> tuple[Ints, Ints, list[float], Place]:
+    """The `values` of pairs of links as columns, and a function that names a row."""
+    pairs = list(values)
+    if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+        raise InputError("Give turns and interactions as {(link id, link id): value}.")
+    first, second = map(network.find_links, zip(*pairs, strict=True))
+    return first, second, list(values.values()), lambda row: f"{name} {pairs[row]}"

@@ -6,6 +6,8 @@ LIMITS = {
     "nodes": 5_000_000,
     "links": 10_000_000,
     "classes": 1_000,
+    "turns": 2_000_000,
+    "interactions": 2_000_000,
     "pairs": 50_000_000,
     "origins × links": 1_000_000_000,
     "matrix cells": 2_500_000_000,

@@ -35,6 +35,36 @@ class Graph(NamedTuple):
         return cls._make(map(frozen, (tail, head, *stars, through)))
 
 
+class Turns(NamedTuple):
+    """The penalties for going from one link into the next, by position. A ban is infinite.
+
+    A turn that is not listed is free. With `everywhere`, even free turns get arcs of their own.
+    """
+
+    from_link: Ints
+    to_link: Ints
+    penalty: Floats
+    everywhere: bool = False
+
+
+class Strategies(NamedTuple):
+    """Strategy s leads from the node ``origin[s]``, and uses ``links[start[s]:start[s + 1]]``."""
+
+    origin: Ints
+    links: Ints
+    start: Ints
+
+
+class Compilation(NamedTuple):
+    """How a network with further arcs came from the one that is `shown` to the user."""
+
+    shown: "Network"
+    junction: Ints
+    """For each node, the user's node that it is a part of."""
+    turns: Turns
+    """One for each further arc. It has the link -1 at an end that is a zone."""
+
+
 class Network:
     """Nodes and directed links. Parallel links and self-loops are allowed.
 
@@ -65,7 +95,16 @@ class Network:
         The files that the network and its demand were read from.
     graph
         The links' ends as positions, in read-only arrays.
+    turns, strategies
+        The penalties and bans of turns; and in a game given by strategies, those. Or None.
+    compilation
+        For the engine: None, unless this is the graph that kernels see, with an arc for each turn
+        or strategy after the user's links.
     """
+
+    turns: Turns | None = None
+    strategies: Strategies | None = None
+    compilation: Compilation | None = None
 
     def __init__(
         self,
@@ -109,6 +148,20 @@ class Network:
         """The number of links."""
         return len(self.link_ids)
 
+    @property
+    def roads(self) -> int:
+        """For the engine: how many of the links are the user's own. They come first."""
+        return self.compilation.shown.links if self.compilation else self.links
+
+    def along_arcs(self, values: np.ndarray) -> np.ndarray:
+        """For the engine: `values` by link, with each strategy's sum moved onto its own arc."""
+        if not (self.strategies and self.compilation):
+            return values
+        _, links, start = self.strategies
+        strategy = np.repeat(np.arange(len(start) - 1), np.diff(start))
+        sums = np.bincount(strategy, values[links], len(start) - 1)
+        return np.r_[np.zeros(self.roads), values[self.roads :] + sums]
+
     def find_nodes(self, ids: Iterable[Hashable]) -> Ints:
         """The position of each node of these `ids`, or -1 for one that no link has."""
         return np.array([self.node_index.get(node, -1) for node in _as_ids(ids)], np.int32)
@@ -143,8 +196,14 @@ class Network:
     def with_blocked(self, blocked: Bools) -> "Network":
         """This network with further links closed to all traffic: those where `blocked` holds."""
         network, graph = copy(self), self.graph
-        network.blocked = frozen(self.blocked | blocked)
+        network.blocked = frozen(self.blocked | blocked | (self.along_arcs(blocked) > 0))
         network.graph = Graph.of(graph.tail, graph.head, graph.through, network.blocked)
+        return network
+
+    def with_turns(self, turns: Turns | None) -> "Network":
+        """For the engine: this network with those checked `turns`, in place of its own."""
+        network = copy(self)
+        network.turns = turns
         return network
 
     def with_sources(self, files: Iterable[Path]) -> "Network":

@@ -12,9 +12,11 @@ from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
 from routelearn.game.classes import ClassPart, ClassResult
 from routelearn.game.costs import LinkCosts
+from routelearn.game.coupling import CostFunction
 from routelearn.game.demand import Demand
+from routelearn.game.junctions import compiled_network
 from routelearn.game.network import Network
-from routelearn.numerics.arrays import Floats, frozen
+from routelearn.numerics.arrays import Floats, frozen, resized
 
 # Leaves room to add up costs over links, days and travellers without overflow.
 _LARGEST_COST = 1e200
@@ -42,7 +44,9 @@ class GameParts:
         object.__setattr__(self, "tolls", frozen(np.broadcast_to(tolls, links).copy()))
         total = self.demand.total
         with np.errstate(over="ignore", invalid="ignore"):
-            worst = self.costs(np.full(links, total)) * max(total, 1.0)
+            # A user's function need not be defined at flows that cannot occur.
+            is_function = isinstance(self.travel_costs.coupling, CostFunction)
+            worst = self.costs(np.full(links, 0.0 if is_function else total)) * max(total, 1.0)
         for link in np.flatnonzero(~(worst < _LARGEST_COST))[:1]:
             raise InputError(
                 f"The cost of {self.network.describe_link(link)} would overflow under "
@@ -71,13 +75,47 @@ class GameParts:
         """The game as each user class sees it. All share the links' flows."""
         return self._layers or (self,)
 
+    @property
+    def compiled(self) -> Self:
+        """For the engine: the game that kernels see, with an arc for each turn or strategy."""
+        return self._compiled or self
+
+    @property
+    def shown(self) -> Self:
+        """For the engine: the game on the user's own links, of which this may be the `compiled`."""
+        return self._shown or self
+
+    def held_at(self, flow: Floats) -> Self:
+        """For the engine: a game with separable costs, which are the true ones at this `flow`."""
+        if self.travel_costs.separable:
+            return self
+        return replace(self, travel_costs=self.travel_costs.held_at(flow), base=None)
+
+    def with_arcs(self, flow: Floats) -> Floats:
+        """For the engine: the user's link `flow` as one of the `compiled` game, for its cost."""
+        network = self.compiled.network
+        if flow.shape[-1] != network.roads or not network.compilation:
+            return flow
+        if network.compilation.turns.penalty.any():
+            raise InputError(
+                "Link flows do not say how many pay the penalties of turns. An equilibrium and a "
+                "run have their own total cost and gap."
+            )
+        return resized(flow, network.links)
+
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 digest of everything that results depend on."""
+        if self.compiled is not self:
+            return self.compiled.fingerprint
         network = self.network
         digest = hashlib.sha256(repr((network.node_ids, network.link_ids)).encode())
         for array in (*network.graph, *self.travel_costs.table, self.tolls, *self.demand.pairs):
             digest.update(array.astype("<f8").tobytes())
+        for array in network.strategies or ():
+            digest.update(array.astype("<f8").tobytes())
+        if coupling := self.travel_costs.coupling:
+            digest.update(coupling.digest(self.demand.total))
         for part in self.classes:
             digest.update(repr((part.name, len(part.keys))).encode())
             for values in part[1:]:
@@ -85,10 +123,12 @@ class GameParts:
         return digest.hexdigest()
 
     def potential(self, flow: Floats) -> float:
-        """Beckmann's potential Σ ∫ c, which the equilibrium minimises.
+        """Beckmann's potential Σ ∫ c, which the equilibrium minimises; NaN if there is none.
 
         Where classes differ in their costs, `flow` has a row of car equivalents for each.
         """
+        if self.compiled is not self:
+            return self.compiled.potential(self.with_arcs(np.asarray(flow, float)))
         total, extra = self._with_extra(flow, [layer.costs for layer in self.layers], self.costs)
         return float(self.costs.integral(total).sum()) + extra
 
@@ -97,6 +137,8 @@ class GameParts:
 
         Where classes differ in their travel costs, `flow` has a row of car equivalents for each.
         """
+        if self.compiled is not self:
+            return self.compiled.total_cost(self.with_arcs(np.asarray(flow, float)))
         class_costs = [layer.travel_costs for layer in self.layers]
         total, extra = self._with_extra(flow, class_costs, self.travel_costs)
         return float((total * self.travel_costs(total)).sum()) + extra
@@ -139,6 +181,36 @@ class GameParts:
     def scenario(self, **fields: Any) -> Self:
         """For the engine: this game with other `fields`, and the same `base`."""
         return replace(self, base=self.base or self, **fields)
+
+    @cached_property
+    def _compiled(self) -> Self | None:
+        # A scenario has the arcs of its base, even if it has lost some pairs.
+        pairs = (self.base or self).demand.pairs
+        network = compiled_network(self.network, np.r_[pairs.origins, pairs.destination])
+        if network is self.network or not network.compilation:
+            return None
+        costs = self.travel_costs.followed_by(network.compilation.turns.penalty)
+        game = self._on(network, costs, self.base and self.base.compiled)
+        vars(game)["_shown"] = self
+        return game
+
+    @cached_property
+    def _shown(self) -> Self | None:
+        if not self.network.compilation:
+            return None
+        links, coupling = np.arange(self.network.roads), self.travel_costs.coupling
+        network = self.network.compilation.shown.with_blocked(self.network.blocked[links])
+        costs = replace(self.travel_costs.of_links(links), coupling=coupling)
+        game = self._on(network, costs, self.base and self.base.shown)
+        vars(game)["_compiled"] = self
+        return game
+
+    def _on(self, network: Network, costs: LinkCosts, base: Any) -> Self:
+        classes = tuple(part.resized(network.links) for part in self.classes)
+        tolls = resized(self.tolls, network.links)
+        return replace(
+            self, network=network, travel_costs=costs, tolls=tolls, classes=classes, base=base
+        )
 
     @cached_property
     def _layers(self) -> tuple[Self, ...]:

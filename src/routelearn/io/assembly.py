@@ -1,6 +1,7 @@
 """Roads and trips become a game: zones find their nodes, and tolls and lengths their weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -48,7 +49,7 @@ def assemble(
     tolls = _weighted(roads, toll, "toll", toll_weight, "--toll-weight")
     distance = _weighted(roads, roads.length, "length", distance_weight, "--distance-weight")
 
-    network = roads.network
+    network = roads.network.with_turns(roads.turns)
     if through_zones:
         added = [zone for zone in closed_zones(network) if isinstance(zone, Centroid)]
         network = network.with_closed_zones(added)
@@ -88,7 +89,7 @@ def assemble(
         *dict.fromkeys(note for table in trips for note in table.notes),
         *loss_advice(demand.unreachable, demand.total),
     )
-    costs = roads.costs.plus(distance)
+    costs = replace(roads.costs.plus(distance), coupling=roads.interactions or roads.costs.coupling)
     return RoutingGame(network, costs, demand, tolls, roads.name, roads.cost_unit, notes, parts)
 
 

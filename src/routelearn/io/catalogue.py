@@ -186,6 +186,25 @@ _NOT_FETCHED = (
 )
 
 
+# By their numbers of zones, nodes and links: the name, and the hours that the trips take.
+_ASYMMETRIC = {
+    (55, 1609, 3264): ("Terrassa", 5),
+    (154, 1057, 2535): ("Winnipeg", 7),
+    (245, 4660, 6674): ("Hessen", 21.5),
+}
+
+
+def asymmetric_notes(zones: float, nodes: float, links: int) -> list[str]:
+    """The warning for a net file of these sizes, if its published model is not in the file."""
+    return [
+        f"Recognised as {name}-Asymmetric. It is read as plain BPR over one hour, which is not its "
+        f"published model: there the trips take {hours:g} hours, and the links that yield have a "
+        "delay function of their own. See --demand-scale and --interactions."
+        for sizes, (name, hours) in _ASYMMETRIC.items()
+        if sizes == (zones, nodes, links)
+    ]
+
+
 def public_network(name: str) -> PublicNetwork | None:
     """The catalogue's entry of that name, whatever its letter case and hyphens."""
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.errors import InputError, require_positive
+from routelearn.game.coupling import CostFunction
 from routelearn.game.examples import EXAMPLES, example
 from routelearn.game.game import RoutingGame
 from routelearn.io.assembly import assemble
@@ -20,12 +21,14 @@ from routelearn.io.fetch import cache_folder, is_fetched
 from routelearn.io.files.folders import demand_beside, network_file_in
 from routelearn.io.files.kinds import OMX_SUFFIXES, is_workbook, split_part
 from routelearn.io.files.reading import ColumnNames, Reading, reading
+from routelearn.io.junctions import read_interactions, read_turns
 from routelearn.io.networks.delays import function_named
 from routelearn.io.networks.graphs import is_graph, read_graph, read_graphml
 from routelearn.io.networks.link_table import read_link_table
 from routelearn.io.networks.tntp import read_net
 from routelearn.io.options import Chosen
 from routelearn.io.parts import Roads
+from routelearn.io.tables.read import NoRows
 from routelearn.io.tables.tntp import is_tntp
 from routelearn.io.tables.units import unit_named
 from routelearn.io.tables.workbooks import sheet_named
@@ -52,6 +55,8 @@ def load(
     delay: str | None = None,
     classes: Any = None,
     encoding: str | None = None,
+    turns: Any = None,
+    interactions: Any = None,
     changes: Any = None,
 ) -> RoutingGame:
     """Read a network and its demand. The game's `summary` says what had to be assumed.
@@ -94,6 +99,12 @@ def load(
         A list of `UserClass`, or a table of them in a file or a DataFrame.
     encoding
         That of the text files, if it is not UTF-8.
+    turns
+        A table of ``from_link,to_link,penalty``, or GMNS's movements, in a file or a DataFrame. By
+        default, the movements beside a GMNS network. With False, all turns are free.
+    interactions
+        A table of ``link_id,other_link_id,weight``: a link's delay is taken at its own flow plus
+        the weighted flows of the others.
     changes
         A table of changes without days, as `read_changes` takes it, to edit the network by.
 
@@ -141,7 +152,8 @@ def load(
                     f"--distance-weight has no effect on {network.name}: a game has no lengths, "
                     "only costs. Leave it out, or give it with the network's file."
                 )
-            if all(option is None for option in (demand, through_zones, toll_weight, classes)):
+            edits = demand, through_zones, toll_weight, classes, turns, interactions
+            if all(option is None for option in edits):
                 chosen.require_taken(network.name)
                 return _scaled(network, demand_scale)
             roads = _roads_of_game(network)
@@ -150,6 +162,7 @@ def load(
                 demand = dict(zip(network.pair_ids(), own_demand.volume, strict=True))
         else:
             roads = _read_roads(network, files, chosen)
+        roads = _with_junctions(roads, turns, interactions, files)
         listed, notes = ([], []) if classes is None else read_classes(classes, files)
         sources = [user_class.demand for user_class in listed] or [None]
         if any(source is None for source in sources):
@@ -191,6 +204,27 @@ def load(
         kept = replace(game.demand, within_zones=within, unreachable=lost)
         game = replace(game, demand=kept)
     return _scaled(game, demand_scale)
+
+
+def _with_junctions(roads: Roads, turns: Any, interactions: Any, files: Reading) -> Roads:
+    if turns is False:
+        roads = replace(roads, turns=None)
+    elif turns is not None or roads.movements:
+        try:
+            found, notes = read_turns(roads.movements if turns is None else turns, roads, files)
+            roads = replace(roads, turns=found, notes=[*roads.notes, *notes])
+        except InputError as error:
+            if turns is not None:
+                raise
+            if not isinstance(error, NoRows):
+                raise InputError(f"{error} With --no-turns, this table is not read.") from None
+    if interactions is None:
+        return roads
+    if isinstance(roads.costs.coupling, CostFunction):
+        raise InputError(f"{roads.name} has a cost function; put the interactions into that.")
+    coupling, notes = read_interactions(interactions, roads.network, files)
+    costs = replace(roads.costs, coupling=None)
+    return replace(roads, costs=costs, interactions=coupling, notes=[*roads.notes, *notes])
 
 
 def _scaled(game: RoutingGame, factor: float) -> RoutingGame:
@@ -263,4 +297,5 @@ def _roads_of_game(game: RoutingGame) -> Roads:
         length=np.full(game.network.links, np.nan),
         toll=game.tolls if game.tolls.any() else None,
         toll_weight=1.0,
+        turns=game.network.turns,
     )

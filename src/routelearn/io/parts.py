@@ -1,14 +1,18 @@
 """What every reader returns: the roads of a network file, and the trips of a demand file."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.game.checks import Place
-from routelearn.game.costs import LinkCosts, bpr
-from routelearn.game.network import Network
+from routelearn.game.costs import LinkCosts
+from routelearn.game.coupling import Interactions
+from routelearn.game.delay_functions import bpr
+from routelearn.game.network import Network, Turns
+from routelearn.io.networks.uses import Uses
 from routelearn.numerics.arrays import Bools, Floats
 
 Coordinates = dict[Hashable, tuple[float, float]]
@@ -33,6 +37,10 @@ class Roads:
         What a unit of each costs, unless the user says otherwise.
     zones
         The nodes that stand for each zone. None if demand is given between nodes.
+    uses, movements
+        What GMNS's tables say of the names of uses, and its table of turns, if there is one.
+    turns, interactions
+        Those that were read for these links.
     """
 
     name: str
@@ -46,6 +54,10 @@ class Roads:
     distance_weight: float = 0.0
     zones: Mapping[Hashable, Sequence[Hashable]] | None = None
     notes: Sequence[str] = ()
+    uses: Uses = field(default_factory=Uses)
+    movements: Path | None = None
+    turns: Turns | None = None
+    interactions: Interactions | None = None
 
 
 @dataclass(frozen=True, eq=False)

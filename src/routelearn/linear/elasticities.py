@@ -95,7 +95,7 @@ def by_differences(linear: Linearisation, rate: float) -> Elasticities:
         flow = np.maximum(flow, linear.growth(critical).flow)
     # At a kink the critical rate is known less well, and needs a longer step.
     step = _REST_STEP * (10 if (onset := linear.threshold.onset) and onset.has_kink else 1)
-    used = np.flatnonzero(flow > _TRACE * flow.max()).tolist()
+    used = np.flatnonzero(flow[: game.network.roads] > _TRACE * flow.max()).tolist()
     for done, link in enumerate(used):
         report_progress("Links", done, len(used))
         faster = with_factor(linear, "time", link, math.exp(-step))

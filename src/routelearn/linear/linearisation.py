@@ -25,6 +25,7 @@ NO_CHOICE = (
     "At rest, no pair has a choice between routes whose costs measurably depend on flow, so "
     "the equilibrium attracts nearby days at every rate."
 )
+_AT_EVERY_RATE = "The rest point is unstable at every rate, however slowly travellers learn."
 UNDECIDED = "It could not be decided."
 
 # In units of the mode's own costs. Higher thresholds come from ties that nobody takes up, whose
@@ -71,8 +72,11 @@ class Linearisation:
 
     def __init__(self, rests: RestPoints, tolls: TollScheme | None = None) -> None:
         self.rests, self.model, self._tolls = rests, rests.model, tolls or rests.model.tolls
-        self.has_shortcut = all(member.declared.response for member in self.model.members)
-        """Whether the rest point and its threshold follow from what the rules declare."""
+        self.is_declared = all(member.declared.response for member in self.model.members)
+        """Whether the rest point follows from what the rules declare."""
+        self._separable = self.model.tolled.costs.separable
+        self.has_shortcut = self.is_declared and self._separable
+        """Whether its threshold does too."""
         responses = (member.declared.response for member in self.model.members)
         self.gain_varies = any(response and response.route_gain for response in responses)
         self._is_proportional = self.has_shortcut and not (self.model.forgets or self.gain_varies)
@@ -87,7 +91,7 @@ class Linearisation:
             found = [self._threshold(start) for start in self.starts]
         for undecided in (threshold for threshold in found if threshold.undecided):
             return undecided
-        lowest = min(found, key=lambda threshold: threshold.critical_rate or math.inf)
+        lowest = min(found, key=lambda one: one.ranges[0][0] if one.ranges else math.inf)
         ranges = sorted((span for one in found for span in one.ranges), key=lambda span: span[0])
         joined = ranges[:1]
         for low, high in ranges[1:]:
@@ -137,7 +141,7 @@ class Linearisation:
 
     def resting_rate(self, rate: float | None) -> float | None:
         """That `rate`, or else the critical one; but None if the rest point is the same at all."""
-        if not self.model.forgets and (self.has_shortcut or self.why_none()):
+        if not self.model.forgets and (self.is_declared or self.why_none()):
             return None
         if rate := rate or self.threshold.critical_rate:
             return rate
@@ -146,7 +150,7 @@ class Linearisation:
     @remembered
     def class_flows_at_rest(self, rate: float) -> Floats:
         """Each class's link flows where the rule rests at that `rate`, if that is found."""
-        if not (self.has_shortcut or self.why_none()):
+        if not (self.is_declared or self.why_none()):
             with suppress(TargetMissed):
                 return self.resting_day(rate, "equilibrium").class_flows
         return self.rests.class_flows(rate)
@@ -154,7 +158,8 @@ class Linearisation:
     def cost_at_rest(self, rate: float, known: Floats | None = None) -> float:
         """The total travel cost there. With memory loss, the flows may be `known` already."""
         game = self.model.game
-        if known is None or len(game.layers) > 1 or not (self.has_shortcut and self.model.forgets):
+        in_parts = len(game.layers) > 1 or game.network.compilation
+        if known is None or in_parts or not (self.is_declared and self.model.forgets):
             known = self.class_flows_at_rest(rate)
         return game.total_cost(known)
 
@@ -162,6 +167,11 @@ class Linearisation:
         """The reason, if the model is of a kind that has no threshold."""
         model = self.model
         for population, declared, *_ in model.members:
+            if declared.descends_potential and not self._separable:
+                return (
+                    "In continuous time the rate only sets the speed. Without a potential, rest "
+                    "may repel all the same: it does if Hedge is unstable at every rate."
+                )
             if declared.no_threshold:
                 return declared.no_threshold
             if not population.rule.differentiable:
@@ -179,8 +189,14 @@ class Linearisation:
 
     @solved_once
     def hedge(self) -> "Linearisation":
-        """That of plain Hedge on the tolled game, which sets the scale of all rates."""
+        """That of plain Hedge on the tolled game, which sets the scale of all rates.
+
+        Links that delay each other are taken apart for it, so it is no answer in itself.
+        """
         model, (first, *others) = self.model, self.model.members
+        if not self._separable:
+            held = model.tolled.held_at(self.rests.equilibrium.flow)
+            return Linearisation(RestPoints(Model(held, gap=model.gap)))
         alone = first.is_hedge and first.population.relative_rate == 1 and not others
         if alone and model.tolls.name == "none" and model.routes == "auto" and not self.why_none():
             return self
@@ -266,9 +282,8 @@ class Linearisation:
     def _scan(self, start: str, usual: float) -> Scan:
         whole = self.model.choice_sets.whole and self.has_shortcut
         limit = self.rests.equilibrium.flow if whole else None
-        return Scan(
-            lambda rate, near: self._growth(rate, start, near), usual, self.has_shortcut, limit
-        )
+        exact = self.has_shortcut, self.is_declared
+        return Scan(lambda rate, near: self._growth(rate, start, near), usual, *exact, limit)
 
     @remembered
     def _threshold(self, start: str) -> Threshold:
@@ -287,13 +302,15 @@ class Linearisation:
         )
         try:
             ranges = scan.ranges()
+            if ranges and (slow := scan.mode_of_every_rate(ranges[0][0])):
+                return Threshold([(0.0, ranges[0][1]), *ranges[1:]], slow, _AT_EVERY_RATE, start)
             at_onset = scan.onset(ranges[0][0]) if ranges else None
         except TargetMissed as error:
             return Threshold([], reason=f"{UNDECIDED} {error}")
         if at_onset is None:
             reason = f"The rest point attracts nearby days at every rate up to {scan.highest:.3g}."
             return Threshold([], reason=reason)
-        if self.gain_varies and abs(at_onset.excess) > 1e-3:
+        if self.gain_varies and self.has_shortcut and abs(at_onset.excess) > 1e-3:
             reason = (
                 f"From the rate {ranges[0][0]:.4g} on, the rule's step would make a share negative."
             )

@@ -76,7 +76,12 @@ def logit_region(game: RoutingGame, theta: float, **options: Unpack[Options]) ->
     theta, model = require_positive("The logit scale", theta), Model.of(game, Logit(1.0), **options)
     if model.tolls.reacts:
         raise InputError("A stabilising toll is tuned for one smoothing and habit; leave it out.")
+    if not model.tolled.costs.separable:
+        raise InputError(
+            "Where links delay each other, one eigenvalue does not give the region. Sweep over the "
+            "smoothing and the habit instead."
+        )
     linear = linearised(model, theta)
     if reason := linear.why_none():
         raise InputError(f"There is no region of stability. {reason}")
-    return LogitRegion(model.game, theta, math.exp(linear.growth(theta).excess))
+    return LogitRegion(model.game.shown, theta, math.exp(linear.growth(theta).excess))

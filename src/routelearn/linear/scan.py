@@ -25,6 +25,8 @@ _REACH = 300.0
 _ARRIVED = 0.02
 # The critical rate of a rule of unknown response is right to this part, or else undecided.
 _ACCURACY = 1e-3
+# A growth per radian below this is 0 but for rounding.
+_NO_GROWTH = 1e-6
 # At a kink, stable and unstable rates can alternate in ranges of about this logarithm.
 _GRAIN_AT_KINK = 0.04
 
@@ -51,6 +53,8 @@ class Scan:
         A rate of the right size.
     exact
         Whether the excess is that of a declared response, and not a `Mode.growth`.
+    smooth
+        Whether the rest point and the derivatives are right to rounding, and no differences.
     limit
         The flows that the rest point tends to at high rates, if they are known.
     """
@@ -60,9 +64,12 @@ class Scan:
         growth_at: Callable[[float, Any], tuple[Growth, Any]],
         usual: float,
         exact: bool,
+        smooth: bool,
         limit: Floats | None,
     ) -> None:
         self._growth_at, self._usual, self._exact, self._limit = growth_at, usual, exact, limit
+        self._tolerance = 1e-7 if smooth else 1e-5
+        self._beyond = 0.0 if exact else 10 * self._tolerance if smooth else _ACCURACY
         self._found: dict[float, Growth] = {}
         self._hints: dict[float, Any] = {}
         self._ceiling = usual * (_HIGHEST if exact else _REACH)
@@ -82,14 +89,14 @@ class Scan:
 
     def ranges(self) -> list[tuple[float, float | None]]:
         """The ranges, of which the last ends in None if it is open."""
-        lowest, tolerance = self._lowest(), 1e-7 if self._exact else 1e-5
+        lowest = self._lowest()
         grain = _GRAIN_AT_KINK if self.growth(lowest).has_kink else math.inf
         search = partial(
             positive_ranges,
             lambda rate: self.growth(rate).excess,
             lowest,
             self._is_last,
-            tolerance,
+            self._tolerance,
             grain,
         )
         try:
@@ -108,9 +115,21 @@ class Scan:
         report_progress("Rates", 1, 1)
         return found
 
+    def mode_of_every_rate(self, rate: float) -> Growth | None:
+        """The mode that is first seen to grow at that `rate`, if it also grows at all lower ones.
+
+        Such a mode changes in proportion to the rate, and its growth per radian tends to a limit.
+        """
+        if self._exact or abs(self.growth(rate * (1 + _ACCURACY)).exponent) > 2 * NEUTRAL_RADIUS:
+            return None
+        slow, faster = self.growth(3 * rate), self.growth(9 * rate)
+        in_proportion = abs(faster.exponent - 3 * slow.exponent) < 0.01 * abs(faster.exponent)
+        limit = (3 * slow.excess - faster.excess) / 2
+        return slow if in_proportion and slow.excess > 0 and limit > -_NO_GROWTH else None
+
     def onset(self, rate: float) -> Growth:
         """The mode that begins to grow at that `rate`."""
-        found = self.growth(rate if self._exact else rate * (1 + _ACCURACY))
+        found = self.growth(rate * (1 + self._beyond))
         if abs(found.exponent) < 2 * NEUTRAL_RADIUS:
             # It has only now come out of the blur, and may have grown at much lower rates.
             raise TargetMissed(

@@ -126,6 +126,16 @@ class Sensitivity:
         hopeful = [link for link in self.links(2 * most) if link.critical_rate_elasticity > 0]
         return _confirmed(hopeful, most, 1, lambda link: _rate_ratio(self._solver, link.link_id))
 
+    def as_solved(self, widening: Widening) -> LinkElasticity:
+        """The link of one of `steadying`, with elasticities that are the model's own."""
+        link, solver = widening.link, self._solver
+        if has_adjoint(solver):
+            return link
+        of_cost = (_cost_ratio(solver, link.link_id, self.rate or 1.0) - 1) / _WIDER
+        return link._replace(
+            critical_rate_elasticity=widening.change, total_cost_elasticity=of_cost
+        )
+
     def cheapening(self, most: int = 3) -> list[Widening]:
         """Up to `most` links on which 1% more capacity does lower total cost, best first."""
         hopeful = self.cheapening_links(2 * most)
@@ -204,14 +214,14 @@ def _described(linear: Linearisation, rate: float | None, found: Elasticities) -
     total, flow = game.total_cost(class_flows), class_flows.sum(axis=0)
     time = game.travel_costs(flow) - game.travel_costs.untimed
     direct = (_CLEARLY * flow + _CLEARLY**2 * flow.max()) * time / (total or 1.0)
-    braess = (flow > 0) & (found.of_cost_to_time < -direct)
+    braess = ((flow > 0) & (found.of_cost_to_time < -direct))[: game.network.roads]
     figures = [
         np.where(np.abs(values) < _NEGLIGIBLE * np.abs(values).max(initial=1e-3), 0.0, values)
-        for values in found[:3]
+        for values in np.array(found[:3])[:, : game.network.roads]
     ]
     critical = linear.threshold.critical_rate
     return Sensitivity(
-        game,
+        game.shown,
         critical,
         total,
         rate,

@@ -60,6 +60,7 @@ class Stability:
     ----------
     critical_rate, reason
         The lowest rate, per unit of cost, above which the rest point repels; or None, and why.
+        It is 0 if the rest point is unstable at every rate.
     unstable_ranges
         All such rates, as pairs. The last ends in None if it has no end. With memory loss the
         rest point moves with the rate, and can become stable again.
@@ -102,6 +103,12 @@ class Stability:
         """The findings in plain words, for a game with that `cost_unit`."""
         if self.critical_rate is None:
             lines = [f"There is no critical rate. {self.reason}"]
+        elif self.critical_rate == 0:
+            end = self.unstable_ranges[0][1]
+            reason = f"{self.reason} That ends at {self.rounded(end)}." if end else self.reason
+            lines = [
+                f"{reason} Traffic leaves it on {', '.join(self.named_links) or 'many links'}."
+            ]
         else:
             lines = [
                 f"The critical learning rate is {self.rounded(self.critical_rate)} per "
@@ -195,14 +202,15 @@ def described(linear: Linearisation, rate: float | None = None) -> Stability:
         return found
     gap, network, weights = (
         linear.rests.equilibrium.relative_gap,
-        model.game.network,
+        model.game.shown.network,
         threshold.weights,
     )
-    if onset := threshold.onset:
+    weights = None if weights is None else weights[: network.links]
+    if (onset := threshold.onset) and threshold.critical_rate:
         angle = abs(onset.exponent.imag)
         kind = "fold" if angle < _REAL else "flip" if angle > math.pi - _REAL else "neimark-sacker"
         period = {"fold": None, "flip": 2.0}.get(kind, 2 * math.pi / (angle or 1.0))
-        digits = _MOST_DIGITS if linear.has_shortcut else _BY_DIFFERENCES - onset.has_kink
+        digits = _MOST_DIGITS if linear.is_declared else _BY_DIFFERENCES - onset.has_kink
         found = replace(found, bifurcation=kind, period=period, digits=digits)
     links = [
         LinkWeight(network.link_ids[link], *network.ends(link), float(weights[link]))

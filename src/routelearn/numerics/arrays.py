@@ -20,3 +20,9 @@ def frozen(array: _Array) -> _Array:
     """Mark `array` read-only and return it."""
     array.flags.writeable = False
     return array
+
+
+def resized(values: np.ndarray, size: int) -> np.ndarray:
+    """The first `size` of the `values` along the last axis, with zeros for any that lack."""
+    lacking = max(size - values.shape[-1], 0)
+    return np.pad(values[..., :size], [(0, 0)] * (values.ndim - 1) + [(0, lacking)])

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from routelearn.dynamics.model import Model
-from routelearn.equilibrium.choice_sets import list_routes
+from routelearn.equilibrium.choice_sets import few_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.game.labels import link_label
@@ -184,7 +184,7 @@ def three_routes(model: Model) -> list[list[Hashable]]:
     if len(game.layers) > 1 or len(game.demand) > 1:
         raise InputError("The simplex is for one pair and one class. Draw a phase portrait.")
     sets = model.choice_sets
-    listed = list_routes(game, "shortest:4") if sets.whole or sets.spec == "growing" else None
+    listed = few_routes(game, 3) if sets.whole or sets.spec == "growing" else None
     (routes,) = (listed or sets.listed(0)).by_pair().values()
     if len(routes) != 3:
         count = "more" if len(routes) > 3 else len(routes)

@@ -107,7 +107,8 @@ def _draw_gap(axes: Axes, run: Run) -> None:
 def _draw_cost(axes: Axes, run: Run) -> None:
     history = run.history
     _draw_days(axes, history.day, history.total_cost, color=BLUE, label="total travel cost")
-    _draw_days(axes, history.day, history.potential, color=GREY, label="potential")
+    if not np.isnan(history.potential).all():
+        _draw_days(axes, history.day, history.potential, color=GREY, label="potential")
     axes.set(xlabel="day", ylabel=f"trip-{literal(run.game.cost_unit)}s")
     legend_below(axes, markerscale=3)
 

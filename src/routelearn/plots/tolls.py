@@ -1,5 +1,7 @@
 """The comparison of toll schemes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -32,11 +34,11 @@ def tolls_figure(comparison: TollComparison, ax: GivenAxes = None) -> Figure:
     """
     unit, schemes = literal(comparison.game.cost_unit), comparison.schemes.values()
     figure, row = panels(ax, (10, 3.6), columns=3, sharey=True)
-    figures = {
+    figures: dict[str, Any] = {
         "travel cost above the optimum (%)": [
             100 * max(s.price_of_anarchy - 1, 0) for s in schemes
         ],
-        f"critical rate (per {unit})": [s.critical_rate or np.nan for s in schemes],
+        f"critical rate (per {unit})": np.array([s.critical_rate for s in schemes], float),
         f"revenue ({unit}s a day)": [s.revenue for s in schemes],
     }
     for axes, (label, values), colour in zip(

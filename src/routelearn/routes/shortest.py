@@ -84,7 +84,7 @@ class ShortestTrees:
 
     def __init__(self, game: RoutingGame, order: Ints | None = None, routes: bool = True) -> None:
         graph, self._pairs = game.network.graph, game.demand.pairs
-        origins = len(self._pairs.origins)
+        origins, self._network = len(self._pairs.origins), game.network
         order = known_orders.get(game) if order is None and not routes else order
         self._stars, self._routes = _Stars.of(graph, np.zeros(len(graph.head))), routes
         self.via = np.empty((origins * routes, game.network.nodes), np.int32)
@@ -97,7 +97,7 @@ class ShortestTrees:
     def update(self, cost: Floats, origins: range | None = None) -> Floats:
         """Make the trees of these `origins`, or of all, shortest. Returns `cheapest`."""
         origins = range(len(self.order)) if origins is None else origins
-        np.take(cost, self._stars.link, out=self._stars.cost)
+        np.take(self._network.along_arcs(cost), self._stars.link, out=self._stars.cost)
 
         def search(first: int, stop: int) -> None:
             if (span := (origins.start + first, origins.start + stop)) not in self._steps:

@@ -6,6 +6,7 @@ import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.link_state import LinkState
+from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
@@ -27,7 +28,8 @@ class RecentDays(Observer):
         By link, the sum of what was paid since it was last cleared.
     """
 
-    def __init__(self, links: int, record: Record) -> None:
+    def __init__(self, network: Network, record: Record) -> None:
+        links, self._roads = network.links, network.roads
         length = int(np.clip(_MOST_FLOWS // links, 1, _MOST_DAYS))
         self._flows, self._totals = zeros(length, links, 1), zeros(length, 1)
         self.record, self.paid = record, zeros(links, 1)
@@ -42,7 +44,7 @@ class RecentDays(Observer):
     def latest(self, first: int, stop: int) -> tuple[Floats, Floats]:
         """On those days: the flows, as if the demand had had no noise, and the total cost."""
         rows = np.arange(first, stop) % len(self._totals)
-        return self._flows[rows, :, 0], self._totals[rows, 0]
+        return self._flows[rows, : self._roads, 0], self._totals[rows, 0]
 
     def parts(self) -> Mapping[str, np.ndarray]:
         return {"paid": self.paid}
@@ -56,7 +58,7 @@ class Baseline(Stateful):
         self._run, tangents = run, min(len(run.supply.flow_tangent), 1)
         self.days = Days(rests, run.rates, plan.start, None, tangents, run.by_pair)
         self.watched = WatchedDays(self.days, Plan(plan.days, 0, np.zeros(0, int), plan.start), 1)
-        self.recent = RecentDays(run.model.game.network.links, self.watched.record)
+        self.recent = RecentDays(run.model.game.network, self.watched.record)
         self.days.observers += [*self.watched.observers.values(), self.recent]
 
     def catch_up(self, stop: int) -> tuple[Floats, Floats]:

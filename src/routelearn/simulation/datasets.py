@@ -19,7 +19,7 @@ def id_array(ids: Sequence[Hashable]) -> np.ndarray:
 
 def link_coordinates(game: RoutingGame, links: Ints) -> dict[str, Any]:
     """The coordinates of the dimension ``link``."""
-    network = game.network
+    network = game.shown.network
     nodes = id_array(network.node_ids)
     return {
         "link": id_array(network.link_ids)[links],

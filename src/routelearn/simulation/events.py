@@ -79,10 +79,10 @@ class _Periods(Observer):
         self._periods = [period for period in days.timeline.periods if period.first_day < plan.days]
         self._starts = [*(period.first_day for period in self._periods), plan.days]
         self._baseline = Baseline(days, plan)
-        self._recent = RecentDays(game.network.links, self._baseline.watched.record)
+        self._recent = RecentDays(game.network, self._baseline.watched.record)
         self._figures = np.zeros((len(self._periods), GAP + 1))
-        self._flows = np.zeros((len(self._periods), game.network.links))
-        self._link_recovered_from = np.zeros(game.network.links)
+        self._flows = np.zeros((len(self._periods), game.network.roads))
+        self._link_recovered_from = np.zeros(game.network.roads)
         self._baseline_strays = np.zeros(1)
         """The furthest that the baseline has been from rest, as a part of all flow."""
         self._losses = [np.zeros((2, len(layer.demand))) for layer in game.layers]
@@ -134,7 +134,7 @@ class _Periods(Observer):
         model, last, figures = self._days.model, self._periods[-1], self._figures[-1]
         periods = [self._result(index) for index in range(len(self._periods))]
         at_rest = self._timeline.class_flows_at_rest(model)
-        found = Disruption(periods, at_rest.sum(axis=0), model.game.total_cost(at_rest))
+        found = Disruption(periods, self._rest_flow(), model.game.total_cost(at_rest))
         if reason := self._why_no_figures():
             return replace(found, reason=reason)
         affected = periods[not periods[0].changes :]
@@ -181,7 +181,7 @@ class _Periods(Observer):
 
     def _rest_flow(self, period: Period | None = None) -> Floats:
         model = period.model if period else self._days.model
-        return self._timeline.class_flows_at_rest(model).sum(axis=0)
+        return self._timeline.class_flows_at_rest(model).sum(axis=0)[: model.game.network.roads]
 
     def _compare(self, first: int, stop: int) -> None:
         """Add the days from `first`, which all lie in one period, to its figures."""

@@ -85,7 +85,8 @@ class Record(Observer):
         stages: list[Stage] = []
         if supply.tolled is not game or game.tolls.any():
             travel = zeros(*travel.shape)
-            stages.append(_travel_costs(game.travel_costs.table, today.flow, travel))
+            loading, load = game.travel_costs.loading(today.flow)
+            stages += [*loading, _travel_costs(game.travel_costs.table, load, travel)]
         tolls = game.tolls if days.model.tolls.name != "none" else np.zeros(0)
         sums = self.classes.extra, self.sums, self.totals, self.opening
         stages += self.classes.stages(days, calendar.late, travel)

@@ -10,6 +10,7 @@ from routelearn.dynamics.model import Model
 from routelearn.dynamics.rests.optimum import least_total_cost, times_optimum
 from routelearn.dynamics.starts.continuation import STATE
 from routelearn.equilibrium.solve import best_equilibrium
+from routelearn.errors import InputError
 from routelearn.game.classes import ClassResult
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
@@ -42,7 +43,7 @@ class History(NamedTuple):
     day, rate
         The day, and its learning rate.
     potential, total_cost, max_toll
-        Beckmann's potential, Σ flow × travel cost, and the scheme's largest toll or rebate.
+        Beckmann's potential or NaN, Σ flow × travel cost, and the scheme's largest toll or rebate.
     """
 
     day: Ints
@@ -152,7 +153,7 @@ class Run:
     @property
     def game(self) -> RoutingGame:
         """The game, without the toll scheme."""
-        return self.model.game
+        return self.model.game.shown
 
     @property
     def lyapunov(self) -> float | None:
@@ -221,6 +222,10 @@ class Run:
 
     def potential_gap(self) -> Floats:
         """On each day of `history`, how far the potential is above its minimum, relatively."""
+        if not self.model.tolled.costs.separable:
+            raise InputError(
+                "These links delay each other, so there is no potential. Go by the gap."
+            )
         firsts, _, models = zip(*self._periods(), strict=True)
         minima = np.array([best_equilibrium(model.tolled, model.gap).potential for model in models])
         least = minima[np.searchsorted(firsts, self.history.day, "right") - 1]

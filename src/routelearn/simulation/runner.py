@@ -169,7 +169,8 @@ class WatchedDays(Stateful):
         )
         self.gaps = Gaps(days, first, plan.days, plan.checks, runs, cheapest, self.regret)
         self.lyapunov = Lyapunov(days, first, plan.days) if len(days.supply.flow_tangent) else None
-        self.density = Density(days) if plan.whole and plan.days > MOST_SAMPLES else None
+        is_long = plan.whole and plan.days > MOST_SAMPLES
+        self.density = Density(days) if is_long and days.model.tolled.costs.separable else None
         standard: dict[str, Observer | None] = {
             "record": self.record,
             "regret": self.regret,
@@ -183,7 +184,7 @@ class WatchedDays(Stateful):
         return {"days": self.days} | self.observers
 
     def settings(self, run: int) -> dict[str, Any]:
-        plan, everywhere = self._plan, len(self._plan.links) == self.days.model.game.network.links
+        plan, everywhere = self._plan, len(self._plan.links) == self.days.model.game.network.roads
         return self._settings | {
             "rate": float(self.days.rates[run]),
             "days": int(plan.days),
@@ -218,7 +219,12 @@ class WatchedDays(Stateful):
                 repels = self._around_rest(run) != Outcome.FLUCTUATING
                 outcome = Outcome.UNDECIDED if repels else outcome
         period = period if outcome == Outcome.PERIODIC else None
-        totals, (flow, rated, late, square, _) = record.totals[:, run], record.sums
+        roads, totals = model.game.network.roads, record.totals[:, run]
+        flow, rated, late, square, _ = (sums[:roads] for sums in record.sums)
+        classes = record.classes.results(days.supply.tolled, run, totals[rows.LATE_DAYS])
+        history = History(np.array(record.sample_days, int), *record.samples[..., run].T.copy())
+        if not model.tolled.costs.separable:
+            history.potential[:] = np.nan
         late_mean = late[:, run] / totals[rows.LINK_DAYS]
         variance = square[:, run] / totals[rows.LINK_DAYS] - late_mean**2
         return Run(
@@ -230,7 +236,7 @@ class WatchedDays(Stateful):
             period=period,
             exponents=spectrum,
             gap_within_routes=self.gaps.gap(run, within_routes=True) if listed else gap,
-            flow=record.last_two[1, :, run].copy(),
+            flow=record.last_two[1, :roads, run].copy(),
             shares=[g.loader.shares[:, run].copy() for g in days.groups] if listed else [],
             flows=np.ascontiguousarray(record.kept[..., run]),
             links=plan.links,
@@ -239,13 +245,13 @@ class WatchedDays(Stateful):
             late_mean_flow=late_mean,
             flow_deviation=np.sqrt(np.maximum(variance, 0.0)),
             late_total_cost=record.late_total_cost(run, period or 1),
-            classes=record.classes.results(days.supply.tolled, run, totals[rows.LATE_DAYS]),
-            history=History(np.array(record.sample_days, int), *record.samples[..., run].T.copy()),
+            classes={name: result.on_first(roads) for name, result in classes.items()},
+            history=history,
             checks=Checks(np.array(self.gaps.check_days), *self.gaps.figures[..., run].copy()),
             regrets=self.regret.regret(run) if self.regret and plan.whole else None,
             peak_toll=float(totals[rows.PEAK_TOLL]),
             revenue=float(totals[rows.REVENUE]),
-            rest_flow=None if days.rest_flow is None else days.rest_flow[:, run],
+            rest_flow=None if days.rest_flow is None else days.rest_flow[:roads, run],
             potential_histogram=self.density.weights if self.density else None,
             last_state=days.state() if plan.whole else {},
         )

@@ -92,7 +92,7 @@ def simulate(
     game, days = model.game, require_days(days)
     if regret_by_pair and model.changes:
         raise InputError("Regret has no meaning across changes. Leave out regret_by_pair.")
-    chosen = np.arange(game.network.links) if links is None else game.network.find_links(links)
+    chosen = np.arange(game.network.roads) if links is None else game.network.find_links(links)
     if keep is None:
         keep = min(_KEPT_DAYS, max(_KEPT_FLOWS // max(len(chosen), 1), 2))
     kept = days if keep == "all" else min(require_count("keep", keep, 0, MOST_DAYS), days)
@@ -175,6 +175,7 @@ class _Callback(Observer):
 
     def stages(self, days: Days) -> list[Stage]:
         def call(day: int) -> None:
-            self._on_day(day - days.first_day, frozen(days.supply.today.flow[:, 0].copy()))
+            flow = days.supply.today.flow[: days.model.game.network.roads, 0]
+            self._on_day(day - days.first_day, frozen(flow.copy()))
 
         return [call]

@@ -39,6 +39,7 @@ def unstable_links(linear: Linearisation, count: int) -> Ints:
     weights, flow = linear.hedge.threshold.weights, linear.rests.equilibrium.flow
     if weights is None:
         weights = flow * linear.model.tolled.costs.with_slope(flow)[1]
+    weights, flow = (values[: linear.model.game.network.roads] for values in (weights, flow))
     # Links whose weights differ only by rounding go by their flow.
     return np.lexsort([-np.round(values / (values.max() or 1.0), 9) for values in (flow, weights)])[
         :count

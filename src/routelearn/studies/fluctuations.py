@@ -93,10 +93,11 @@ def fluctuations(
             "Simulate it, or give a rate that is stable."
         )
     day = linear.resting_day(rate, start := linear.starts[0])
-    flow, direct = day.flow, np.sqrt(direct_variance(model, day))
+    roads = model.game.network.roads
+    flow, direct = day.flow[:roads], np.sqrt(direct_variance(model, day))[:roads]
     deviation, method = np.zeros_like(flow), SIMULATED
     if day.size <= _MOST_VARIABLES and not day.has_kink:
-        deviation = np.sqrt(flow_variance(model, day))
+        deviation = np.sqrt(flow_variance(model, day))[:roads]
         too_large = ~(deviation**2 <= direct**2 + (_SMALL * flow) ** 2)
         largest = deviation.max(where=np.isfinite(deviation), initial=0.0)
         if not (too_large & ~(deviation < _MATTERS * largest)).any():

@@ -42,7 +42,7 @@ class Side(NamedTuple):
     @property
     def game(self) -> RoutingGame:
         """The game, without the toll scheme."""
-        return self.model.game
+        return self.model.game.shown
 
     @property
     def total_cost(self) -> float:
@@ -213,7 +213,7 @@ def compare(
     (300000, 260000)
     """
     linear = linearised(Model.of(base, rule, **options), rate)
-    base, model = linear.model.game, linear.model
+    base, model = linear.model.game.shown, linear.model
     if not isinstance(scenario, RoutingGame):
         scenario = base.with_changes(scenario, model.drop_unreachable)
     if base.cost_unit != scenario.cost_unit:
@@ -242,7 +242,8 @@ def _side(linear: Linearisation, rate: float | None) -> Side:
     class_flows = linear.class_flows_at_rest(rate or 1.0)
     rest = equilibrium_at(model.tolled, class_flows, wardrop.relative_gap, wardrop.solve_seconds)
     total, route_set = model.game.total_cost(class_flows), model.choice_sets.description
-    return Side(model, replace(rest, total_cost=total, route_set=route_set), described(linear))
+    rest = replace(rest, total_cost=total, route_set=route_set).shown_in(model.game)
+    return Side(model, rest, described(linear))
 
 
 def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
@@ -297,8 +298,10 @@ def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference]
         origin, destination = demand.origin, demand.destination
         scenario_keys = origin.astype(np.int64) * network.nodes + destination
         _, rows, old_rows = np.intersect1d(scenario_keys, keys, return_indices=True)
-        before = shortest_costs(earlier[name], earlier[name].costs(base.equilibrium.flow))[old_rows]
-        after = shortest_costs(layer, layer.costs(new.equilibrium.flow))[rows]
+        before, after = (
+            shortest_costs(game, game.costs(side.equilibrium.compiled.flow))[kept]
+            for game, side, kept in ((earlier[name], base, old_rows), (layer, new, rows))
+        )
         trips = demand.volume[rows]
         extra = trips * (after - before) * (np.abs(after - before) > _SAME_COST * before)
         order = np.argsort(extra, kind="stable")

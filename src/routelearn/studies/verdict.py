@@ -92,13 +92,13 @@ class Analysis:
     @property
     def game(self) -> RoutingGame:
         """The game, without the toll scheme."""
-        return self.model.game
+        return self.model.game.shown
 
     @property
     def best_links(self) -> list[LinkElasticity]:
         """The links whose widening by 1% is confirmed to raise the critical rate most."""
         most = advised_links(self.game)
-        return [widening.link for widening in self.widening.steadying(most)]
+        return list(map(self.widening.as_solved, self.widening.steadying(most)))
 
     def verdict(self) -> str:
         """The findings in plain words, a sentence or two to a line."""
@@ -219,7 +219,7 @@ def _margin(analysis: Analysis) -> list[str]:
     for low, high in ranges:
         if rate < low:
             return [f"Your rate could rise by {percent(low / rate - 1)} before traffic oscillates."]
-        if high is None or rate < high:
+        if low and (high is None or rate < high):
             return [f"Your rate would have to fall by {percent(1 - low / rate)} to be stable."]
     return []
 

@@ -9,6 +9,7 @@ import numpy as np
 from routelearn.dynamics.model import Learners, Model, Options
 from routelearn.dynamics.rests.optimum import least_total_cost, times_optimum
 from routelearn.dynamics.tolls import TollScheme
+from routelearn.equilibrium.solve import NoOptimum
 from routelearn.errors import InputError, require_positive
 from routelearn.game.game import RoutingGame
 from routelearn.linear.linearisation import without_chance
@@ -32,7 +33,8 @@ class SchemeResult:
     critical_rate
         As from `stability`.
     total_cost, price_of_anarchy
-        Total travel cost without tolls, and that over the system optimum's.
+        Total travel cost without tolls, and that over the system optimum's, or NaN if that is
+        not known.
     tolls, revenue
         The toll on each link, and their yield per day, at each user class's own weight.
     gain
@@ -121,8 +123,14 @@ def compare_tolls(
             "compare_tolls tries each scheme, so it takes no tolls=. Give your own as fixed=."
         )
     game, days = model.game, require_days(days)
+    refused: dict[str, str] = {}
+    optimal: list[TollScheme] = [OptimalTolls()]
+    try:
+        least = least_total_cost(model)
+    except NoOptimum as error:
+        optimal, least, refused["optimal"] = [], np.nan, str(error)
     if rate is None:
-        limits = (linearised(model.replace(tolls=tolls), None) for tolls in (None, OptimalTolls()))
+        limits = (linearised(model.replace(tolls=tolls), None) for tolls in (None, *optimal))
         design = next((2 * r for linear in limits if (r := linear.threshold.critical_rate)), None)
     else:
         design = require_positive("The learning rate", rate)
@@ -131,14 +139,12 @@ def compare_tolls(
     schemes = [
         TollScheme(),
         *([FixedTolls(fixed)] if fixed else []),
-        OptimalTolls(),
+        *optimal,
         MarginalTolls(),
     ]
-    schemes += [
-        StabilizingTolls(links, cap, base, design or 1.0) for base in (None, OptimalTolls())
-    ]
-    least, results, refused = least_total_cost(model), {}, {}
-    plan = Plan(days, 0, np.arange(game.network.links), "random", whole=True)
+    schemes += [StabilizingTolls(links, cap, base, design or 1.0) for base in (None, *optimal)]
+    results, roads = {}, game.network.roads
+    plan = Plan(days, 0, np.arange(roads), "random", whole=True)
     for done, scheme in enumerate(schemes, start=1):
         linear = linearised(model.replace(tolls=scheme), None)
         tolled, gain = linear.model.tolled, np.zeros(game.network.links)
@@ -159,9 +165,10 @@ def compare_tolls(
             total_cost,
             times_optimum(total_cost, least),
             revenue,
-            tolls,
-            gain,
+            tolls[:roads],
+            gain[:roads],
             None if rate is None else run_alone(linear.rests, rate, plan),
         )
         report_progress("Toll schemes", done, len(schemes))
-    return TollComparison(game, design, results, linear.model.choice_sets.description, refused)
+    route_set = linear.model.choice_sets.description
+    return TollComparison(game.shown, design, results, route_set, refused)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from routelearn.dynamics.tolls import TollScheme
-from routelearn.equilibrium.solve import best_equilibrium
+from routelearn.equilibrium.solve import best_equilibrium, game_of_optimum
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame
 from routelearn.runtime.memo import remembered
@@ -62,5 +62,5 @@ class MarginalTolls(TollScheme):
 
 @remembered
 def _optimally_tolled(game: RoutingGame) -> RoutingGame:
-    flow = best_equilibrium(game.marginal()).flow
-    return game.with_only_tolls(flow * game.travel_costs.with_slope(flow)[1])
+    flow = best_equilibrium(game_of_optimum(game)).flow
+    return game.with_only_tolls(game.travel_costs.external(flow))

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from routelearn.equilibrium.choice_sets import list_routes
+from routelearn.equilibrium.choice_sets import few_routes, list_routes
 from routelearn.errors import InputError
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.symbolic.floats import float_function
@@ -19,19 +19,16 @@ def route_formulas(game: RoutingGame) -> tuple[str, str]:
     [game] = game.layers
     if len(game.demand) != 1:
         raise InputError(f"The game has {len(game.demand):,} pairs; give one with a single pair.")
-    [routes] = list_routes(game, "shortest:3").by_pair().values()
-    if len(routes) != 2:
-        count = "only one route" if len(routes) == 1 else "more than two routes"
-        raise InputError(f"The game's pair has {count}; give a game with exactly two.")
-    [routes] = list_routes(game, "all").by_pair().values()
-    uses = np.zeros((2, game.network.links), bool)
-    for row, route in zip(uses, routes, strict=True):
-        row[game.network.find_links(route)] = True
+    if (count := few_routes(game, 2).size) != 2:
+        found = "only one route" if count == 1 else "more than two routes"
+        raise InputError(f"The game's pair has {found}; give a game with exactly two.")
+    game, routes = game.compiled, list_routes(game, "all")
+    uses = np.array([routes.arc_flow(shares) > 0 for shares in np.eye(2)])
     first, second = (_formula(game, used, used & other) for used, other in (uses, uses[::-1]))
     for x in (0.0, 0.3, 0.8, 1.0):
         costs = uses @ game.costs(game.demand.total * (np.array([x, 1 - x]) @ uses))
-        found = [_value(first, x), _value(second, 1 - x)]
-        if not np.allclose(found, costs, rtol=1e-10, atol=0):
+        values = [_value(first, x), _value(second, 1 - x)]
+        if not np.allclose(values, costs, rtol=1e-10, atol=0):
             raise InputError(
                 "The game's costs are not sums of powers of the flow. Give them as formulas, "
                 "with cost1 and cost2."

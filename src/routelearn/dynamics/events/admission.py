@@ -52,6 +52,7 @@ class Admission(Stateful):
     ) -> None:
         """The network has changed, and a list may have gained `new` routes."""
         is_first, routes = not self.has_begun, self._group.routes
+        usual_cost = self._game.network.along_arcs(usual_cost)
         self._entry = entry_state = self._entry or self._first_entry_state(usual_cost, new)
         before = self._route_penalties()
         if is_first:
@@ -71,7 +72,11 @@ class Admission(Stateful):
         assert self._entry is not None
         self.clock[1] = day + 1 + int(_SPACING * (day - self.clock[0]))
         before, closed = self._route_penalties(), self._group.routes.game.network.blocked
-        scores, rate = self._scores(), self._group.rate[0]
+        scores, rate, cost = (
+            self._scores(),
+            self._group.rate[0],
+            self._game.network.along_arcs(cost),
+        )
         if rows := entry.let_in(self._game, self._entry, scores, cost, rate, closed):
             self._apply(rows, before, cost, closed)
         return bool(rows)
@@ -102,7 +107,7 @@ class Admission(Stateful):
         group = self._group
         if isinstance(group.routes, Bushes):
             return group.routes.absolute(group.memory[0])[:, 0]
-        return self._link_scores[0, :, 0]
+        return self._game.network.along_arcs(self._link_scores[0, :, 0])
 
     def _first_entry_state(self, cost: Floats, new: Bools | None) -> EntryState:
         group = self._group
@@ -134,7 +139,7 @@ class Admission(Stateful):
             return np.zeros(0)
         cells = routes.origins_and_links()
         penalties = np.where(self._entry.waiting[cells], np.inf, self._entry.penalty[cells])
-        return np.add.reduceat(penalties, routes.table.start[:-1])
+        return np.add.reduceat(penalties, routes.steps.start[:-1])
 
     def _apply(
         self, rows: Iterable[int], before: Floats, cost: Floats, closed_before: Bools
@@ -212,7 +217,7 @@ def _link_lags(routes: ListedRoutes, lag: Floats) -> tuple[Floats, Bools]:
     network, (origins, links) = routes.game.network, routes.origins_and_links()
     penalty = np.full((origins[-1] + 1, network.links), np.inf)
     penalty[origins, links] = 0.0
-    route = np.repeat(np.arange(routes.size), np.diff(routes.table.start))
+    route = np.repeat(np.arange(routes.size), np.diff(routes.steps.start))
     used = np.isfinite(lag[route])
     route, origins, links = route[used], origins[used], links[used]
     visits = routes.pair[route] * network.nodes + network.graph.head[links]

@@ -4,12 +4,12 @@ import math
 
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.rests.solver import RestPoints
-from routelearn.equilibrium.solve import best_equilibrium
+from routelearn.equilibrium.solve import best_equilibrium, game_of_optimum
 
 
 def least_total_cost(model: Model) -> float:
     """That of the system optimum. Routes of the user's own define the game, so it is on those."""
-    game, marginal = model.game, model.game.marginal()
+    game, marginal = model.game, game_of_optimum(model.game)
     if isinstance(model.routes, str):
         return best_equilibrium(marginal, model.gap).cost_in(game)
     rests = RestPoints(Model(marginal, routes=model.routes, gap=model.gap))

@@ -76,6 +76,9 @@ class Bandits(Stateful):
         goes by what it did cost. So the bound also has the most that one traveller adds to a route.
         """
         routes = self._loader.routes
+        if not today.game.costs.separable:
+            size[:] = np.nan  # One traveller's effect through other links has no known bound.
+            return []
         heaviest = today.share * (routes.game.demand.volume / self._crowd.counts).max()
         added, table = zeros(*today.seen.shape), today.game.costs.table
         summing, along = self._loader.costing(added)

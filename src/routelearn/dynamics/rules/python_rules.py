@@ -50,7 +50,7 @@ def tomorrow(rule: Rule, inputs: UpdateInputs, day: int) -> Floats:
         cost = np.where((routes.barred > 0) & (left < _LEAST_OPEN), np.maximum(cost, mean), cost)
 
     def cost_at(shares: Floats) -> Floats:
-        return routes.costs(inputs.counterfactual.link_costs(routes.link_flow(shares)))
+        return routes.costs(inputs.counterfactual.link_costs(routes.arc_flow(shares)))
 
     today = Today(day, float(inputs.rate[0]), cost, cost_at, inputs.seed)
     stepped = np.asarray(rule.step(routes, state, today), dtype=np.float64)

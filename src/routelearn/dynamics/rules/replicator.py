@@ -63,12 +63,12 @@ class Replicator(ScoreRule):
 
     def declare(self) -> Declaration:
         reason = "In continuous time the potential always falls, so no rate is too high."
-        return Declaration(self._learning, self.form, no_threshold=reason)
+        return Declaration(self._learning, self.form, no_threshold=reason, descends_potential=True)
 
     def _learning(self, inputs: UpdateInputs) -> list[Stage]:
         routes: Any = inputs.loader.routes
         game, uniform = routes.game, 1 / routes.pair_sum(np.ones(routes.size))
-        steps = inputs.rate[0] * game.total_cost(routes.link_flow(uniform)) / game.demand.total
+        steps = inputs.rate[0] * game.total_cost(routes.arc_flow(uniform)) / game.demand.total
         if self.method or (steps > _MOST_EXPLICIT_STEPS and routes.size <= _MOST_ROUTES_IF_STIFF):
             return python_rules.learning(self, inputs)
 

@@ -9,7 +9,7 @@ import numpy as np
 from routelearn.choice.simplex import SHANNON
 from routelearn.dynamics.member import Member
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.population import start_shares
+from routelearn.dynamics.population import Population, Start, start_shares
 from routelearn.dynamics.rests.point import Part, RestPoint
 from routelearn.dynamics.rests.solver import RestPoints, checked_start
 from routelearn.dynamics.rule import Today
@@ -30,6 +30,7 @@ NUDGE = 1e-4
 """The most by which a start at rest moves a link's score."""
 
 _RANDOM_SPREAD = 2.0
+_ANYWHERE = "anywhere"
 
 
 class Beginning(NamedTuple):
@@ -49,12 +50,19 @@ class Beginning(NamedTuple):
         return self.rest_flow is not None
 
 
+def start_in(model: Model, population: Population, default: str) -> Start:
+    """As `Model.start_of`. Where there may be several equilibria, "random" is tied to none."""
+    start = model.start_of(population, default)
+    is_random = isinstance(start, str) and start == "random"
+    return _ANYWHERE if is_random and not model.tolled.travel_costs.monotone else start
+
+
 def beginnings(
     rests: RestPoints, rates: Floats, seeds: Sequence[int | None], default: str, by_pair: bool
 ) -> list[Beginning]:
     """Each member's beginning, in runs at these `rates` whose starts have these `seeds`."""
     model = rests.model
-    starts = [model.start_of(member.population, default) for member in model.members]
+    starts = [start_in(model, member.population, default) for member in model.members]
     # An earlier run's state takes the place of whichever start is quickest to make.
     starts = ["uniform" if isinstance(start, Continuation) else start for start in starts]
     names = [start if isinstance(start, str) else None for start in starts]
@@ -95,7 +103,11 @@ def _beginning(
     ):
         link_costs.append(costs_at(point if at_rest else None))
         cost, nothing = routes.costs(link_costs[-1]), np.zeros(routes.size)
-        if (shares := start_shares(start)) is not None:
+        if start is _ANYWHERE:
+            random = np.random.default_rng((seed or 0, 0, member.seed))
+            scattered = game.costs.rises * random.uniform(0, 3 * _RANDOM_SPREAD, len(game.costs))
+            state = _with_scores(member, routes, routes.costs(scattered), nothing)
+        elif (shares := start_shares(start)) is not None:
             state = rule.init(routes, checked_start(routes, shares))
         elif at_rest:
             if (point, seed) not in pushes:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from routelearn.errors import InputError
-from routelearn.game.costs import LinkCosts, polynomial
+from routelearn.game.costs import LinkCosts
+from routelearn.game.delay_functions import polynomial
 from routelearn.game.network import Network
 from routelearn.io.parts import Roads, Trips
 from routelearn.io.tables.ids import KnownIds

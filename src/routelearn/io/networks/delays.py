@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.errors import InputError
-from routelearn.game.costs import LinkCosts, akcelik, conical, polynomial
+from routelearn.game.costs import LinkCosts
+from routelearn.game.delay_functions import akcelik, conical, polynomial
 from routelearn.io.networks.capacities import link_capacities
 from routelearn.io.networks.dialects import Dialect
 from routelearn.io.networks.lengths import UnitClues

@@ -31,7 +31,7 @@ from routelearn.io.wording import listed, quoted
 
 _SETTINGS = ("long_length", "speed", "crs", "dataset_name")
 # The tables of GMNS that change which routes there are, or what they cost.
-_NOT_READ = ("movement", "signal_controller", "segment", "link_tod", "movement_tod")
+_NOT_READ = ("signal_controller", "segment", "link_tod", "movement_tod")
 _CONFIG = Layout("links", list(map(Roles, _SETTINGS)), needs=_SETTINGS)
 
 
@@ -52,6 +52,7 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
 
     name, units, crs, uses, node_source = "network", Units(), None, Uses(), chosen.take("nodes")
     unread: list[str] = []
+    movements = None
     if isinstance(source, Path):
         path = split_part(source)[0]
         name = network_name(path)
@@ -61,9 +62,10 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
             node_source = table_beside(path, "nodes?")
         if dialect not in (PLAIN, OPENSTREETMAP):
             unread = [beside.name for stem in _NOT_READ if (beside := table_beside(path, stem))]
+            movements = table_beside(path, "movements?")
             if config := table_beside(path, "config"):
                 units, crs = _read_config(config, reading)
-        if table.has("allowed_uses"):
+        if table.has("allowed_uses") or movements:
             uses = uses_beside(path, reading)
     if node_source is None:
         nodes = Nodes()
@@ -74,8 +76,8 @@ def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
     direction = (osm.table_directions if from_osm else directions_of)(table, tails, heads)
     links = directed_links(table, tails, heads, direction)
     roads = roads_of(table, links, Setting(name, dialect, nodes, units, uses), chosen)
-    note = f"Not read: {listed(unread)}. All turns are free, and each link is as its own row says."
-    return replace(roads, notes=[*roads.notes, note]) if unread else roads
+    notes = [f"Not read: {listed(unread)}. Each link is as its own row says."] * bool(unread)
+    return replace(roads, notes=[*roads.notes, *notes], uses=uses, movements=movements)
 
 
 def _read_config(path: Path, reading: Reading) -> tuple[Units, str | None]:

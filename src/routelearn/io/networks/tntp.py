@@ -10,7 +10,7 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.game.limits import require_within_limit
-from routelearn.io.catalogue import recognise
+from routelearn.io.catalogue import asymmetric_notes, recognise
 from routelearn.io.files.folders import TNTP_ENDING, beside, network_name
 from routelearn.io.files.reading import Reading
 from routelearn.io.networks.columns import BPR, CAPACITY, LENGTH, SPEED, TIME, TOLL
@@ -64,6 +64,8 @@ def read_net(path: Path, reading: Reading, chosen: Chosen) -> Roads:
     toll_weight = file.number_or("TOLL FACTOR", public.toll_weight)
     distance_weight = file.number_or("DISTANCE FACTOR", public.distance_weight)
     notes = [*public.notes(), *table.notes("links"), *file.notes("links"), *nodes.notes]
+    sizes = (file.number_or(f"NUMBER OF {what}", 0) for what in ("ZONES", "NODES"))
+    notes += asymmetric_notes(next(sizes), next(sizes), len(tails))
     if not file.tags:
         notes.append("The net file has no tags, so nothing says that it is whole, or closes zones.")
     return Roads(

@@ -37,15 +37,7 @@ def link_positions(network: Network, table: Table) -> Ints:
         ends = list(zip(tails, heads, strict=True))
         if not table.has("link_id"):
             return _positions_by_ends(network, table, ends)
-    ids = table.ids("link_id")
-    known = KnownIds(network.link_ids)
-    found = {id_: known.find(id_) for id_ in dict.fromkeys(ids)}
-    for id_ in (id_ for id_, link in found.items() if link is None):
-        raise InputError(
-            f"{table.place(ids.index(id_))}: the network has no link {quoted(id_)}; its ids look "
-            f"like {quoted(network.link_ids[0])}. Correct the id, or remove the row."
-        )
-    positions = network.find_links(map(found.get, ids))
+    positions = links_named(network, table, "link_id")
     for row, pair in enumerate(ends or ()):
         if pair != network.ends(positions[row]):
             raise InputError(
@@ -54,6 +46,19 @@ def link_positions(network: Network, table: Table) -> Ints:
                 "network."
             )
     return positions
+
+
+def links_named(network: Network, table: Table, role: str) -> Ints:
+    """The position of the link whose id each row has in the column of that `role`."""
+    ids = table.ids(role)
+    known = KnownIds(network.link_ids)
+    found = {id_: known.find(id_) for id_ in dict.fromkeys(ids)}
+    for id_ in (id_ for id_, link in found.items() if link is None):
+        raise InputError(
+            f"{table.place(ids.index(id_))}: the network has no link {quoted(id_)}; its ids look "
+            f"like {quoted(network.link_ids[0])}. Correct the id, or remove the row."
+        )
+    return network.find_links(map(found.get, ids))
 
 
 def link_values(network: Network, table: Table, column: str) -> tuple[list[int], Floats]:

@@ -21,6 +21,10 @@ from routelearn.io.tables.workbooks import read_sheet
 from routelearn.io.wording import listed
 
 
+class NoRows(InputError):
+    """A table has only its header."""
+
+
 def read_table(source: Any, layout: Layout, reading: Reading) -> Table:
     """Read a table of this `layout`, without the titles, units and totals around it."""
     return table_of(read_grid(source, layout, reading), layout, reading)
@@ -64,7 +68,7 @@ def read_grid(
     if grid is None:
         raise InputError(_no_header(source, layout, tried) + other_remedy)
     if not len(grid):
-        raise InputError(f"{grid.source} has a header but no rows. Export it again.")
+        raise NoRows(f"{grid.source} has a header but no rows. Export it again.")
     return grid
 
 

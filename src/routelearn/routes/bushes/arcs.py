@@ -33,6 +33,8 @@ class Arcs(NamedTuple):
     """The link that each arc drives along, or `NO_LINK`."""
     rank: Ints
     """For each node, a number that no route lowers: that of its strongly connected component."""
+    junction: Ints | None = None
+    """If any turns are arcs: for each node, the first node of its junction."""
 
     def of_links(self, values: np.ndarray) -> np.ndarray:
         """The `values` of the links, along the first axis, for each arc."""
@@ -63,6 +65,8 @@ def arcs_of(game: RoutingGame) -> Arcs:
     leaving = np.where(doubled, nodes + np.cumsum(doubled) - 1, np.arange(nodes))
     paths, count = _free_paths(game, links[inside], leaving, nodes + int(doubled.sum()))
     ordinary = np.column_stack([leaving[tail], head, links])[~inside]
+    if game.network.strategies:
+        ordinary, count = _chains(game, ordinary, count)
     table = np.concatenate([ordinary, paths])
     tail, head, link = table[np.argsort(table[:, 1], kind="stable")].T.astype(np.int32, order="C")
 
@@ -74,18 +78,35 @@ def arcs_of(game: RoutingGame) -> Arcs:
         destination=sinks[pairs.destination].astype(np.int32),
     )
     compiled = Graph.of(tail, head, np.ones(count, bool), np.zeros(len(link), bool))
-    return Arcs(compiled, pairs, frozen(link), _ranks(tail, head, count))
+    junction = np.arange(count, dtype=np.int32)
+    if not game.network.compilation or game.network.strategies:
+        return Arcs(compiled, pairs, frozen(link), _ranks(tail, head, count))
+    junction[:nodes] = game.network.compilation.junction
+    rank = _ranks(junction[tail], junction[head], count)[junction]
+    return Arcs(compiled, pairs, frozen(link), rank, junction)
 
 
 @remembered
 def is_acyclic(game: RoutingGame) -> bool:
     """Whether no route could come back to a node, so that every route is in the bushes."""
-    graph = game.network.graph
+    network = game.shown.network
+    graph = network.graph
     links = graph.out_link[graph.through[graph.tail[graph.out_link]]]
-    return (
-        _components(graph.tail[links], graph.head[links], game.network.nodes)[0]
-        == game.network.nodes
-    )
+    return _components(graph.tail[links], graph.head[links], network.nodes)[0] == network.nodes
+
+
+def _chains(game: RoutingGame, strategies: Ints, count: int) -> tuple[Ints, int]:
+    """Each row (tail, head, link) of `strategies` as a chain of arcs, and the nodes in all."""
+    assert game.network.strategies
+    _, links, start = game.network.strategies
+    arcs = []
+    for tail, head, link in strategies.tolist():
+        strategy = link - game.network.roads
+        for resource in links[start[strategy] : start[strategy + 1]].tolist():
+            arcs.append((tail, count, resource))
+            tail, count = count, count + 1
+        arcs.append((tail, head, link))
+    return np.array(arcs, np.int64), count
 
 
 def _free_paths(game: RoutingGame, links: Ints, leaving: Ints, count: int) -> tuple[Ints, int]:

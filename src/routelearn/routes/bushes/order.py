@@ -10,7 +10,7 @@ import numpy as np
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints, whole
-from routelearn.numerics.compiled import bits_from_float, float_from_bits
+from routelearn.numerics.compiled import bits_from_float, float_from_bits, inlined
 from routelearn.numerics.sorting import Sorting, sort_by_key, sort_by_value
 from routelearn.routes.bushes.arcs import arcs_of
 from routelearn.routes.shortest import Trees, in_blocks, known_orders, trees_from
@@ -52,7 +52,11 @@ def order_by_distance(
         found = trees_from(graph, cost, origins[rows], None if known is None else known[rows])
         scratch = np.empty(order.shape[1]), np.empty(len(cost) + 1, np.int32)
         inputs = graph, arcs.rank, cost, origins[rows], tolerance, found
-        _place(*inputs, Ordering(order[rows], status[rows]), *scratch, Sorting.of(order.shape[1]))()
+        sorting = Sorting.of(order.shape[1])
+        _place(*inputs, Ordering(order[rows], status[rows]), *scratch, sorting)()
+        if arcs.junction is not None:
+            inputs = graph, arcs.rank, cost, arcs.junction, tolerance, found
+            _by_junction(*inputs, order[rows], *np.empty((2, order.shape[1])), sorting)()
 
     in_blocks(place, len(origins))
     return Ordering(order, status)
@@ -90,13 +94,60 @@ def _place(
             for index in range(count):
                 tail, head = graph.tail[flat[index]], graph.head[flat[index]]
                 if key[head] <= key[tail] and (rounds < _MOST_LIFTS or via[head] == flat[index]):
-                    key[head], lifted = float_from_bits(bits_from_float(key[tail]) + 1), True
+                    key[head], lifted = _above(key[tail]), True
         count = whole(0)
         for node in range(len(key)):
             if key[node] < np.inf:
                 order[count] = node
                 count += 1
-        sort_by_value(order, count, key, sorting)
+        _sort(order, count, rank, key, sorting)
+
+
+@step
+def _by_junction(
+    graph: Graph,
+    rank: Ints,
+    cost: Floats,
+    junction: Ints,
+    tolerance: float,
+    found: Trees,
+    orders: Ints,
+    nearest: Floats,
+    key: Floats,
+    sorting: Sorting,
+) -> None:
+    """Sort again by the distance of each node's whole junction, as far as tied arcs allow.
+
+    By their own distances, only one turn into each link would go forward.
+    """
+    for origin in range(len(orders)):
+        distance, order, count = found.distance[origin], orders[origin], whole(0)
         for node in range(len(key)):
-            sorting.key[node] = rank[node]
-        sort_by_key(order, count, len(key), sorting)
+            nearest[node], key[node] = np.inf, -1.0
+        for node in range(len(key)):
+            nearest[junction[node]] = min(nearest[junction[node]], distance[node])
+        while count < len(order) and order[count] >= 0:
+            node, count = order[count], count + 1
+            place = nearest[junction[node]]
+            for arc in range(graph.in_start[node], graph.in_start[node + 1]):
+                tail = graph.tail[arc]
+                if junction[tail] == junction[node]:
+                    place = max(place, _above(nearest[junction[node]]))
+                tied = distance[tail] + cost[arc] - distance[node] <= tolerance
+                if tied and rank[tail] == rank[node] and key[tail] >= 0.0:
+                    place = max(place, _above(key[tail]))
+            key[node] = place
+        _sort(order, count, rank, key, sorting)
+
+
+@inlined
+def _above(value: float) -> float:
+    return float_from_bits(bits_from_float(value) + 1)
+
+
+@inlined
+def _sort(order: Ints, count: int, rank: Ints, key: Floats, sorting: Sorting) -> None:
+    sort_by_value(order, count, key, sorting)
+    for node in range(len(key)):
+        sorting.key[node] = rank[node]
+    sort_by_key(order, count, len(key), sorting)

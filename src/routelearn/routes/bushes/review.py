@@ -155,7 +155,12 @@ def _sift(
         score, behind, closing = _lag_of(graph, arc, _kind(status, arc), outlook, review)
         soon, forward = behind + minimum(closing, 0.0), position[tail] < position[head]
         # Of an arc and its reverse, only one can be less than half its own score behind.
-        needed = soon <= minimum(margin, 0.5 * maximum(score, outlook.scores[arc]))
+        length = maximum(score, outlook.scores[arc])
+        # An arc that only one other leads into, as a link does into a turn, counts with that.
+        only = graph.in_start[tail]
+        if graph.in_start[tail + 1] == only + 1:
+            length += outlook.scores[only]
+        needed = soon <= minimum(margin, 0.5 * length)
         review.arcs[kept] = arc
         kept += forward & (lanes_where(soon <= margin) & lanes != 0)
         follows = forward & (lanes_where(needed | (behind <= outlook.held)) & lanes != 0)

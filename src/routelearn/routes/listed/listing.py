@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from routelearn.errors import InputError
 from routelearn.game.demand import Pairs
 from routelearn.game.game import RoutingGame
 from routelearn.game.limits import require_within_limit
-from routelearn.game.network import Graph
+from routelearn.game.network import Graph, Network
 from routelearn.numerics.arrays import Floats, Ints
+from routelearn.numerics.compiled import inlined
 from routelearn.routes.bushes.arcs import NO_LINK
 from routelearn.routes.bushes.flat import ARC, HEAD, TAIL, Layout
 from routelearn.routes.bushes.routes import Bushes
@@ -33,22 +34,38 @@ FEW_ROUTES = 10_000
 _WORK_PER_ROUTE = 5_000
 
 
+class _Loops(NamedTuple):
+    """Arcs from `first_turn` on are turns. `so_far` is scratch for sums of the `free` costs."""
+
+    first_turn: int
+    free: Floats
+    so_far: Floats
+
+
 @remembered
 def simple_routes(game: RoutingGame, most: int) -> RouteTable | None:
-    """Every route that visits no node twice, or None if there are more than `most`."""
+    """Every route without a needless loop, or None if there are more than `most`.
+
+    A route passes a junction twice only if the loop may be cheaper than the direct turn.
+    """
+    game = game.compiled
     graph, pairs, sizes = game.network.graph, game.demand.pairs, np.zeros(2, np.int64)
     if len(game.demand) > most:
         return None
 
     def walk(links: Ints, routes: Ints) -> int:
         scratch = np.zeros((6, game.network.nodes + 1), np.int64)
-        return _walk_simple(graph, pairs, most, scratch, sizes, links, routes)()
+        loops = _Loops(game.network.roads, game.costs.free, np.zeros(game.network.nodes + 1))
+        return _walk_simple(graph, pairs, most, loops, scratch, sizes, links, routes)()
 
     if walk(np.empty(0, np.int32), np.empty((2, 0), np.int64)):
         return None
     links, routes = np.empty(sizes[1], np.int32), np.empty((2, sizes[0]), np.int64)
     walk(links, routes)
-    return RouteTable.sorted_by_pair(links, np.r_[0, routes[0]], routes[1], len(game.demand))
+    table = RouteTable.sorted_by_pair(links, np.r_[0, routes[0]], routes[1], len(game.demand))
+    if game.network.strategies:
+        return _table([_of_strategy(game.network, arc) for arc in table.links], table.offsets)
+    return table
 
 
 def bush_routes(bushes: Bushes) -> RouteTable:
@@ -89,30 +106,81 @@ def given_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
         found += listed
         offsets.append(len(found))
         require_within_limit("listed routes", len(found), FEWER_ROUTES)
-    start = np.r_[0, np.cumsum([len(route) for route in found])]
-    return RouteTable(np.concatenate(found), start, np.array(offsets))
+    return _table(found, np.array(offsets))
+
+
+def _table(routes: list[Ints], offsets: Ints) -> RouteTable:
+    start = np.r_[0, np.cumsum([len(route) for route in routes])]
+    return RouteTable(np.concatenate(routes), start, offsets)
+
+
+def _of_strategy(network: Network, arc: int) -> Ints:
+    """The resources of the strategy with that `arc`, and last the arc itself."""
+    assert network.strategies
+    _, links, start = network.strategies
+    return np.r_[links[start[arc - network.roads] : start[arc - network.roads + 1]], arc]
 
 
 def _checked_route(game: RoutingGame, pair: tuple[Any, Any], route: Sequence[Hashable]) -> Ints:
-    network = game.network
+    network, graph = game.network, game.network.graph
     links = network.find_links(route)
     origin, destination = network.find_nodes(pair)
-    nodes = [origin, *network.graph.head[links]]
+    if network.strategies:
+        for arc in graph.out_link[graph.out_start[origin] : graph.out_start[origin + 1]]:
+            if np.array_equal((strategy := _of_strategy(network, arc))[:-1], np.sort(links)):
+                return strategy
+        raise InputError(f"The population {pair[0]!r} has no open strategy {list(route)}.")
+    links = _with_turns(network, origin, destination, links)
+    nodes = [origin, *graph.head[links]]
     fault = None
-    if nodes[-1] != destination or not np.array_equal(network.graph.tail[links], nodes[:-1]):
+    if nodes[-1] != destination or not np.array_equal(graph.tail[links], nodes[:-1]):
         fault = "is not a chain of links from the origin to the destination"
+        fault += ", or takes a banned turn" * bool(network.turns)
     elif any(before == after for before, after in pairwise(sorted(nodes))):
         fault = "visits a node twice"
-    elif not network.graph.through[nodes[1:-1]].all() or network.blocked[links].any():
+    elif not graph.through[nodes[1:-1]].all() or network.blocked[links].any():
         fault = "passes a zone or a link that is closed to through traffic"
     if fault:
         raise InputError(f"Pair {pair}: the route of links {list(route)} {fault}.")
     return links
 
 
+def _with_turns(network: Network, origin: int, destination: int, links: Ints) -> Ints:
+    """The user's `links`, with the arcs of the turns between them."""
+    if not network.compilation:
+        return links
+    graph, arcs = network.graph, []
+    gaps = zip([origin, *graph.head[links]], [*graph.tail[links], destination], strict=True)
+    for index, (start, end) in enumerate(gaps):
+        onward = graph.out_link[graph.out_start[start] : graph.out_start[start + 1]]
+        arcs += [*onward[(onward >= network.roads) & (graph.head[onward] == end)]]
+        arcs += [*links[index : index + 1]]
+    return np.array(arcs, np.int32)
+
+
+@inlined
+def _ends_needless_loop(graph: Graph, loops: _Loops, visited: Ints, arc: int, cost: float) -> bool:
+    """Whether a turn from earlier on the way leads to the head of `arc` for at most that `cost`."""
+    for slot in range(graph.in_start[graph.head[arc]], graph.in_start[graph.head[arc] + 1]):
+        turn = graph.in_link[slot]
+        place = visited[graph.tail[turn]]
+        if place and graph.tail[turn] != graph.tail[arc]:
+            loop = cost - loops.so_far[place - 1]
+            if turn >= loops.first_turn and loops.free[turn] <= loop:
+                return True
+    return False
+
+
 @step
 def _walk_simple(
-    graph: Graph, pairs: Pairs, most: int, scratch: Ints, sizes: Ints, links: Ints, routes: Ints
+    graph: Graph,
+    pairs: Pairs,
+    most: int,
+    loops: _Loops,
+    scratch: Ints,
+    sizes: Ints,
+    links: Ints,
+    routes: Ints,
 ) -> int:
     """Depth-first search. Returns 1 if it gives up, and else fills the `sizes` of its output.
 
@@ -137,7 +205,11 @@ def _walk_simple(
             path[depth] = graph.out_link[slot[depth]]
             slot[depth] += 1
             head = graph.head[path[depth]]
-            if visited[head]:
+            cost = loops.so_far[depth] + loops.free[path[depth]]
+            if visited[head] or (
+                path[depth] >= loops.first_turn
+                and _ends_needless_loop(graph, loops, visited, path[depth], cost)
+            ):
                 continue
             # Go on only where a destination can still be reached, so that no step is wasted.
             work += 1
@@ -158,7 +230,7 @@ def _walk_simple(
             if not leads:
                 continue
             depth += 1
-            slot[depth], visited[head] = graph.out_start[head], 1
+            slot[depth], visited[head], loops.so_far[depth] = graph.out_start[head], depth + 1, cost
             if pair_at[head] >= 0:
                 if len(links):
                     for index in range(depth):

@@ -115,10 +115,18 @@ class ListedRoutes(RouteSet):
         source[places] = np.arange(self.size)
         return self.on(self.game, table) if len(lacking) else self, source
 
+    @cached_property
+    def steps(self) -> RouteTable:
+        """For the engine: each route as a way through the graph, on which a strategy is one arc."""
+        if not self.game.network.strategies:
+            return self.table
+        arcs = self.table.links[self.table.start[1:] - 1]
+        return RouteTable(arcs, np.arange(self.size + 1), self.offsets)
+
     def origins_and_links(self) -> tuple[Ints, Ints]:
-        """For the engine: the origin, by its position, and the link of each step of each route."""
+        """For the engine: the origin, by its position, and the link of each of the `steps`."""
         origin = np.searchsorted(self.game.demand.pairs.start, self.pair, "right") - 1
-        return np.repeat(origin, np.diff(self.table.start)), self.table.links
+        return np.repeat(origin, np.diff(self.steps.start)), self.steps.links
 
     def opened(self, values: Floats) -> Floats:
         """`values`, but infinite for the routes that are barred."""
@@ -127,7 +135,10 @@ class ListedRoutes(RouteSet):
     def by_pair(self) -> dict[tuple[Hashable, Hashable], list[list[Hashable]]]:
         """``{(origin, destination): [link ids of each route]}``, in the order of the arrays."""
         ids = [self.game.network.link_ids[link] for link in self.table.links.tolist()]
-        routes = [ids[first:stop] for first, stop in pairwise(self.table.start)]
+        routes = [
+            [link for link in ids[first:stop] if link is not None]
+            for first, stop in pairwise(self.table.start)
+        ]
         spans = zip(self.game.pair_ids(), pairwise(self.offsets), strict=True)
         return {pair: routes[first:stop] for pair, (first, stop) in spans}
 
@@ -145,6 +156,10 @@ class ListedRoutes(RouteSet):
 
     def link_flow(self, shares: ArrayLike) -> Floats:
         """The link flows when each pair's trips are split by `shares`."""
+        return self.arc_flow(shares)[: self.game.network.roads]
+
+    def arc_flow(self, shares: ArrayLike) -> Floats:
+        """For the engine: the same, followed by the flows on the arcs of turns."""
         flow, scratch = np.empty((self.game.network.links, 1)), np.empty((len(self.tree.link), 1))
         link_flows(self.tree, self.trips, _column(shares, self.size, "routes"), scratch, flow)()
         return flow[:, 0]
@@ -152,6 +167,9 @@ class ListedRoutes(RouteSet):
     def costs(self, link_cost: ArrayLike) -> Floats:
         """The cost of each route, when the links cost `link_cost`."""
         cost, scratch = np.empty((self.size, 1)), np.empty((len(self.tree.link), 1))
+        network = self.game.network
+        if network.compilation and np.shape(link_cost) == (network.roads,):
+            link_cost = np.r_[link_cost, network.compilation.turns.penalty]
         route_costs(
             self.tree, _column(link_cost, self.game.network.links, "links"), scratch, cost
         )()
