@@ -42,10 +42,11 @@ def _movements(folder: Path) -> Row:
         rl.load(folder / "Lima", turns=turns, **options)
         for turns in (None, folder / "Lima-turns" / "movement.csv")
     ]
-    arcs = games[1].compiled.network.links / games[0].network.links
+    turns = games[1].network.turns
+    arcs = 1 + np.isfinite(turns.penalty).sum() / games[0].network.links
     solving, day = _seconds(games[1]) / _seconds(games[0])
     before, after = (peak_bytes(lambda game=game: rl.stability(replace(game)))[0] for game in games)
     return (
-        f"Lima with its movements, which are {arcs:.1f} × the arcs",
+        f"Lima with its movements: links and turns are {arcs:.1f} × its links",
         f"a day {day:.1f} ×, the equilibrium {solving:.1f} ×, and memory {after / before:.1f} ×",
     )

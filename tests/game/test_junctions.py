@@ -78,11 +78,23 @@ def test_watlings_equilibria_are_all_found(jacobian):
 @pytest.mark.parametrize(
     ("junctions", "flows", "theta"),
     [
-        ({"interactions": YIELDING}, [2313.167, 1581.713, 2136.401, 2458.479, 876.766, 305.120], 0.1875400),
-        ({"turns": {INTO_LANE: 3}}, [2208.024, 1724.673, 2090.361, 2542.336, 817.663, 267.303], 0.2079176),
-        ({"turns": {INTO_LANE: math.inf}}, [1829.719, 2075.101, 2158.095, 2446.725, 371.624, 295.180], 0.2045267),
+        (
+            {"interactions": YIELDING},
+            [2313.167, 1581.713, 2136.401, 2458.479, 876.766, 305.120],
+            0.1875400,
+        ),
+        (
+            {"turns": {INTO_LANE: 3}},
+            [2208.024, 1724.673, 2090.361, 2542.336, 817.663, 267.303],
+            0.2079176,
+        ),
+        (
+            {"turns": {INTO_LANE: math.inf}},
+            [1829.719, 2075.101, 2158.095, 2446.725, 371.624, 295.180],
+            0.2045267,
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_town(bridges, junctions, flows, theta):
     game = bridges(**junctions)
     assert rl.logit_equilibrium(game, 0.3).flow == pytest.approx(flows, abs=1e-3)

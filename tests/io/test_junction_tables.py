@@ -65,7 +65,9 @@ def test_a_unit_in_the_heading_counts(folder_of):
     assert turns_of(rl.load(folder_of(CROSSING), turns=turns)) == {("w", "e"): 0.25}
 
 
-def test_a_run_with_turns_resumes_only_on_the_same_turns(bridges, tmp_path):
+def test_a_run_with_turns_resumes_only_on_the_same_turns(bridges, tmp_path, monkeypatch):
+    for name in ("_LEAST_SECONDS", "_WORK_PER_WRITE"):
+        monkeypatch.setattr(f"routelearn.storage.checkpoint.{name}", 0)
     games = [bridges(turns={("north-road", "lane"): penalty}) for penalty in (1, 2)]
 
     def stop(day, flow):
@@ -73,12 +75,12 @@ def test_a_run_with_turns_resumes_only_on_the_same_turns(bridges, tmp_path):
             raise KeyboardInterrupt
 
     def run(game, resume, **more):
-        with rl.Checkpoint(tmp_path / "run.nc", resume, seconds=0) as checkpoint:
+        with rl.Checkpoint(tmp_path / "run.nc", resume) as checkpoint:
             return rl.simulate(game, rate=0.05, days=60, checkpoint=checkpoint, **more)
 
     with pytest.raises(KeyboardInterrupt):
         run(games[0], False, on_day=stop)
-    with pytest.raises(rl.InputError, match="fingerprint|network"):
+    with pytest.raises(rl.InputError, match=r"fingerprint|network"):
         run(games[1], True)
     assert np.array_equal(
         run(games[0], True).flows, rl.simulate(games[0], rate=0.05, days=60).flows

@@ -7,6 +7,8 @@ from routelearn.game.network import Network
 
 def link_label(network: Network, link: int) -> str:
     """The ends of the link at that position, and its id too if another link has the same ends."""
+    if network.strategies:
+        return str(network.link_ids[link])
     tail, head = network.graph.tail, network.graph.head
     ends = "{} → {}".format(*network.ends(link))
     parallel = ((tail == tail[link]) & (head == head[link])).sum() > 1

@@ -20,6 +20,12 @@ class Mixer:
         self._damping = 1.0
         self._begin()
 
+    def _begin(self) -> None:
+        self._images: list[Floats] = []
+        self._guesses: list[Floats] = []
+        self._steps: list[Floats] = []
+        self._best, self._stalled = np.inf, 0
+
     def next(self, guess: Floats, image: Floats) -> Floats:
         """The next guess, which is nowhere negative, after a `guess` that had this `image`."""
         step = image - guess
@@ -39,12 +45,6 @@ class Mixer:
         norms[norms <= 1e-8 * size] = np.inf
         weights = np.linalg.lstsq(steps / norms, step, rcond=1e-8)[0] / norms
         return (guess + self._damping * step - (guesses + self._damping * steps) @ weights).clip(0)
-
-    def _begin(self) -> None:
-        self._images: list[Floats] = []
-        self._guesses: list[Floats] = []
-        self._steps: list[Floats] = []
-        self._best, self._stalled = np.inf, 0
 
     def _damped(self, guess: Floats, step: Floats) -> Floats:
         for last in self._steps[-1:]:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from routelearn.game.game import RoutingGame
+from routelearn.game.labels import link_label
 from routelearn.game.network import Network
 from routelearn.linear.stability import Stability
 from routelearn.numerics.arrays import Floats
@@ -42,6 +43,14 @@ def map_figure(
     """
     figure, (axes,) = panels(ax, (7, 6.2))
     network = game.network
+    if network.strategies:
+        # Resources lie nowhere, so the busiest are shown as bars.
+        busiest = np.argsort(-flow, kind="stable")[:ALL_NODES_NAMED][::-1]
+        axes.barh(
+            [literal(link_label(network, link)) for link in busiest], flow[busiest], color=GREY
+        )
+        axes.set_xlabel("flow")
+        return figure
     places = node_places(network)
     paths = link_paths(network, places)
     thickest = np.clip(60 / np.sqrt(network.links), 1.6, 5)
