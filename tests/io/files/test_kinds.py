@@ -21,8 +21,8 @@ XML = '<?xml version="1.0"?>\n'
     ("name", "content", "advice"),
     [
         ("model.zip", zipped("link.csv"), "a zip archive.*Unpack"),
-        ("net.tntp", gzip.compress(b"1 2"), "gzip.*Unpack"),
-        ("net.graphml", gzip.compress(b"<graphml>"), "gzip.*Unpack"),
+        ("net.tntp", gzip.compress(b"1 2", mtime=0), "gzip.*Unpack"),
+        ("net.graphml", gzip.compress(b"<graphml>", mtime=0), "gzip.*Unpack"),
         ("links.csv", zipped("xl/workbook.xml"), r"a workbook.*\.xlsx"),
         ("network.xml", XML + '<!DOCTYPE network>\n<network name="a">', "MATSim.*as CSV"),
         ("a.net.xml", XML + '<!-- made today -->\n<net version="1.9">', "SUMO"),
