@@ -9,7 +9,8 @@ import routelearn as rl
 def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
     if page.file.src_uri != "api.md":
         return markdown
-    for title, package in {"rl": rl, "rl.twolink": rl.twolink, "rl.plots": rl.plots}.items():
+    for package in (rl, rl.sumo, rl.twolink, rl.plots):
+        title = package.__name__.replace("routelearn", "rl")
         markdown += f"\n## `{title}`\n"
         for name in package.__all__:
             if not inspect.ismodule(member := getattr(package, name)):

@@ -1,4 +1,5 @@
 from . import plots as plots
+from . import sumo as sumo
 from . import twolink as twolink
 from .dynamics.days import Observer as Observer
 from .dynamics.model import Model as Model

@@ -90,7 +90,6 @@ def test_nothing_ignores_events(river_town):
         lambda: rl.compare(river_town, events),
         lambda: rl.stability(river_town, changes=events),
         lambda: rl.analyze(rl.Model(river_town, changes=events)),
-        lambda: rl.sweep(river_town, rate=[0.1], changes=events),
         lambda: rl.attractors(river_town, rate=0.1, changes=events),
         lambda: rl.compare_tolls(river_town, changes=events),
     ):

@@ -85,7 +85,7 @@ def test_wrong_kind_of_file(town, folder_of):
 def test_command_line_options_mirror_load(town):
     defaults = {name: p.default for name, p in inspect.signature(load).parameters.items()}
     for option in dataclasses.fields(NetworkOptions)[1:]:
-        assert option.default == defaults[option.name]
+        assert option.default == (defaults | {"no_turns": False})[option.name]
     assert NetworkOptions(str(town("gmns")), demand_scale=2).load().demand.total == 6141.5
 
 

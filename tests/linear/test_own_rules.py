@@ -140,8 +140,8 @@ def test_a_slow_wave_begins_where_its_root_leaves_the_unit_circle(name, weight):
 
 def test_a_wave_that_is_too_slow_to_see_gets_no_answer(twins, monkeypatch):
     # A wider blur stands in for a slower rule, which would take a long time.
-    monkeypatch.setattr("routelearn.numerics.arnoldi.BLUR", 0.05)
-    monkeypatch.setattr("routelearn.linear.scan.BLUR", 0.05)
+    monkeypatch.setattr("routelearn.numerics.arnoldi.NEUTRAL_RADIUS", 0.05)
+    monkeypatch.setattr("routelearn.linear.scan.NEUTRAL_RADIUS", 0.05)
     found = rl.stability(twins, TwiceSmoothed(0.03), rate=0.15)
     assert (found.critical_rate, found.stable) == (None, None)
     assert "could not be decided" in found.reason

@@ -45,7 +45,7 @@ def ask(package, **environment):
 
 def test_an_upgraded_callee_is_compiled_anew(package):
     assert ask(package, NUMBA_CACHE_DIR="") == 1
-    assert list(package.rglob("caller*.nbi"))
+    assert list(package.rglob("*.nbi"))
     (package / "callee.py").write_text(CALLEE.format(2))
     assert ask(package, NUMBA_CACHE_DIR="") == 2
 

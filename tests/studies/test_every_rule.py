@@ -109,7 +109,8 @@ def test_compare_and_sensitivity(case):
         assert NO_THRESHOLD[name] in local.reason
     else:
         assert settles(wider, 0.95 * found.scenario.critical_rate)
-        assert not settles(wider, 1.02 * found.scenario.critical_rate)
+        # At a kink, narrow ranges of stable rates can follow the first unstable one.
+        assert not all(settles(wider, m * found.scenario.critical_rate) for m in (1.01, 1.02))
         by_rate = np.log(found.scenario.critical_rate / critical) / np.log(factor)
         unsure = 2 * 10.0**-found.base.stability.digits / 0.01
         assert local.critical_rate_elasticity[0] == pytest.approx(by_rate, rel=0.03, abs=unsure)

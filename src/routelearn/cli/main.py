@@ -2,7 +2,7 @@
 
 import typer
 
-from routelearn.cli import twolink
+from routelearn.cli import sumo, twolink
 from routelearn.cli.analyze import analyze, equilibrium, stability
 from routelearn.cli.explore import explore
 from routelearn.cli.fetch import fetch
@@ -38,6 +38,7 @@ for body in (
     fetch,
 ):
     app.command(cls=Command)(command(body))
+app.add_typer(sumo.app, name="sumo")
 app.add_typer(twolink.app, name="twolink")
 
 

@@ -1,23 +1,19 @@
 """The reports of `analyze` and `compare`: each one HTML file that needs nothing else."""
 
-import base64
-import io
 import re
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
-from matplotlib.figure import Figure
 
 from routelearn.game.labels import route_set_label
 from routelearn.numerics.digits import plain
 from routelearn.plots.layout import is_placed
 from routelearn.plots.network import map_figure
+from routelearn.plots.pages import embedded, write_page
 from routelearn.plots.runs import flows_and_gap_figure
 from routelearn.plots.sweeps import sweep_figure
 from routelearn.plots.whatif import comparison_figure
-from routelearn.runtime.atomic import written_whole
 from routelearn.studies.scenarios import Comparison
 from routelearn.studies.verdict import Analysis, percent, sections
 
@@ -41,7 +37,7 @@ _TOLLS = {
 def write_report(analysis: Analysis, path: str | Path) -> None:
     """Write the verdict, a map, the runs, the sweep and the table of links as one page."""
     game = analysis.game
-    _write_page(
+    write_page(
         "report.html",
         path,
         analysis=analysis,
@@ -53,9 +49,9 @@ def write_report(analysis: Analysis, path: str | Path) -> None:
         plain=plain,
         critical=analysis.stability.critical_rate,
         placed=is_placed(game.network),
-        map=_embedded(map_figure(game, analysis.equilibrium.flow, analysis.stability)),
-        runs=[(run, _embedded(flows_and_gap_figure(run))) for run in analysis.runs],
-        sweep=None if analysis.sweep is None else _embedded(sweep_figure(analysis.sweep)),
+        map=embedded(map_figure(game, analysis.equilibrium.flow, analysis.stability)),
+        runs=[(run, embedded(flows_and_gap_figure(run))) for run in analysis.runs],
+        sweep=None if analysis.sweep is None else embedded(sweep_figure(analysis.sweep)),
         rows=_rows(analysis),
     )
 
@@ -78,7 +74,7 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
         f"Mean trip ({unit}s)": [4, *(side.total_cost / side.game.demand.total for side in sides)],
         f"Critical rate (per {unit})": [4, *(side.critical_rate for side in sides)],
     }
-    _write_page(
+    write_page(
         "comparison.html",
         path,
         comparison=comparison,
@@ -87,22 +83,10 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
         totals=[(name, *values) for name, values in totals.items()],
         links=comparison.links(_MOST_ROWS // 10),
         placed=is_placed(comparison.network),
-        map=_embedded(comparison_figure(comparison)),
+        map=embedded(comparison_figure(comparison)),
         infinity=np.inf,
         plain=plain,
     )
-
-
-def _write_page(template: str, path: str | Path, **values: Any) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("routelearn.plots", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template(template).render(**values)
-    with written_whole(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
 
 
 def _setting(analysis: Analysis) -> str:
@@ -120,12 +104,6 @@ def _setting(analysis: Analysis) -> str:
         tolls = (_TOLLS.get(name, "tolls of your own") for name in model.tolls.name.split("+"))
         lines.append(f"Travellers pay {', and '.join(tolls)}.")
     return " ".join(lines)
-
-
-def _embedded(figure: Figure) -> str:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=150, metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
 
 
 def _rows(analysis: Analysis) -> list[tuple[Any, ...]]:

@@ -15,7 +15,7 @@ _inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
     """Within the block, no file that has been named to `note_input` is written over."""
-    token = _inputs.set([])
+    token = _inputs.set(_inputs.get() or [])
     try:
         yield
     finally:

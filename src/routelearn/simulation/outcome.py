@@ -47,7 +47,7 @@ _BOUNDED = 30.0
 # Noise around a stable rest point forgets the phase of its alternation within this many days.
 _PHASE_DAYS = 100
 # An alternation that keeps its phase has more than this part of the variance; noise has less.
-_COHERENT = 0.5
+COHERENT = 0.5
 
 
 class Outcome(StrEnum):
@@ -203,7 +203,7 @@ def judge_chance(trace: Trace, exponent: Exponent | None) -> Outcome:
         np.arange(_PHASE_DAYS) % (_PHASE_DAYS // 2) > 0
     )
     total = power[:, : _PHASE_DAYS // 2 + 1].mean(axis=0)
-    return Outcome.OSCILLATING if total.max() > _COHERENT * total.sum() else Outcome.FLUCTUATING
+    return Outcome.OSCILLATING if total.max() > COHERENT * total.sum() else Outcome.FLUCTUATING
 
 
 def _is_torus(trace: Trace, exponent: Exponent) -> bool:

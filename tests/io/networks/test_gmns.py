@@ -147,8 +147,8 @@ def test_anaheim_has_the_zones_of_its_tntp_twin(data):
     assert gmns.network.crs == "EPSG:4326"
 
 
-def test_the_summary_names_turn_restrictions_that_are_not_read(town):
+def test_the_summary_names_tables_that_are_not_read(town):
     folder = town("gmns")
     assert "Not read" not in load(folder).summary()
-    (folder / "Movement.csv").write_text("mvmt_id,node_id,ib_link_id,ob_link_id\n1,2,1,2\n")
-    assert "Not read: 'Movement.csv'." in load(folder).summary()
+    (folder / "Segment.csv").write_text("segment_id,link_id\n1,2\n")
+    assert "Not read: 'Segment.csv'." in load(folder).summary()

@@ -64,7 +64,9 @@ def simple_routes(game: RoutingGame, most: int) -> RouteTable | None:
     walk(links, routes)
     table = RouteTable.sorted_by_pair(links, np.r_[0, routes[0]], routes[1], len(game.demand))
     if game.network.strategies:
-        return _table([_of_strategy(game.network, arc) for arc in table.links], table.offsets)
+        return RouteTable.of(
+            [_of_strategy(game.network, arc) for arc in table.links], table.offsets
+        )
     return table
 
 
@@ -106,12 +108,7 @@ def given_routes(game: RoutingGame, routes: OwnRoutes) -> RouteTable:
         found += listed
         offsets.append(len(found))
         require_within_limit("listed routes", len(found), FEWER_ROUTES)
-    return _table(found, np.array(offsets))
-
-
-def _table(routes: list[Ints], offsets: Ints) -> RouteTable:
-    start = np.r_[0, np.cumsum([len(route) for route in routes])]
-    return RouteTable(np.concatenate(routes), start, offsets)
+    return RouteTable.of(found, np.array(offsets))
 
 
 def _of_strategy(network: Network, arc: int) -> Ints:

@@ -74,8 +74,7 @@ class ListedRoutes(RouteSet):
     @cached_property
     def keys(self) -> Ints:
         """A 64-bit hash of each route, which is the same in every list on these links."""
-        of_links = np.random.default_rng(0).integers(-(2**63), 2**63, self.game.network.links)
-        return np.add.reduceat(of_links[self.table.links], self.table.start[:-1])
+        return self.table.keys(self.game.network.links)
 
     @cached_property
     def tree(self) -> RouteTree:

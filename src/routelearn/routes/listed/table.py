@@ -1,8 +1,10 @@
 """Listed routes as flat arrays."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.compiled import kernel
@@ -14,6 +16,18 @@ class RouteTable(NamedTuple):
     links: Ints
     start: Ints
     offsets: Ints
+
+    @classmethod
+    def of(cls, routes: Sequence[ArrayLike], offsets: Ints | None = None) -> "RouteTable":
+        """The table of these `routes`. By default each is the only one of its pair."""
+        start = np.r_[0, np.cumsum(list(map(np.size, routes)))]
+        offsets = np.arange(len(start)) if offsets is None else offsets
+        return cls(np.concatenate(routes).astype(np.int32), start, offsets)
+
+    def keys(self, links: int) -> Ints:
+        """A 64-bit hash of each route, which is the same in every table on that many `links`."""
+        of_links = np.random.default_rng(0).integers(-(2**63), 2**63, links)
+        return np.add.reduceat(of_links[self.links], self.start[:-1])
 
     @classmethod
     def sorted_by_pair(cls, links: Ints, start: Ints, pair: Ints, pairs: int) -> "RouteTable":
