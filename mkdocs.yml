@@ -28,6 +28,7 @@ nav:
   - index.md
   - tutorial-modeller.md
   - tutorial-theorist.md
+  - tutorial-sumo.md
   - model.md
   - rules.md
   - classes.md

@@ -61,8 +61,14 @@ def test_every_option_that_the_manual_shows_is_run_by_the_installed_command():
     run = [text for page in PAGES for kind, _, text in blocks(page) if kind == "sh"]
     run += [(ROOT / "tests" / "cli" / "test_installed.py").read_text(encoding="utf-8")]
     shown = options("".join(page.read_text(encoding="utf-8") for page in PAGES))
-    # These are Dask's.
-    assert shown - options("".join(run)) <= {"--nthreads", "--nworkers"}
+    # These are Dask's and SUMO's.
+    assert shown - options("".join(run)) <= {
+        "--nthreads",
+        "--nworkers",
+        "--mesosim",
+        "--weight-memory",
+        "--convergence-steps",
+    }
 
 
 def test_the_tests_that_the_manual_names_exist():

@@ -64,6 +64,13 @@ def test_movements_can_be_set_aside(ask):
     assert ask("equilibrium . --no-turns")["total_cost"] == pytest.approx(20)
 
 
+def test_the_options_of_sumo(ask, installed, data):
+    scenario = data / "sumo" / "bologna-joined" / "run.sumocfg"
+    command = f"sumo assign {scenario} --out days --meso --days 1 --no-resume --json --"
+    ended = installed(*command.split(), "--time-to-teleport", "1", "--end", "300")
+    assert json.loads(ended.stdout)["teleported"][0] > 0
+
+
 def test_zones_may_be_passed_through(ask, data):
     closed, opened = (
         ask(f"equilibrium {data}/tntp/Anaheim {more}") for more in ("", "--through-zones")

@@ -67,7 +67,7 @@ def diagnose(
 ) -> None:
     """Say whether iterations have settled, where they swing, and what to change."""
     found = rl.sumo.diagnose(folder)
-    show(_fields(found) | picked(found, "advice command"), repr(found), as_json)
+    show(_fields(found) | picked(found, "gap within_day advice command"), repr(found), as_json)
 
 
 def _fields(found: Any) -> dict[str, Any]:

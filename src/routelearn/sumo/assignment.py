@@ -171,10 +171,8 @@ def assign(
         for number in range(len(history), days):
             gap = f", gap {history[-1].gap:.1%}" if history else ""
             report_progress(task := f"Day {number}{gap}", number, days)
-            file, driven = scratch / "day.rou.xml", choices.driven
-            with file.open("w", encoding="utf-8") as text:
-                text.writelines(vehicles.lines(driven))
-            day = simulated(configuration, roads, vehicles, driven, file, seed + number)
+            file = scratch / "day.rou.xml"
+            day = simulated(configuration, roads, vehicles, choices.driven, file, seed + number)
             history.append(day.figures)
             with interruptible():
                 today = schedule(number) * (rate or _automatic_rate(history))

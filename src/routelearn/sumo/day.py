@@ -7,6 +7,7 @@ import numpy as np
 
 from routelearn.equilibrium.gap import gap_of
 from routelearn.io.sumo import elements
+from routelearn.numerics.arrays import Floats
 from routelearn.routes.listed.table import RouteTable
 from routelearn.sumo.programs import Configuration
 from routelearn.sumo.roads import Roads, Times, Trips, durations
@@ -28,12 +29,15 @@ class Figures(NamedTuple):
 
 
 class Day(NamedTuple):
-    """The `trips` with the departures that they really had, and the `quickest` route of each."""
+    """The `trips` with the departures that they really had, their `routes`, and the `quickest`."""
 
     figures: Figures
     times: Times
     trips: Trips
+    routes: RouteTable
     quickest: RouteTable
+    lost: Floats
+    """By vehicle, the part of its time that the quickest route would have saved."""
 
 
 def simulated(
@@ -44,7 +48,9 @@ def simulated(
     file: Path,
     seed: int,
 ) -> Day:
-    """Run the route `file`, in which the travellers have these `routes`. Outputs go beside it."""
+    """Write these `routes` to that `file` and run it. SUMO's outputs go beside it."""
+    with file.open("w", encoding="utf-8") as text:
+        text.writelines(vehicles.lines(routes))
     configuration.simulate(
         file.parent,
         *("--route-files", file.name, "--seed", seed, "--random=false"),
@@ -92,7 +98,7 @@ def simulated(
         np.isnan(entered[due]).sum(),
         np.isnan(arrived[due]).sum(),
     )
-    return Day(figures, times, trips, quickest)
+    return Day(figures, times, trips, routes, quickest, (spent - least).clip(0) / spent.clip(1))
 
 
 def or_else(routes: RouteTable, others: RouteTable, wanted: np.ndarray | bool = True) -> RouteTable:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -15,11 +16,25 @@ from routelearn.io.sumo import elements, seconds
 from routelearn.runtime.progress import report_progress
 from routelearn.simulation.crowds import FEWEST_DAYS, judge_counts
 from routelearn.simulation.outcome import Outcome
+from routelearn.sumo.day import Day, simulated
+from routelearn.sumo.programs import Configuration
+from routelearn.sumo.roads import Roads
+from routelearn.sumo.vehicles import Vehicles
 
 # Vehicles are counted by edge and by the time of their departure, in windows of this many seconds.
 _WINDOW = 600
 _MOST_DAYS, _MOST_EDGES, _NAMED_EDGES = 40, 20, 3
+# Above this gap, routes that have stopped moving are stuck, and not settled.
+_LARGE_GAP = 0.08
+# An edge swings within the day if a window's vehicles lose this part of their time by taking it,
+# and another's by avoiding it. Each window needs this many vehicles.
+_LARGE_LOSS, _FEWEST_VEHICLES = 0.1, 30
+_WITHIN_DAY = (
+    "The routes oscillate within the day: vehicles crowd onto one route, and later ones onto "
+    "another. Mean times over long intervals hide that."
+)
 _FINDINGS = {
+    Outcome.STATIONARY: "The routes are stuck, far from an equilibrium.",
     Outcome.CONVERGED: "The routes have settled: no vehicle changes its route any more.",
     Outcome.FLUCTUATING: "The routes have settled but for noise: vehicles change route one by one, "
     "and not together.",
@@ -36,7 +51,8 @@ class EdgeSwing(NamedTuple):
     edge_id, begin, end
         The edge, and the departure times in seconds of the vehicles that swing most on it.
     vehicles, swing
-        Of those, the mean number that take the edge, and its standard deviation over the days.
+        Of those, the mean number that take the edge, and its standard deviation over the
+        iterations. For a swing within the day, the deviation is over the windows of departure.
     total_swing
         That of the edge's count over the whole day, which can hide the others.
     """
@@ -56,12 +72,16 @@ class Diagnosis:
     Attributes
     ----------
     outcome, period
-        "converged", "fluctuating" (noise), "settling" (a drift), "oscillating", "periodic" or
-        "undecided"; and the iterations after which an oscillation repeats, if it does.
+        "converged", "fluctuating" (noise), "settling" (a drift), "oscillating", "periodic",
+        "stationary" (stuck at a large gap) or "undecided"; and the iterations after which an
+        oscillation repeats, if it does.
     edges
         Up to 20, the most swinging first: see `EdgeSwing`.
     iterations, changing
         Their number, and the part of the vehicles that change route from one to the next.
+    gap, within_day
+        The last iteration's relative gap, by one more simulation of it; and whether it is within
+        that day that vehicles swing between routes, though one iteration may be like the next.
     advice, command
         What to change, and the command that does it, if there is one.
     """
@@ -71,6 +91,8 @@ class Diagnosis:
     edges: list[EdgeSwing]
     iterations: int
     changing: float
+    gap: float | None = None
+    within_day: bool = False
     advice: str = ""
     command: str | None = None
 
@@ -81,13 +103,16 @@ class Diagnosis:
         """What happens, and where."""
         rhythm = f", with a period of {self.period} iterations" if self.period else ""
         swinging = f"The routes oscillate{rhythm}: vehicles move together, to and fro."
-        lines = [_FINDINGS.get(self.outcome, swinging)]
+        lines = [_WITHIN_DAY if self.within_day else _FINDINGS.get(self.outcome, swinging)]
         if self.changing:
             lines[0] += f" {self.changing:.1%} change route from one iteration to the next."
+        if self.gap is not None:
+            lines[0] += f" The last one has a gap of {self.gap:.1%}."
         return lines + [
             f"  On {edge.edge_id}, {edge.vehicles:,.0f} ± {edge.swing:,.0f} of the vehicles that "
-            f"leave from {edge.begin:,.0f} to {edge.end:,.0f} s. Its total for the day moves by "
-            f"± {edge.total_swing:,.0f}."
+            f"leave from {edge.begin:,.0f} to {edge.end:,.0f} s."
+            + f" Its total for the day moves by ± {edge.total_swing:,.0f}."
+            * (not self.within_day)
             for edge in self.edges[:_NAMED_EDGES]
         ]
 
@@ -119,15 +144,22 @@ def diagnose(folder: str | Path) -> Diagnosis:
         raise InputError(f"{folder} holds no iterations: no routes in folders 000, 001 and so on.")
     found = diagnosed(days)
     configurations = sorted(days[-1][0].parent.glob("*.sumocfg"))
+    if configurations:
+        try:
+            found = _measured(found, configurations[0])
+        except InputError as error:
+            return replace(found, advice=f"The gap could not be measured. {error}")
     if found.outcome.swings:
         advice = "They react too strongly, and more iterations at this rate will not help."
     elif found.outcome in (Outcome.SETTLING, Outcome.UNDECIDED):
         advice = "More iterations are needed, and a drift may yet turn into a slow wave."
+    elif found.outcome == Outcome.STATIONARY:
+        advice = "More iterations of this kind will not help."
     else:
-        advice = "That does not show that nobody could do better."
+        return found
     if not configurations:
         return replace(found, advice=advice + " Leave out --rate." * found.outcome.swings)
-    advice += " This goes on from the last routes, with a rate that falls, and measures the gap:"
+    advice += " This goes on from the last routes, with times by the minute and a rate that falls:"
     return replace(found, advice=advice, command=_command(configurations[0], days[-1], folder))
 
 
@@ -167,6 +199,46 @@ def diagnosed(days: Sequence[Sequence[Path]]) -> Diagnosis:
             figures = float(table[:, worst].mean()), float(swing[worst]), total
             swings.append(EdgeSwing(str(ids[edge]), *span, *figures))
     return Diagnosis(outcome, period, swings, len(days), sum(changes) / max(len(changes), 1))
+
+
+def _measured(found: Diagnosis, iteration: Path) -> Diagnosis:
+    """With what a simulation of that `iteration` shows. Its own outputs are too coarse."""
+    with TemporaryDirectory(prefix="routelearn-") as name:
+        scratch = Path(name).resolve()
+        configuration = Configuration(["-c", iteration.resolve()], scratch / "scenario.sumocfg")
+        roads = Roads(configuration.files("net-file")[0])
+        vehicles = Vehicles(configuration, roads, 0, scratch)
+        day = simulated(configuration, roads, vehicles, vehicles.routes, scratch / "day.rou.xml", 0)
+    found = replace(found, gap=day.figures.gap)
+    if day.figures.gap < _LARGE_GAP or found.outcome.swings:
+        return found
+    if edges := _swings_within(day, roads):
+        return replace(found, outcome=Outcome.OSCILLATING, within_day=True, edges=edges)
+    at_rest = found.outcome in (Outcome.CONVERGED, Outcome.FLUCTUATING)
+    return replace(found, outcome=Outcome.STATIONARY) if at_rest else found
+
+
+def _swings_within(day: Day, roads: Roads) -> list[EdgeSwing]:
+    """The edges that too many take at some times of the `day`, and too few at others."""
+    windows, window = np.unique(day.trips.departure // _WINDOW, return_inverse=True)
+    shape = len(window), len(roads.ids)
+    taken, better = (
+        csr_array((np.ones(len(routes.links)), routes.links, routes.start), shape)
+        for routes in (day.routes, day.quickest)
+    )
+    leaving = csr_array((np.ones(len(window)), (window, np.arange(len(window)))))
+    count, concerned = ((leaving @ uses).toarray() for uses in (taken, taken.maximum(better)))
+    lost = (leaving.multiply(day.lost) @ (taken - better)).toarray()
+    lost *= (concerned >= _FEWEST_VEHICLES) / concerned.clip(1)
+    both_ways = np.minimum(lost.max(axis=0), -lost.min(axis=0))
+    swings = []
+    for edge in np.argsort(-both_ways.round(6), kind="stable")[:_MOST_EDGES]:
+        if both_ways[edge] >= _LARGE_LOSS:
+            worst, used = lost[:, edge].argmax(), concerned[:, edge] >= _FEWEST_VEHICLES
+            span = _WINDOW * float(windows[worst]), _WINDOW * (float(windows[worst]) + 1)
+            figures = float(count[worst, edge]), float(count[used, edge].std()), 0.0
+            swings.append(EdgeSwing(roads.ids[edge], *span, *figures))
+    return swings
 
 
 def _route_files(iteration: Path) -> list[Path]:

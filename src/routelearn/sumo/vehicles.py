@@ -158,9 +158,9 @@ class Vehicles:
             self._rows.append((departures[-1], len(self.ids)))
             self._travellers.append(_as_vehicle(source, id_, depart))
             self.ids.append(id_)
-        for is_flow, id_ in sources:
+        for is_flow, left_out in sources:
             if not is_flow:
-                raise InputError(f"SUMO's router left out the vehicle {id_!r}. Is it valid?")
+                raise InputError(f"SUMO's router left out the vehicle {left_out!r}. Is it valid?")
         if not self.ids:
             raise InputError(
                 "No vehicle can choose its route: buses, persons and those with stops keep theirs."
