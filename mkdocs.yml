@@ -40,6 +40,7 @@ nav:
   - figures.md
   - two-links.md
   - proofs.md
+  - orbits.md
   - formats.md
   - explorer.md
   - commands.md

@@ -1,7 +1,7 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
 Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
-       [whatif] [learning] [days] [fitting] [junctions]
+       [whatif] [learning] [days] [fitting] [junctions] [orbits]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -36,6 +36,7 @@ def main() -> None:
         "days": (data,),
         "fitting": (data,),
         "junctions": (data,),
+        "orbits": (data,),
     }
     print("| Work | Measured |\n|---|---|")
     for name in chosen or inputs:

@@ -74,6 +74,14 @@ from .linear.sensitivity import sensitivity as sensitivity
 from .linear.stability import LinkWeight as LinkWeight
 from .linear.stability import Stability as Stability
 from .linear.stability import stability as stability
+from .orbits.branches import Bifurcation as Bifurcation
+from .orbits.cycles import Branch as Branch
+from .orbits.cycles import Orbit as Orbit
+from .orbits.cycles import orbit as orbit
+from .orbits.proofs.certificate import NetworkCertificate as NetworkCertificate
+from .orbits.proofs.checker import verify as verify
+from .orbits.proofs.search import prove as prove
+from .orbits.proofs.theorem import NetworkTheorem as NetworkTheorem
 from .plots.report import write_comparison as write_comparison
 from .plots.report import write_report as write_report
 from .routes.listed.routes import ListedRoutes as ListedRoutes

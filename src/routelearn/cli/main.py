@@ -9,6 +9,7 @@ from routelearn.cli.fetch import fetch
 from routelearn.cli.fit import fit, fit_choices
 from routelearn.cli.fluctuations import fluctuations
 from routelearn.cli.groups import Command, command
+from routelearn.cli.orbits import orbit, prove, verify
 from routelearn.cli.shell import prepare_process
 from routelearn.cli.simulate import simulate
 from routelearn.cli.sweep import attractors, sweep
@@ -31,6 +32,9 @@ for body in (
     sensitivity,
     sweep,
     attractors,
+    orbit,
+    prove,
+    verify,
     tolls,
     fit,
     fit_choices,

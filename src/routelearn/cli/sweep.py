@@ -60,6 +60,10 @@ def sweep(
     out: Out = None,
     resume: Resume = False,
     figure: FigurePath = None,
+    cycle: Annotated[
+        list[int] | None,
+        typer.Option(metavar="P", help="Draw the cycle of this period too, dashed where unstable."),
+    ] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
@@ -71,10 +75,12 @@ def sweep(
         game, events = source.load_with_events()
         arguments = learning.arguments(tolls=tolling.scheme(game))
     check_figure(figure)
+    if cycle and not (figure and over == "rate"):
+        raise InputError("--cycle goes with --figure, in a sweep over the rate.")
     model, arguments = rl.Model(game, **arguments), arguments | events
     if relative:
         found = rl.stability(model)
-        if found.critical_rate is None:
+        if not found.critical_rate:
             raise InputError(f"--relative needs a critical rate. {found.reason}")
         rates = rates * found.critical_rate
     links = [link_id_of(game.network, text) for text in link] if link else None
@@ -85,7 +91,8 @@ def sweep(
         if out:
             rl.save(result, out)
     if figure:
-        rl.plots.save_figure(rl.plots.sweep_figure(result), figure)
+        cycles = [found for period in cycle or () for found in _branches(model, result, period)]
+        rl.plots.save_figure(rl.plots.sweep_figure(result, cycles=cycles), figure)
     name = "rate" if over in ("rate", "both") else along.partition(":")[0]
     points = _points(result, name, over == "both")
     fields, lines = {"points": points}, _stretches(points, name, over == "both")
@@ -121,6 +128,14 @@ def attractors(
     lines = [f"{group['share']:4.0%} of {starts} starts: {_label(group)}" for group in groups]
     text = "\n".join([game.summary(), "", *lines])
     show(game_fields(game) | {"attractors": groups}, text, as_json)
+
+
+def _branches(model: "rl.Model", sweep: "xr.Dataset", period: int) -> "list[rl.Orbit]":
+    """The cycle of that `period`, both ways from a rate at which the `sweep` has it, if any."""
+    rates = sweep.rate.values
+    seen = rates[:1] if period == 1 else rates[sweep.period.values.ravel() == period]
+    rate = float(seen[len(seen) // 2] if len(seen) else rates[-1])
+    return [rl.orbit(model, rate=rate, period=period, to=end) for end in (rates[0], rates[-1])]
 
 
 def _axes(

@@ -18,7 +18,7 @@ _CLAIM_HELP = (
     "Prove only this, or else exit 1: chaos, entropy, equilibrium-attracts, equilibrium-repels, "
     "global-convergence, periodic-orbit or attracting-orbit."
 )
-_AsLatex = Annotated[bool, typer.Option("--latex", help="Print the theorem as LaTeX.")]
+AsLatex = Annotated[bool, typer.Option("--latex", help="Print the theorem as LaTeX.")]
 
 
 def prove(
@@ -33,7 +33,7 @@ def prove(
     ] = None,
     period: Annotated[int | None, typer.Option(help="Prove an orbit of this period.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write the certificate here (.json).")] = None,
-    latex: _AsLatex = False,
+    latex: AsLatex = False,
     as_json: AsJson = False,
 ) -> None:
     """Prove chaos, convergence, cycles and entropy bounds, in ball arithmetic."""
@@ -47,32 +47,37 @@ def prove(
     if out is not None:
         require_certificate_name(out)
         require_writable(out)
-    with _no_claims_on_failure(as_json):
+    with no_claims_on_failure(as_json):
         certificate = twolink.prove(a=values, claim=claim, period=period, **options.exact())
         theorem = twolink.verify(certificate)
     if out is not None:
         save_certificate(certificate, out)
     settled = claim or period or a_range or {"chaos", "global-convergence"} & {*theorem.claims}
-    _show(theorem, "" if settled else "\nNot proved: chaos, global convergence.", latex, as_json)
+    show_theorem(
+        theorem, "" if settled else "\nNot proved: chaos, global convergence.", latex, as_json
+    )
     if certificate.open:
         raise TargetMissed("Not proved for the whole range. That does not show it to be false.")
 
 
 def verify(
     file: Annotated[Path, typer.Argument(help="A certificate from twolink prove.")],
-    latex: _AsLatex = False,
+    latex: AsLatex = False,
     as_json: AsJson = False,
 ) -> None:
     """Check a certificate from its exact contents alone, and state its theorem."""
-    with _no_claims_on_failure(as_json):
+    with no_claims_on_failure(as_json):
         from routelearn import twolink
         from routelearn.storage.certificate import load_certificate
 
-        _show(twolink.verify(load_certificate(file)), "", latex, as_json)
+        if not isinstance(certificate := load_certificate(file), twolink.Certificate):
+            raise InputError(f"{file} is about a network. Check it with: routelearn verify FILE")
+        show_theorem(twolink.verify(certificate), "", latex, as_json)
 
 
 @contextmanager
-def _no_claims_on_failure(as_json: bool) -> Iterator[None]:
+def no_claims_on_failure(as_json: bool) -> Iterator[None]:
+    """If nothing is proved within the block, JSON says so too."""
     try:
         yield
     except TargetMissed as failure:
@@ -81,7 +86,8 @@ def _no_claims_on_failure(as_json: bool) -> Iterator[None]:
         raise
 
 
-def _show(theorem: "Theorem", remark: str, latex: bool, as_json: bool) -> None:
+def show_theorem(theorem: "Theorem", remark: str, latex: bool, as_json: bool) -> None:
+    """Print a `theorem` about two links."""
     certificate = theorem.certificate
 
     def periods(*names: str) -> list[int]:

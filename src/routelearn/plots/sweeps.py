@@ -1,7 +1,12 @@
 """A sweep as a bifurcation diagram or as a phase map."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -20,6 +25,9 @@ from routelearn.plots.style import (
     panels,
 )
 
+if TYPE_CHECKING:
+    from routelearn.orbits.cycles import Orbit
+
 _PHASES = {
     "converged": GREEN,
     "stationary": "#7fbfa0",
@@ -36,7 +44,9 @@ _PHASES = {
 }
 
 
-def sweep_figure(sweep: xr.Dataset, ax: GivenAxes = None) -> Figure:
+def sweep_figure(
+    sweep: xr.Dataset, ax: GivenAxes = None, *, cycles: Sequence["Orbit"] = ()
+) -> Figure:
     """The bifurcation diagram of a sweep along one axis, or the phase map of one along both.
 
     Parameters
@@ -46,6 +56,9 @@ def sweep_figure(sweep: xr.Dataset, ax: GivenAxes = None) -> Figure:
     ax
         One Matplotlib Axes, or two for a diagram and its exponents, or with events its days to
         recover. By default a new figure.
+    cycles
+        From `orbit` with ``to``, for a diagram along the rate. Their branches are drawn over it,
+        dashed where they are unstable.
 
     Returns
     -------
@@ -55,10 +68,25 @@ def sweep_figure(sweep: xr.Dataset, ax: GivenAxes = None) -> Figure:
     if len(varying) > 2:
         raise InputError("A figure shows one or two parameters. Choose them with sweep.isel(...).")
     cut = sweep.isel({name: 0 for name in sweep.outcome.dims if name not in varying})
-    return (_phase_map if len(varying) == 2 else _bifurcation_diagram)(cut, ax, *varying)
+    if cycles and varying != ["rate"]:
+        raise InputError("Cycles are followed along the rate, so sweep over that alone.")
+    if len(varying) == 2:
+        return _phase_map(cut, ax, *varying)
+    return _bifurcation_diagram(cut, ax, varying[0], cycles)
 
 
-def _bifurcation_diagram(line: xr.Dataset, ax: GivenAxes, parameter: str) -> Figure:
+def _draw_branch(axes: Axes, cycle: "Orbit", link_id: object) -> None:
+    rates, flows, stable = cycle.branch
+    link = list(map(str, cycle.game.network.link_ids)).index(str(link_id))
+    ends = [0, *(np.flatnonzero(np.diff(stable)) + 1), len(rates)]
+    for first, stop in pairwise(ends):
+        span, style = slice(first, stop + 1), "-" if stable[first] else "--"
+        axes.plot(rates[span], flows[span, :, link], style, color="black", linewidth=0.9)
+
+
+def _bifurcation_diagram(
+    line: xr.Dataset, ax: GivenAxes, parameter: str, cycles: Sequence["Orbit"]
+) -> Figure:
     along = line[parameter].values
     link = line.isel(link=0)
     figure, stack = panels(ax, (8, 5.4), 2, sharex=True, height_ratios=(3, 1.2))
@@ -74,6 +102,8 @@ def _bifurcation_diagram(line: xr.Dataset, ax: GivenAxes, parameter: str) -> Fig
         alpha=0.6,
         rasterized=True,
     )
+    for cycle in cycles:
+        _draw_branch(flows, cycle, link.link.item())
     name = literal(f"{link.from_node.item()} → {link.to_node.item()}"[:36])
     ylabel = f"trips on link {literal(str(link.link.item())[:24])}\n({name})"
     flows.set(ylabel=ylabel, title=literal(line.attrs["network"]))

@@ -88,7 +88,7 @@ def simulate(
     """
     model = Model.with_events(game, rule, **options)
     if require_count("The number of exponents", spectrum, 1, _MOST_EXPONENTS) > 1:
-        model = _listed_if_few(model)
+        model = listed_if_few(model)
     game, days = model.game, require_days(days)
     if regret_by_pair and model.changes:
         raise InputError("Regret has no meaning across changes. Leave out regret_by_pair.")
@@ -128,7 +128,7 @@ def plan_for(model: Model, days: int, keep: int, links: Ints, start: str) -> Pla
     return Plan(days, keep, links, start, regret=not model.changes, watcher=watcher)
 
 
-def _listed_if_few(model: Model) -> Model:
+def listed_if_few(model: Model) -> Model:
     """Scores per link can shift without moving a trip, which soon drowns a shrinking direction."""
     free = model.routes == "auto" and model.choice_sets.route_free
     if free and not isinstance(model.start, Continuation):

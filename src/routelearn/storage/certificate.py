@@ -3,36 +3,55 @@
 import json
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from routelearn.errors import InputError
 from routelearn.runtime.atomic import written_whole
-from routelearn.symbolic.formula import number_text, parse_number
-from routelearn.twolink.proofs.certificate import WITNESSES, Certificate, Claim, Interval, Rejected
+from routelearn.storage.fields import exact, require_keys, typed
+from routelearn.symbolic.formula import number_text
+from routelearn.symbolic.statements import Rejected
+from routelearn.twolink.proofs.certificate import WITNESSES, Certificate, Claim, Interval
+
+if TYPE_CHECKING:
+    from routelearn.orbits.proofs.certificate import NetworkCertificate
 
 FORMAT = "routelearn-certificate"
-FORMAT_VERSION = 2
-MAX_BYTES = 1_000_000
+FORMAT_VERSION = 3
+"""That of certificates about networks. Those about two links need no more than version 2."""
+MAX_BYTES, _MAX_BYTES_OF_TWO_LINKS = 50_000_000, 1_000_000
 _KEYS = ["format", "format_version", "regularizer", "a", "open", "claims"]
 
 
-def save_certificate(certificate: Certificate, path: str | Path) -> None:
+def save_certificate(certificate: "Certificate | NetworkCertificate", path: str | Path) -> None:
     """Write `certificate`, whole or not at all.
 
     Parameters
     ----------
     certificate
-        From `routelearn.twolink.prove`.
+        From `prove`, or from `twolink.prove`.
     path
         A name that ends in ``.json``.
     """
+    from routelearn.orbits.proofs.certificate import NetworkCertificate
+    from routelearn.storage.network_certificate import network_fields
+
     require_certificate_name(path)
-    if not isinstance(certificate, Certificate):
+    if not isinstance(certificate, Certificate | NetworkCertificate):
         raise InputError(f"A {type(certificate).__name__} is no certificate; get one from prove.")
+    if isinstance(certificate, Certificate):
+        text = json.dumps(_two_link_fields(certificate), indent=1)
+    else:
+        envelope = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        text = json.dumps(envelope | network_fields(certificate), separators=(",", ":"))
+    with written_whole(path) as scratch:
+        scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def _two_link_fields(certificate: Certificate) -> dict[str, Any]:
     costs = dict(zip(("cost1", "cost2"), certificate.costs or (), strict=False))
-    fields = {
+    return {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": 2,
         "regularizer": certificate.regularizer,
         "a": _interval_text(certificate.a),
         **({} if certificate.b is None else {"b": number_text(certificate.b)}),
@@ -41,8 +60,6 @@ def save_certificate(certificate: Certificate, path: str | Path) -> None:
         "open": [_interval_text(part) for part in certificate.open],
         "claims": [_claim_fields(claim) for claim in certificate.claims],
     }
-    with written_whole(path) as scratch:
-        scratch.write_text(json.dumps(fields, indent=1) + "\n", encoding="utf-8")
 
 
 def require_certificate_name(path: str | Path) -> None:
@@ -56,8 +73,8 @@ def _claim_fields(claim: Claim) -> dict[str, Any]:
     return {"name": claim.name, "a": _interval_text(claim.a), **witness}
 
 
-def load_certificate(path: str | Path) -> Certificate:
-    """Read a certificate, to be checked by `routelearn.twolink.verify`.
+def load_certificate(path: str | Path) -> Any:
+    """Read a certificate, to be checked by `verify`, or if it is of two links by `twolink.verify`.
 
     Parameters
     ----------
@@ -66,7 +83,7 @@ def load_certificate(path: str | Path) -> Certificate:
 
     Returns
     -------
-    Certificate
+    NetworkCertificate or Certificate
         What the file says, not yet checked.
 
     Raises
@@ -108,8 +125,12 @@ def _exact_text(value: Any) -> Any:
 
 
 def _parsed(content: bytes) -> Any:
-    if len(content) > MAX_BYTES:
-        raise InputError(f"it is larger than {MAX_BYTES:,} bytes.")
+    most = MAX_BYTES if b'"centres"' in content else _MAX_BYTES_OF_TWO_LINKS
+    if len(content) > most:
+        raise InputError(f"it is larger than {most:,} bytes.")
+    # Nearly all of a sound one is its packed arrays, which are quick to parse.
+    if content.count(b",") + content.count(b"[") > _MAX_BYTES_OF_TWO_LINKS:
+        raise InputError("it has too many entries.")
     try:
         return json.loads(content, object_pairs_hook=_without_repeats)
     except InputError:
@@ -126,36 +147,41 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _certificate(fields: Any) -> Certificate:
+def _certificate(fields: Any) -> "Certificate | NetworkCertificate":
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise InputError(f'it does not say "format": "{FORMAT}".')
-    version = _typed("format_version", fields.get("format_version"), int)
+    version = typed("format_version", fields.get("format_version"), int)
     if not 1 <= version <= FORMAT_VERSION:
         raise InputError(
             f"it has format version {version}, and this routelearn reads versions 1 to "
             f"{FORMAT_VERSION}."
         )
+    if version > 2:
+        # Checking a proof about two links needs no library of floats.
+        from routelearn.storage.network_certificate import network_certificate
+
+        return network_certificate(fields)
     # Version 1 knew only the costs of a share b, and no memory loss.
     links = ["b"] if version == 1 or "b" in fields else ["cost1", "cost2"]
-    _require_keys("the file", fields, [*_KEYS, *links, *["memory_loss"] * (version > 1)])
-    formulas = tuple(_typed(key, fields[key], str) for key in links if key != "b")
-    claims = _typed("claims", fields["claims"], list)
+    require_keys("the file", fields, [*_KEYS, *links, *["memory_loss"] * (version > 1)])
+    formulas = tuple(typed(key, fields[key], str) for key in links if key != "b")
+    claims = typed("claims", fields["claims"], list)
     return Certificate(
-        regularizer=_typed("regularizer", fields["regularizer"], str),
+        regularizer=typed("regularizer", fields["regularizer"], str),
         a=_interval("a", fields["a"]),
-        b=None if formulas else _number("b", fields["b"]),
+        b=None if formulas else exact("b", fields["b"]),
         claims=tuple(_claim(f"claim {n}", claim) for n, claim in enumerate(claims, start=1)),
-        open=tuple(_interval("open", part) for part in _typed("open", fields["open"], list)),
+        open=tuple(_interval("open", part) for part in typed("open", fields["open"], list)),
         costs=formulas or None,
-        memory_loss=_number("memory_loss", fields.get("memory_loss", "0")),
+        memory_loss=exact("memory_loss", fields.get("memory_loss", "0")),
     )
 
 
 def _claim(place: str, fields: Any) -> Claim:
-    name = _typed(f"the name of {place}", _typed(place, fields, dict).get("name"), str)
+    name = typed(f"the name of {place}", typed(place, fields, dict).get("name"), str)
     if name not in WITNESSES:
         raise InputError(f"{place} has the unknown name {name[:40]!r}.")
-    _require_keys(place, fields, ["name", "a", *WITNESSES[name]])
+    require_keys(place, fields, ["name", "a", *WITNESSES[name]])
     witness = {key: _witness(key, f"{key} of {place}", fields[key]) for key in WITNESSES[name]}
     return Claim(name, _interval(f"a of {place}", fields["a"]), **witness)
 
@@ -163,34 +189,16 @@ def _claim(place: str, fields: Any) -> Claim:
 def _witness(key: str, place: str, value: Any) -> Any:
     match key:
         case "method":
-            return _typed(place, value, str)
+            return typed(place, value, str)
         case "bound":
-            return _number(place, value)
+            return exact(place, value)
         case "scores":
-            return tuple(_number(place, item) for item in _typed(place, value, list))
+            return tuple(exact(place, item) for item in typed(place, value, list))
         case "weights":
-            return tuple(_typed(place, item, int) for item in _typed(place, value, list))
-    return _typed(place, value, int)
+            return tuple(typed(place, item, int) for item in typed(place, value, list))
+    return typed(place, value, int)
 
 
 def _interval(place: str, value: Any) -> Interval:
     low, high = value if isinstance(value, list) and len(value) == 2 else (value, value)
-    return _number(place, low), _number(place, high)
-
-
-def _number(place: str, value: Any) -> Fraction:
-    return parse_number(place, _typed(place, value, str))
-
-
-def _typed(place: str, value: Any, kind: type) -> Any:
-    if type(value) is not kind:
-        expected = {str: "in quotes", int: "a whole number", list: "a list", dict: "an object"}
-        raise InputError(f"{place} must be {expected[kind]}.")
-    return value
-
-
-def _require_keys(place: str, fields: dict[str, Any], keys: list[str]) -> None:
-    for key in sorted(fields.keys() ^ set(keys)):
-        raise InputError(
-            f"{place} {'lacks' if key in keys else 'has an unknown'} key {key[:40]!r}."
-        )
+    return exact(place, low), exact(place, high)

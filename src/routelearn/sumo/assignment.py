@@ -40,7 +40,7 @@ from routelearn.sumo.vehicles import Vehicles
 # The automatic rate, per trip, is this over a count of days. A day on which the gap rises counts
 # as the first figure below, and any other as the second. After Liu, He and He, *Method of
 # successive weighted averages (MSWA) and self-regulated averaging schemes*.
-_FIRST_RATE = 2.0
+_FIRST_RATE = 1.3
 _AFTER_A_RISE, _AFTER_A_FALL = 1.2, 0.1
 # On the first day, each vehicle misjudges each edge by up to this part.
 _FIRST_NOISE = 0.2

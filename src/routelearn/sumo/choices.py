@@ -24,6 +24,8 @@ _MOST_ROUTES = 6
 _LEAST_SHARE = 1e-3
 # An edge's count may stray by about this many vehicles before anybody moves to mend it.
 _LEEWAY = 1.0
+# Losses beyond this part of a trip come from jams and not from noise, so they weigh more.
+_LARGE_LOSS = 0.15
 # The vehicles learn in this many groups, in the order of their departures.
 _GROUPS = 60
 
@@ -63,7 +65,8 @@ class Choices:
             cost, before = durations(group, leaving, day.times), self._mixed_shares(span)
             if is_relative:
                 expected = cost + knock_on(group, leaving, day.times, added)
-                cost = routes.recentred(expected) / np.maximum(routes.pair_min(cost), 1.0)
+                loss = routes.recentred(expected) / np.maximum(routes.pair_min(cost), 1.0)
+                cost = loss * (1 + loss / _LARGE_LOSS)
             for index, population in enumerate(self._populations):
                 rule, own_rate = population.rule, rate * population.relative_rate
                 today = Today(number, own_rate, cost, _no_other_day, (seed, index, first))

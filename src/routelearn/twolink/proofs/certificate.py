@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from routelearn.errors import TargetMissed
 from routelearn.symbolic.formula import number_text
 
 Interval = tuple[Fraction, Fraction]
@@ -20,10 +19,6 @@ WITNESSES = {
 }
 # The methods of global convergence by which a link is abandoned, and the first link's last share.
 LIMITS_BY_DOMINANCE = {"first-link-dearer": 0, "second-link-dearer": 1}
-
-
-class Rejected(TargetMissed):
-    """A certificate does not prove what it claims. The message names the step that fails."""
 
 
 @dataclass(frozen=True, repr=False)

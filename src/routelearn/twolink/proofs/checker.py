@@ -14,12 +14,12 @@ from routelearn.errors import InputError
 from routelearn.symbolic.balls import ball, precision
 from routelearn.symbolic.expression import derivative
 from routelearn.symbolic.signs import doubtful_piece, holds_on_left_half, is_positive
+from routelearn.symbolic.statements import Rejected
 from routelearn.twolink.proofs.certificate import (
     LIMITS_BY_DOMINANCE,
     Certificate,
     Claim,
     Interval,
-    Rejected,
 )
 from routelearn.twolink.proofs.enclosure import BallMap, share
 from routelearn.twolink.proofs.premises import (

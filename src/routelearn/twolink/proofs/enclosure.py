@@ -11,7 +11,8 @@ from flint import arb
 
 from routelearn.symbolic.balls import ball, ball_function
 from routelearn.symbolic.expression import as_number, derivative, mirror, negate
-from routelearn.twolink.proofs.certificate import Interval, Rejected
+from routelearn.symbolic.statements import Rejected
+from routelearn.twolink.proofs.certificate import Interval
 from routelearn.twolink.proofs.premises import ExactMap, require
 
 _BISECTIONS = 128

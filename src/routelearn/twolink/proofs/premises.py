@@ -19,8 +19,9 @@ from routelearn.symbolic.expression import (
 )
 from routelearn.symbolic.formula import Condition, parse_formula
 from routelearn.symbolic.signs import holds_on_left_half, is_positive
+from routelearn.symbolic.statements import Rejected
 from routelearn.symbolic.tails import growth_near_zero
-from routelearn.twolink.proofs.certificate import Certificate, Rejected
+from routelearn.twolink.proofs.certificate import Certificate
 
 BITS = 192
 

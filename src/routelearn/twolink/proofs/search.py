@@ -14,6 +14,7 @@ from routelearn.choice import Regularizer
 from routelearn.errors import InputError, TargetMissed, require_count
 from routelearn.runtime.progress import report_progress
 from routelearn.symbolic.formula import number_text, parse_number
+from routelearn.symbolic.statements import Rejected
 from routelearn.twolink.attractor import attractors
 from routelearn.twolink.costs import Cost, parse_costs
 from routelearn.twolink.cycles import MAX_PERIOD, Cycle, periodic_orbits, two_cycles
@@ -26,7 +27,6 @@ from routelearn.twolink.proofs.certificate import (
     Certificate,
     Claim,
     Interval,
-    Rejected,
 )
 from routelearn.twolink.proofs.checker import MAX_WORK, check_claim, work
 from routelearn.twolink.proofs.premises import ExactMap, checked_difference, checked_regularizer

@@ -1,9 +1,9 @@
 """A checked certificate in plain words, and in LaTeX."""
 
-import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from routelearn.symbolic.statements import theorem_latex, theorem_text
 from routelearn.twolink.proofs.certificate import Certificate, Claim, Interval
 from routelearn.twolink.proofs.wording import LATEX, PLAIN, Wording
 
@@ -43,17 +43,10 @@ class Theorem:
 
     def latex(self) -> str:
         """The statement as a ``theorem`` environment, which the paper must define."""
-        opening, values, items, remark = self._parts(LATEX)
-        lines = [r"\begin{theorem}", opening, values, r"\begin{enumerate}"]
-        lines += [rf"\item {item}" for item in items]
-        lines += [r"\end{enumerate}", r"\end{theorem}", remark]
-        return "\n".join(_filled(line, "", "") for line in lines if line)
+        return theorem_latex(*self._parts(LATEX))
 
     def __str__(self) -> str:
-        opening, values, items, remark = self._parts(PLAIN)
-        lines = [_filled(f"Theorem. {opening}", "", ""), _filled(values, "", "")]
-        lines += [_filled(item, f"  {n}. ", "     ") for n, item in enumerate(items, start=1)]
-        return "\n".join([*lines, _filled(remark, "", "")] if remark else lines)
+        return theorem_text(*self._parts(PLAIN))
 
     def __repr__(self) -> str:
         return f"<Theorem: {self.certificate.summary}>"
@@ -78,14 +71,3 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
         else:
             union.append((low, high))
     return union
-
-
-def _filled(text: str, first: str, later: str) -> str:
-    return textwrap.fill(
-        text,
-        88,
-        initial_indent=first,
-        subsequent_indent=later,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

@@ -1,6 +1,5 @@
 """The sentences of a theorem. Each is written once, and its mathematics is set as text or LaTeX."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,6 +7,7 @@ from fractions import Fraction
 from routelearn.choice.definitions import define
 from routelearn.symbolic.formula import number_text
 from routelearn.symbolic.latex import formula_latex, number_latex
+from routelearn.symbolic.statements import sentence_of, set_as_latex, set_as_text
 from routelearn.twolink.proofs.certificate import LIMITS_BY_DOMINANCE, Certificate, Claim, Interval
 
 _REASONS = {
@@ -61,28 +61,20 @@ class Wording:
 
     def _sentence(self, papers: bool, pieces: list[Claim]) -> str:
         claim, rest = pieces[0], "equilibrium $b$" if papers else "rest point $p$"
-        match claim.name:
-            case "equilibrium-attracts":
-                return f"The {rest} attracts all starts near it."
-            case "equilibrium-repels":
-                return f"The {rest} repels."
-            case "global-convergence":
-                limit = LIMITS_BY_DOMINANCE.get(claim.method, "b" if papers else "p")
-                reasons = ", or ".join(sorted({_REASONS[piece.method] for piece in pieces}))
-                reasons = reasons.format(threshold="$-2Ψ'(b)$" if papers else "the threshold")
-                return f"Every start in $(0, 1)$ converges to ${limit}$, because {reasons}."
-            case "periodic-orbit":
-                return f"$f$ has an orbit of least period {claim.period}."
-            case "attracting-orbit":
-                return f"$f$ has an attracting orbit of least period {claim.period}."
-            case "entropy":
-                return f"The topological entropy of $f$ is at least ${self.number(claim.bound)}$."
+        if claim.name == "global-convergence":
+            limit = LIMITS_BY_DOMINANCE.get(claim.method, "b" if papers else "p")
+            reasons = ", or ".join(sorted({_REASONS[piece.method] for piece in pieces}))
+            reasons = reasons.format(threshold="$-2Ψ'(b)$" if papers else "the threshold")
+            return f"Every start in $(0, 1)$ converges to ${limit}$, because {reasons}."
+        sentence = sentence_of(claim.name, rest, claim.period, self.number(claim.bound))
+        if claim.name != "chaos":
+            return sentence
         if len({(piece.power, piece.period) for piece in pieces}) > 1:
             reason = "$f$ has an orbit whose period is not a power of 2"
         else:
             iterate = "f" if claim.power == 1 else f"f^{{{claim.power}}}"
             reason = f"${iterate}$ has an orbit of period {claim.period}"
-        return f"$f$ is Li-Yorke chaotic and has positive topological entropy, because {reason}."
+        return f"{sentence}, because {reason}."
 
     def _spans(self, intervals: Iterable[Interval]) -> str:
         return " ∪ ".join(f"[{self.number(low)}, {self.number(high)}]" for low, high in intervals)
@@ -129,9 +121,5 @@ def _latex_map(certificate: Certificate) -> str:
     )
 
 
-def _as_latex(text: str) -> str:
-    return text.replace("Ψ", r"\Psi").replace("∪", r"\cup").replace("Li-Yorke", "Li--Yorke")
-
-
-PLAIN = Wording(number_text, _plain_map, lambda text: re.sub(r"[${}]", "", text))
-LATEX = Wording(number_latex, _latex_map, _as_latex)
+PLAIN = Wording(number_text, _plain_map, set_as_text)
+LATEX = Wording(number_latex, _latex_map, set_as_latex)

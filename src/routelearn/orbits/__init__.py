@@ -1,0 +1,1 @@
+"""Cycles of the day, their branches, and proofs about them on networks."""

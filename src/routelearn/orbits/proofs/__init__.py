@@ -1,0 +1,1 @@
+"""Proofs on networks. Only `checker`, `day` and `matrices` have to be trusted."""
