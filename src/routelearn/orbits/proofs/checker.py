@@ -65,7 +65,7 @@ def verify(certificate: NetworkCertificate) -> NetworkTheorem:
         with precision(BITS):
             day = ExactDay(certificate)
             for number, loop in enumerate(certificate.claims, start=1):
-                step = f"claim {number} ({loop.name})"
+                step = f"claim {number} ({loop.name if loop.name in CLAIMS else 'unknown'})"
                 check_claim(day, loop)
     except Rejected as failure:
         raise Rejected(f"Rejected at {step}: {failure}") from None
@@ -77,7 +77,9 @@ def check_game(certificate: NetworkCertificate) -> None:
     links, pairs, loss = certificate.links, certificate.pairs, certificate.memory_loss
     days = sum(len(loop.centres) for loop in certificate.claims)
     small = len(links) <= MOST_LINKS and certificate.routes <= MOST_ROUTES and days <= MOST_DAYS
-    _require(small and days * certificate.routes * len(links) <= MOST_WORK, "it is too large.")
+    # A route takes some work however few links there are.
+    work = days * certificate.routes * max(len(links), 50)
+    _require(small and work <= MOST_WORK, "it is too large.")
     _require(certificate.rule in ("hedge", "logit"), "the rule is neither hedge nor logit.")
     _require(0 <= loss <= 1 and certificate.step_size > 0, "a setting is out of its range.")
     for link in links:
@@ -104,7 +106,7 @@ def check_claim(day: ExactDay, loop: Loop) -> None:
         ]
         steps = [(index, (index + 1) % days) for index in range(days)]
         if loop.name == "chaos":
-            # An orbit that is in set 0 cannot go on both round the long loop and round the short.
+            # From set 0, the long loop and rounds of the short one are apart on some day.
             differ = (_disjoint(sets[index], sets[index % period]) for index in range(period, days))
             _require(period < days and any(differ), "the two loops are not seen to differ.")
             _require(

@@ -2,7 +2,8 @@
 
 Let D have a row for each route: its links, less those of its pair's first route. With link scores
 y, the shares depend only on D y. The reduced row echelon form B of D gives D = M B, where M is the
-pivot columns of D, which are independent. So z = B y and the shares determine each other, and
+pivot columns of D, which are independent. So z = B y and the shares that link scores give
+determine each other, and
 
     F(z) = (1 - memory loss) z + step size × B c(x),  x = the flows when routes have scores M z.
 """

@@ -64,7 +64,7 @@ class Balls:
 
     def __matmul__(self, other: "Balls") -> "Balls":
         terms, first = len(other.middle), abs(self.middle)
-        radius = first @ (other.radius + terms * _ROUNDING * abs(other.middle))
+        radius = first @ (other.radius + terms * _ROUNDING * abs(other.middle) + _UNDERFLOW)
         if self.radius.any():
             radius += self.radius @ other.size
         return _rounded(self.middle @ other.middle, radius, 0.0, terms)

@@ -57,17 +57,21 @@ class NetworkTheorem:
         found, loss = self.certificate, number(self.certificate.memory_loss)
         rule = f"Hedge with memory loss ${loss}$" if found.memory_loss else "Hedge"
         rule = f"logit choice with smoothing ${loss}$" if found.rule == "logit" else rule
+        # Without memory loss, other shares differ from these by quantities that never change.
+        of = "of" if found.memory_loss else "that scores on the links give to"
         opening = (
-            f"Let $f$ be the day of {rule}, on the shares of the {found.routes:,} routes that the "
-            f"certificate lists, with its {len(found.links):,} links and their costs. It calls the "
-            f"game {_label(found.network)}, and the routes {_label(found.route_set)}."
+            f"Let $f$ be the day of {rule}, on the shares {of} the {found.routes:,} routes that "
+            f"the certificate lists, with its {len(found.links):,} links and their costs. It calls "
+            f"the game {_label(found.network)}, and the routes {_label(found.route_set)}."
         )
         items = []
         for loop in found.claims:
             sentence = sentence_of(loop.name, "rest point", loop.period, "")
             if loop.name == "chaos":
-                items.append(f"{sentence}, because $f^{{{len(loop.centres)}}}$ has a horseshoe.")
+                items.append(f"{sentence}, because an iterate of $f$ has a horseshoe.")
                 sentence = sentence_of("entropy", "", 0, number(loop.bound))
+            elif loop.name == "equilibrium-repels" and loop.unstable < loop.centres.shape[1]:
+                sentence = "The rest point is unstable: it is a saddle."
             items.append(sentence)
         remarks = ["A horseshoe need not attract."] * ("chaos" in self.claims)
         remarks += ["Any other route has the share 0, and keeps it."] * (not found.memory_loss)
