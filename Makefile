@@ -28,7 +28,7 @@ check: .venv/.has-dev
 docs: .venv/.has-dev
 	$(BIN)/mkdocs build --strict
 
-benchmarks: .venv/.has-routelearn .venv-peers/.has-peers
+benchmarks: .venv/.has-gis .venv-peers/.has-peers
 	$(BIN)/python benchmarks/run.py $(ROUTELEARN_DATA) .venv-peers/bin/python
 
 # The peers have an environment of their own: routelearn never imports them, and one is GPL.

@@ -1,7 +1,7 @@
 """Measure routelearn beside its peers, and print the table that the manual shows.
 
 Usage: python benchmarks/run.py DATA PEER_PYTHON [networks] [classes] [twolink] [scaling] [reading]
-       [whatif] [learning] [days] [fitting] [junctions] [orbits]
+       [whatif] [learning] [days] [fitting] [junctions] [orbits] [layers]
 
 DATA holds the real networks, as for the tests. PEER_PYTHON has AequilibraE and pynamicalsys.
 """
@@ -37,6 +37,7 @@ def main() -> None:
         "fitting": (data,),
         "junctions": (data,),
         "orbits": (data,),
+        "layers": (),
     }
     print("| Work | Measured |\n|---|---|")
     for name in chosen or inputs:

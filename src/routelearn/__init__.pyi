@@ -82,14 +82,16 @@ from .orbits.proofs.certificate import NetworkCertificate as NetworkCertificate
 from .orbits.proofs.checker import verify as verify
 from .orbits.proofs.search import prove as prove
 from .orbits.proofs.theorem import NetworkTheorem as NetworkTheorem
+from .plots.closure import write_disruption as write_disruption
 from .plots.report import write_comparison as write_comparison
 from .plots.report import write_report as write_report
 from .routes.listed.routes import ListedRoutes as ListedRoutes
 from .runtime.progress import progress as progress
 from .runtime.threads import threads as threads
 from .simulation.disruption import Disruption as Disruption
-from .simulation.disruption import PairLoss as PairLoss
 from .simulation.disruption import PeriodResult as PeriodResult
+from .simulation.losses import PairLoss as PairLoss
+from .simulation.losses import PopulationLoss as PopulationLoss
 from .simulation.outcome import Outcome as Outcome
 from .simulation.regret import Regret as Regret
 from .simulation.run import Checks as Checks

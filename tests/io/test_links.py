@@ -71,11 +71,10 @@ def test_table_of_flows_lists_each_link_once(tmp_path, last, cause):
 
 
 def test_geojson(town, tmp_path):
-    edits = ("config.csv", "speed\nTown,mile,mph", "speed,crs\nTown,mile,mph,3735")
+    edits = ("config.csv", "speed\nTown,mile,mph", "speed,crs\nTown,mile,mph,4326")
     game = load(town("gmns", edits, ("node.csv", "4,1.5,2", "4,,")))
     write_links(game, tmp_path / "out.geojson", flow=FLOW, weight=np.full(5, np.nan))
     written = json.loads((tmp_path / "out.geojson").read_text())
-    assert written["crs"]["properties"]["name"] == "urn:ogc:def:crs:EPSG::3735"
     capacity = game.costs.scale[0]
     assert written["features"][0] == {
         "type": "Feature",
@@ -116,7 +115,7 @@ def test_text_stays_text_and_reads_back(awkward, tmp_path):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("out.xlsx", "ends in .csv, .geojson or .tntp"),
+        ("out.xlsx", "ends in .csv, .gpkg, .geojson or .tntp"),
         ("out.geojson", "needs coordinates"),
         ("out.tntp", "whole numbers as node ids"),
         ("file/out.csv", "Cannot write"),

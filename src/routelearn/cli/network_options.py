@@ -25,8 +25,8 @@ class NetworkOptions:
         str,
         typer.Argument(
             metavar="NETWORK",
-            help="A TNTP net file, a CSV file or workbook of links, a GraphML file, a folder, a "
-            "fetched network, or an example: city, braess, pigou, two-links, grid:N.",
+            help="A TNTP net file, a table or GIS layer of links, a SUMO or GraphML file, a "
+            "folder, a fetched network, or an example: city, braess, pigou, two-links, grid:N.",
         ),
     ]
     demand: Annotated[

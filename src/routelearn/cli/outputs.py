@@ -1,6 +1,7 @@
 """What ``equilibrium`` can write beside the link flows: skims, turns and a select link."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +22,9 @@ class EquilibriumOutputs:
 
     flows: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write the link flows as .csv, .geojson or .tntp."),
+        typer.Option(
+            metavar="FILE", help="Write the link flows as .csv, .gpkg, .geojson or .tntp."
+        ),
     ] = None
     skims: Annotated[
         Path | None,
@@ -90,7 +93,7 @@ class EquilibriumOutputs:
             text += f" of {len(pairs):,} pairs, most of all {', '.join(named)}." if pairs else "."
             if self.select_pairs:
                 names = [n for n in rl.PairFlow._fields if n != "user_class" or game.class_names[0]]
-                write_pairs(self.select_pairs, names, pairs)
+                write_pairs(self.select_pairs, names, map(attrgetter(*names), pairs))
         if self.flows:
             rl.write_links(game, self.flows, **columns)
         if self.turn_flows:

@@ -34,7 +34,13 @@ def simulate(
     rate: Rate,
     days: DayCount = 1000,
     flows: Annotated[
-        Path | None, typer.Option(metavar="F.csv", help="Write day,link_id,flow for every day.")
+        Path | None, typer.Option(metavar="F.csv|F.gpkg", help="Write every day's link flows.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="F.html", help="Write a report of what the events do.")
+    ] = None,
+    losses: Annotated[
+        Path | None, typer.Option(metavar="F.csv", help="Write what the events cost each pair.")
     ] = None,
     keep: Annotated[
         int | None,
@@ -64,6 +70,8 @@ def simulate(
 ) -> None:
     """Let the travellers learn, and say what it comes to."""
     from routelearn.io.counts import write_daily_flows
+    from routelearn.io.links import require_not_an_input
+    from routelearn.io.pairs import check_pairs_path, write_pairs
     from routelearn.simulation.simulate import is_small
 
     with source.reading():
@@ -71,6 +79,14 @@ def simulate(
         scheme = tolling.scheme(game)
     if details and events["changes"]:
         raise InputError("--details compares with one equilibrium, and events have several.")
+    if (report or losses) and not events["changes"]:
+        raise InputError("--report and --losses are about events. Give --changes that have days.")
+    for path, suffixes in (report, [".html", ".htm"]), (losses, [".csv"]):
+        if path:
+            require_not_an_input(game, path)
+            check_pairs_path(path, *suffixes)
+    if losses and flows and losses.resolve() == flows.resolve():
+        raise InputError("Two outputs have the same file. Give each its own name.")
     details = details or (is_small(game) and not events["changes"])
     arguments = learning.arguments(tolls=scheme, regret_by_pair=details or None, spectrum=spectrum)
     arguments |= events | {"shares": shares or draw in ("simplex", "shares")}
@@ -102,6 +118,13 @@ def simulate(
                 write(day, flow)
     if figure:
         rl.plots.save_figure(getattr(rl.plots, f"{draw}_figure")(run), figure)
+    if report:
+        rl.write_disruption(run, report)
+    if losses and run.disruption:
+        if not (columns := run.disruption.losses):
+            raise InputError(f"There are no losses to write. {run.disruption.reason}")
+        names = [name for name in columns if name != "user_class" or game.class_names[0]]
+        write_pairs(losses, names, zip(*(columns[name].tolist() for name in names), strict=True))
     fields = game_fields(game) | run_fields(run) | _comparisons(run, details)
     schedule = rl.Schedule.of(learning.schedule)
     fields["no_regret_schedule"] = None if schedule.constant else schedule.no_regret
@@ -150,6 +173,7 @@ def _disruption_fields(found: "rl.Disruption") -> dict[str, Any]:
     ) | {
         "periods": [picked(period, of_periods) for period in found.periods],
         "pairs": [pair._asdict() for pair in found.pairs],
+        "populations": [population._asdict() for population in found.populations],
     }
 
 

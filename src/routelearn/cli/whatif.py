@@ -28,7 +28,7 @@ def compare(
     rate: KnownRate = None,
     flows: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write both flows per link, as .csv or .geojson."),
+        typer.Option(metavar="FILE", help="Write both flows per link, as .csv, .gpkg or .geojson."),
     ] = None,
     figure: FigurePath = None,
     report: Annotated[
@@ -83,7 +83,8 @@ def sensitivity(
     tolling: TollOptions,
     rate: KnownRate = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="F.csv", help="Write all links, as .csv or .geojson.")
+        Path | None,
+        typer.Option(metavar="F.csv", help="Write all links, as .csv, .gpkg or .geojson."),
     ] = None,
     figure: FigurePath = None,
     as_json: AsJson = False,

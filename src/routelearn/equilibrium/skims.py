@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from routelearn.equilibrium.solve import best_equilibrium
 from routelearn.game.game import RoutingGame, require_game
 from routelearn.game.limits import require_within_limit
-from routelearn.game.network import Graph
+from routelearn.game.network import Graph, in_natural_order
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.routes.shortest import in_blocks, trees_from
 from routelearn.runtime.interrupts import interruptible
@@ -40,7 +40,7 @@ class Skims:
 def skims(game: RoutingGame, flow: ArrayLike | None = None) -> Skims:
     """The cost of the cheapest route between every two zones, with tolls.
 
-    A zone is a node where trips begin or end, or one that is closed to through traffic.
+    A zone is a node that the demand names, or one that is closed to through traffic.
 
     Parameters
     ----------
@@ -63,21 +63,27 @@ def skims(game: RoutingGame, flow: ArrayLike | None = None) -> Skims:
     require_game(game)
     ends = [pair for layer in game.layers for pair in layer.demand.pairs[::2]]
     closed = np.flatnonzero(~game.network.graph.through)
-    zones = np.unique(np.concatenate([*ends, closed])).astype(np.int32)
+    network = game.network
+    used = (network.node_ids[node] for node in np.unique(np.concatenate([*ends, closed])))
+    ids = in_natural_order({*used, *network.zone_ids})
+    zones = network.find_nodes(ids)
     require_within_limit("skim cells", len(zones) ** 2, "Merge zones.")
     flow = best_equilibrium(game).flow if flow is None else np.array(flow, float, ndmin=1)
     matrices = {}
     for name, shown, layer in zip(game.class_names, game.layers, game.compiled.layers, strict=True):
         cost = np.r_[shown.costs(flow), layer.costs.free[layer.network.roads :]]
         matrices[name] = _matrix(layer.network.graph, layer.network.along_arcs(cost), zones)
-    return Skims([game.network.node_ids[zone] for zone in zones], matrices)
+    return Skims(list(ids), matrices)
 
 
 def _matrix(graph: Graph, cost: Floats, zones: Ints) -> Floats:
-    matrix = np.empty((len(zones), len(zones)))
+    """A zone that no link touches is -1."""
+    matrix, linked = np.full((len(zones), len(zones)), np.inf), np.flatnonzero(zones >= 0)
 
     def fill(block: slice) -> None:
-        matrix[block] = trees_from(graph, cost, zones[block]).distance[:, zones]
+        trees = trees_from(graph, cost, zones[linked[block]])
+        matrix[np.ix_(linked[block], linked)] = trees.distance[:, zones[linked]]
 
-    in_blocks(fill, len(zones))
+    in_blocks(fill, len(linked))
+    np.fill_diagonal(matrix, 0.0)
     return matrix

@@ -77,8 +77,8 @@ class NetworkMap:
 
     def _tapped(self, event: Any) -> None:
         if len(self._paths):
-            start, along = self._paths[:, 1], self._paths[:, 2] - self._paths[:, 1]
+            start, along = self._paths[:, :-1], np.diff(self._paths, axis=1)
             offset = np.array([event.x, event.y]) - start
-            part = np.sum(offset * along, axis=1) / np.maximum(np.sum(along**2, axis=1), 1e-300)
-            distance = np.linalg.norm(offset - part.clip(0, 1)[:, None] * along, axis=1)
-            self._clicked(int(np.nanargmin(distance)))
+            part = np.sum(offset * along, axis=2) / np.maximum(np.sum(along**2, axis=2), 1e-300)
+            distance = np.linalg.norm(offset - part.clip(0, 1)[..., None] * along, axis=2)
+            self._clicked(int(np.nanargmin(distance.min(axis=1))))

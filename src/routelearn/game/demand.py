@@ -83,14 +83,15 @@ class Demand:
         if not len(ids[0]) == len(ids[1]) == len(volume):
             raise InputError("Origins, destinations and trips must be lists of one length.")
         origin, destination = network.find_nodes(ids[0]), network.find_nodes(ids[1])
-        unknown = np.flatnonzero(((origin < 0) | (destination < 0)) & (volume > 0))
-        if unknown.size:
+        is_known = (origin >= 0) & (destination >= 0)
+        unknown = np.flatnonzero(~is_known & (volume > 0))
+        if unknown.size and not drop_unreachable:
             row = int(unknown[0])
             raise InputError(
                 f"{place(row)}: zone {ids[int(origin[row] >= 0)][row]!r} is not an end of any "
                 "link. Check that the demand belongs to this network."
             )
-        rows = np.flatnonzero((volume > 0) & (origin != destination))
+        rows = np.flatnonzero((volume > 0) & (origin != destination) & is_known)
         rows = rows[np.lexsort((destination[rows], origin[rows]))]
         work = len(np.unique(origin[rows])) * network.links
         require_within_limit("origins × links", work, "Merge zones or use a part of the network.")
@@ -114,8 +115,8 @@ class Demand:
             raise InputError(f"{source} has no trips between two different zones. Add some.")
         return cls(
             _grouped(origin[rows], destination[rows], volume[rows]),
-            within_zones=float(volume[origin == destination].sum()),
-            unreachable=float(volume[lost].sum()),
+            within_zones=float(volume[(origin == destination) & is_known].sum()),
+            unreachable=float(volume[lost].sum() + volume[unknown].sum()),
         )
 
     @classmethod

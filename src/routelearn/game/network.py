@@ -9,6 +9,7 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.game.limits import require_within_limit
+from routelearn.game.shapes import Rows, Shapes
 from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
 
 
@@ -95,6 +96,10 @@ class Network:
         The files that the network and its demand were read from.
     graph
         The links' ends as positions, in read-only arrays.
+    zone_ids
+        The nodes that the demand names, with trips or without.
+    rows
+        For the engine: the rows of the table that the links came from, and their geometry.
     turns, strategies
         The penalties and bans of turns; and in a game given by strategies, those. Or None.
     compilation
@@ -102,6 +107,8 @@ class Network:
         or strategy after the user's links.
     """
 
+    zone_ids: tuple[Hashable, ...] = ()
+    rows: Rows | None = None
     turns: Turns | None = None
     strategies: Strategies | None = None
     compilation: Compilation | None = None
@@ -121,7 +128,7 @@ class Network:
         if not tails or len(tails) != len(heads):
             raise InputError("A network needs at least one link, and two ends for each link.")
         require_within_limit("links", len(tails), "Use a part of the network.")
-        self.node_ids = _in_natural_order({*tails, *heads})
+        self.node_ids = in_natural_order({*tails, *heads})
         require_within_limit("nodes", len(self.node_ids), "Use a part of the network.")
         self.node_index = {node: index for index, node in enumerate(self.node_ids)}
         self.link_ids = _as_ids(range(1, len(tails) + 1) if link_ids is None else link_ids)
@@ -152,6 +159,26 @@ class Network:
     def roads(self) -> int:
         """For the engine: how many of the links are the user's own. They come first."""
         return self.compilation.shown.links if self.compilation else self.links
+
+    @property
+    def places(self) -> Floats:
+        """The `coordinates`, which are NaN if there are none."""
+        return np.full((self.nodes, 2), np.nan) if self.coordinates is None else self.coordinates
+
+    def all_rows(self) -> Rows:
+        """For the engine: the `rows`, and one more for each link that came from none."""
+        row, is_back, shapes = self.rows or Rows(np.zeros(0, np.int64), np.zeros(0, bool))
+        added = row.max(initial=-1) + 1 + np.arange(self.links - len(row))
+        return Rows(np.r_[row, added], np.r_[is_back, np.zeros(len(added), bool)], shapes)
+
+    def lines(self) -> Shapes:
+        """For the engine: the line of each of `all_rows`, which is straight where it has none."""
+        row, is_back, shapes = self.all_rows()
+        ends = self.places[np.stack(self.graph[:2], axis=1)]
+        straight = np.empty((row[-1] + 1, 2, 2))
+        straight[row] = np.where(is_back[:, None, None], ends[:, ::-1], ends)
+        own = shapes or Shapes(np.zeros((0, 2)), np.zeros(1, int), None)
+        return own.filled(straight)._replace(crs=self.crs)
 
     def along_arcs(self, values: np.ndarray) -> np.ndarray:
         """For the engine: `values` by link, with each strategy's sum moved onto its own arc."""
@@ -206,6 +233,26 @@ class Network:
         network.turns = turns
         return network
 
+    def placed_by(self, ends: Floats) -> "Network":
+        """For the engine: this network with its nodes at those `ends`, by (link, end, axis)."""
+        network, places = copy(self), np.full((self.nodes, 2), np.nan)
+        known = np.isfinite(ends[..., 0] + ends[..., 1])
+        places[np.stack(self.graph[:2], axis=1)[known]] = ends[known]
+        network.coordinates = frozen(places) if known.any() else None
+        return network
+
+    def with_rows(self, rows: Rows | None) -> "Network":
+        """For the engine: this network, whose first links came from those `rows`."""
+        network = copy(self)
+        network.rows = rows
+        return network
+
+    def with_zones(self, ids: Iterable[Hashable]) -> "Network":
+        """For the engine: this network with those `zone_ids`."""
+        network = copy(self)
+        network.zone_ids = in_natural_order(set(ids))
+        return network
+
     def with_sources(self, files: Iterable[Path]) -> "Network":
         """This network, remembering the `files` that it and its demand were read from."""
         network = copy(self)
@@ -226,6 +273,8 @@ class Network:
 
     def _placed(self, coordinates: Mapping[Any, tuple[float, float]]) -> Floats | None:
         """One (x, y) row per node, NaN where it is not known; None if none is."""
+        if not coordinates:
+            return None
         rows = [coordinates.get(node, (np.nan, np.nan)) for node in self.node_ids]
         placed = np.array(rows, dtype=np.float64)
         placed[~np.isfinite(placed).all(axis=1)] = np.nan
@@ -236,16 +285,19 @@ def _as_ids(ids: Iterable[Hashable]) -> tuple[Hashable, ...]:
     return tuple(ids.tolist() if hasattr(ids, "tolist") else ids)
 
 
-def _in_natural_order(ids: set[Any]) -> tuple[Hashable, ...]:
+def in_natural_order(ids: set[Any]) -> tuple[Hashable, ...]:
+    """The whole numbers by size, and then the others as text."""
+    if set(map(type, ids)) == {int}:
+        return tuple(sorted(ids))
     return tuple(sorted(ids, key=lambda id_: (0, id_) if isinstance(id_, int) else (1, str(id_))))
 
 
 def _index_links(ids: Sequence[Hashable], links: int) -> dict[Hashable, int]:
     if len(ids) != links:
         raise InputError(f"There are {links} links but {len(ids)} link ids.")
-    index: dict[Hashable, int] = {}
-    for position, link in enumerate(ids):
-        if index.setdefault(link, position) != position:
+    index = dict(zip(ids, range(links), strict=True))
+    for position, link in enumerate(ids if len(index) < links else ()):
+        if index[link] != position:
             raise InputError(f"Two links have the id {link!r}; give each link its own.")
     return index
 

@@ -18,7 +18,7 @@ from routelearn.io.classes import banned_links
 from routelearn.io.demand.zones import Centroid, NodeOf, attach_zones, closed_zones
 from routelearn.io.parts import Roads, Trips
 from routelearn.io.wording import counted
-from routelearn.numerics.arrays import Floats
+from routelearn.numerics.arrays import Floats, resized
 
 _Weights = tuple[str, float, float]
 """Whose they are, in words, and the weights of toll and distance."""
@@ -38,7 +38,8 @@ def assemble(
 
     An option that is None leaves the choice to the files.
     """
-    roads, nodes_of = attach_zones(roads, trips)
+    roads, nodes_of = attach_zones(roads, trips, drop_unreachable)
+    roads, classes = _with_stated_weights(roads, trips, classes, toll_weight, distance_weight)
     if toll_weight is not None:
         non_negative("weight", toll_weight, lambda _: "--toll-weight")
     if toll_weight and roads.toll is None:
@@ -49,7 +50,9 @@ def assemble(
     tolls = _weighted(roads, toll, "toll", toll_weight, "--toll-weight")
     distance = _weighted(roads, roads.length, "length", distance_weight, "--distance-weight")
 
-    network = roads.network.with_turns(roads.turns)
+    # The centroid of a zone without trips was never added.
+    named = (node for nodes in nodes_of for node in nodes.values() if type(node) is not Centroid)
+    network = roads.network.with_turns(roads.turns).with_zones(named)
     if through_zones:
         added = [zone for zone in closed_zones(network) if isinstance(zone, Centroid)]
         network = network.with_closed_zones(added)
@@ -57,7 +60,11 @@ def assemble(
         zones = chain(closed_zones(network), *(nodes.values() for nodes in nodes_of))
         network = network.with_closed_zones([z for z in zones if z in network.node_index])
     if classes:
-        bans = [banned_links(part, network) for part in classes]
+        closed = (roads.closed_to.get(part.name, np.zeros(0, bool)) for part in classes)
+        bans = [
+            banned_links(part, network) | resized(own, network.links)
+            for part, own in zip(classes, closed, strict=True)
+        ]
         demands = [
             _class_demand(user_class, network.with_blocked(banned), *given, drop_unreachable)
             for user_class, banned, *given in zip(classes, bans, trips, nodes_of, strict=True)
@@ -91,6 +98,31 @@ def assemble(
     )
     costs = replace(roads.costs.plus(distance), coupling=roads.interactions or roads.costs.coupling)
     return RoutingGame(network, costs, demand, tolls, roads.name, roads.cost_unit, notes, parts)
+
+
+def _with_stated_weights(
+    roads: Roads,
+    trips: Sequence[Trips],
+    classes: Sequence[UserClass],
+    toll_weight: float | None,
+    distance_weight: float | None,
+) -> tuple[Roads, list[UserClass]]:
+    """A file of trips may state its travellers' weights. What the user says comes first."""
+
+    def stated(table: Trips, user_class: UserClass | None = None) -> dict[str, Any]:
+        options = {"toll_weight": toll_weight, "distance_weight": distance_weight}
+        return {
+            name: getattr(table, name)
+            for name, option in options.items()
+            if option is None is getattr(user_class, name, None)
+            and getattr(table, name) is not None
+        }
+
+    if not classes:
+        return replace(roads, **stated(trips[0])), []
+    return roads, [
+        replace(own, **stated(table, own)) for own, table in zip(classes, trips, strict=True)
+    ]
 
 
 def _demand(network: Network, trips: Trips, node_of: NodeOf, drop_unreachable: bool) -> Demand:
@@ -130,13 +162,10 @@ def _class_tolls(
     user_class: UserClass, roads: Roads, toll: Floats, usual: float
 ) -> tuple[Floats, float]:
     """The class's `ClassPart.tolls` and `toll_factor`. The game's tolls have the `usual` weight."""
-    if user_class.toll_weight is None:
-        return np.zeros(len(toll)), 1.0
-    if usual:
-        return np.zeros(len(toll)), user_class.toll_weight / usual
-    return _weighted(roads, toll, "toll", user_class.toll_weight, user_class.where), float(
-        user_class.toll_weight
-    )
+    weight = usual if user_class.toll_weight is None else user_class.toll_weight
+    own = resized(roads.tolls_of.get(user_class.name, np.zeros(0)), len(toll))
+    weighted = _weighted(roads, own if usual else own + toll, "toll", weight, user_class.where)
+    return weighted, 1.0 if user_class.toll_weight is None else weight / (usual or 1.0)
 
 
 def _weights(user_class: UserClass, toll_weight: float, distance_weight: float) -> _Weights:

@@ -25,6 +25,7 @@ _CHOICES = Layout(
     sheet="choices?",
 )
 _COST = re.compile(r"\s*cost[-_.:\s]*([^-_.:\s].*?)\s*", re.IGNORECASE | re.DOTALL)
+_WITH_UNIT = re.compile(r"(.+?) ?[(\[](.*)[)\]]")
 
 
 def read_choices(
@@ -62,7 +63,14 @@ def read_choices(
     day, traveller, chosen = table.days("day"), table.ids("traveller"), table.ids("route")
     group = table.ids("group") if table.has("group") else [1] * len(table)
     matches = {n: _COST.fullmatch(name) for n, name in enumerate(table.header)}
-    routes = {n: to_id(match[1]) for n, match in matches.items() if match and n not in table.used}
+    named = {n: match for n, match in matches.items() if match and n not in table.used}
+    routes, units = {n: to_id(match[1]) for n, match in named.items()}, set()
+    for n, match in named.items():
+        if (parts := _WITH_UNIT.fullmatch(match[1])) and routes[n] not in chosen:
+            routes[n] = to_id(parts[1])
+            units.add(parts[2])
+    if len(units) > 1:
+        raise InputError(f"{table.source} has costs in {listed(sorted(units))}. Give one unit.")
     if len(routes) < 2 or len(set(map(spelling_of, routes.values()))) < len(routes):
         raise InputError(
             f"{table.source} needs one column of costs for each route, and at least two, such as "

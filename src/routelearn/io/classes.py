@@ -61,13 +61,18 @@ def read_classes(source: Any, reading: Reading) -> tuple[list[UserClass], list[s
 def banned_links(user_class: UserClass, network: Network) -> Bools:
     """Whether the class is banned from each link."""
     known, banned = KnownIds(network.link_ids), np.zeros(network.links, bool)
+    rows = network.all_rows().row
     for given in user_class.banned:
         if (link := known.find(given)) is None:
             raise InputError(
                 f"{user_class.where}: the network has no link {quoted(given)}; its ids look like "
                 f"{quoted(network.link_ids[0])}. Give link ids, separated by spaces."
             )
-        banned[network.link_index[link]] = True
+        position = network.link_index[link]
+        banned[position] = True
+        # The id of a two-way row names the road, and ID:reverse only its second direction.
+        if position + 1 < network.links and rows[position + 1] == rows[position]:
+            banned[position + 1] = True
     return banned
 
 

@@ -13,7 +13,8 @@ from routelearn.errors import InputError
 from routelearn.game.checks import non_negative
 from routelearn.game.game import RoutingGame
 from routelearn.io.files.reading import ColumnNames, reading, report
-from routelearn.io.links import require_not_an_input
+from routelearn.io.geopackage import daily_layer
+from routelearn.io.links import check_table_path, require_not_an_input
 from routelearn.io.tables.ids import as_spreadsheet_text
 from routelearn.io.tables.link_rows import ENDS, LINK_ID, link_positions
 from routelearn.io.tables.read import read_table
@@ -35,13 +36,18 @@ _FIRST_DATE = 600_000
 def write_daily_flows(
     game: RoutingGame, path: str | Path
 ) -> Iterator[Callable[[int, Floats], None]]:
-    """Yield ``write(day, flow)``, which adds one day's rows to a CSV file.
+    """Yield ``write(day, flow)``, which adds one day's rows to a CSV file or a GeoPackage.
 
     The file appears, whole, when the block ends without an error.
     """
-    if Path(path).suffix.lower() != ".csv":
-        raise InputError(f"{path}: daily flows are written as CSV; give a name that ends in .csv.")
+    if (suffix := Path(path).suffix.lower()) not in (".csv", ".gpkg"):
+        raise InputError(f"{path}: for daily flows, give a name that ends in .csv or .gpkg.")
     require_not_an_input(game, path)
+    if suffix == ".gpkg":
+        check_table_path(game.network, path, game.name)
+        with daily_layer(game.network, path) as add_day:
+            yield add_day
+        return
     # Formatting a whole day in one operation is several times faster than a row at a time.
     row_ends = ["", *(_row_after_day(link) for link in game.network.link_ids)]
     with written_whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

@@ -10,7 +10,7 @@ from routelearn.game.coupling import Interactions
 from routelearn.game.junctions import checked_turns, possible_turns
 from routelearn.game.network import Network, Turns
 from routelearn.io.files.reading import Reading
-from routelearn.io.networks.uses import closed_to_cars
+from routelearn.io.networks.uses import closed_to_all
 from routelearn.io.parts import Roads
 from routelearn.io.tables.ids import KnownIds
 from routelearn.io.tables.link_rows import LINK_ID, links_named
@@ -61,12 +61,12 @@ def read_interactions(
 
 def _movements(table: Table, roads: Roads) -> tuple[Turns, list[str]]:
     """GMNS lists what is allowed, in seconds, and may have a row for each lane of a turn."""
-    network, notes = roads.network, list[str]()
+    network = roads.network
     before, after = _directed(network, table)
     unit = unit_named("time", table.unit("penalty"), table.source) or "second"
     penalty = non_negative("penalty", table.numbers("penalty", 0.0), table.place)
     penalty = _in_cost_unit(penalty, unit, table, roads)
-    penalty[closed_to_cars(table, roads.uses, [""] * len(table), notes)] = np.inf
+    penalty[closed_to_all(table, roads.uses)] = np.inf
     has_rows = np.zeros(network.nodes, bool)
     has_rows[network.graph.head[before]] = True
     others = possible_turns(network, has_rows)
@@ -77,11 +77,11 @@ def _movements(table: Table, roads: Roads) -> tuple[Turns, list[str]]:
     turns = checked_turns(
         network, before[rows], after[rows], penalty[rows], lambda row: table.place(rows[row])
     )
-    notes.append(
+    note = (
         f"Turns are from {table.source}: at a node that has rows there, those that are not listed "
         "are banned (see --no-turns)."
     )
-    return turns, notes + table.notes("movements")
+    return turns, [note, *table.notes("movements")]
 
 
 def _directed(network: Network, table: Table) -> tuple[Ints, Ints]:

@@ -1,4 +1,4 @@
-"""Results per link, as CSV, GeoJSON or a TNTP flow file."""
+"""Results per link, as CSV, GeoPackage, GeoJSON or a TNTP flow file."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routelearn.errors import InputError
+from routelearn.errors import InputError, require_extra
 from routelearn.game.game import RoutingGame
 from routelearn.game.network import Network
 from routelearn.io.flows import flow_file
+from routelearn.io.geopackage import in_degrees, write_geopackage
 from routelearn.io.networks.geojson import link_collection
+from routelearn.io.parts import LONGITUDE_LATITUDE
 from routelearn.io.tables.ids import as_spreadsheet_text
 from routelearn.io.tables.writing import write_csv
 from routelearn.io.wording import quoted
+from routelearn.numerics.arrays import Floats
 from routelearn.runtime.atomic import require_writable, written_whole
 
 
@@ -44,7 +47,7 @@ def check_links_path(game: RoutingGame, path: str | Path) -> None:
 
 def check_table_path(network: Network, path: str | Path, name: str, *others: str) -> None:
     """Refuse a `path` for the links of the `network` of that `name`, or with `others` endings."""
-    *suffixes, last = ".csv", ".geojson", *others
+    *suffixes, last = ".csv", ".gpkg", ".geojson", *others
     if (suffix := Path(path).suffix.lower()) not in (*suffixes, last):
         raise InputError(f"{path}: give a name that ends in {', '.join(suffixes)} or {last}.")
     if suffix == ".geojson" and network.coordinates is None:
@@ -52,6 +55,13 @@ def check_table_path(network: Network, path: str | Path, name: str, *others: str
             f"{path}: GeoJSON needs coordinates, and {name} has none. Put a node file "
             "beside the network, or write a .csv file."
         )
+    if suffix == ".geojson" and not network.crs and (abs(network.places) > (180, 90)).any():
+        raise InputError(
+            f"{path}: GeoJSON holds degrees, but the coordinates of {name} are none, and their "
+            "reference system is not known. Write a .gpkg file, and set the system in your GIS."
+        )
+    if suffix == ".gpkg" or (suffix == ".geojson" and _is_projected(network)):
+        require_extra("pyogrio", "gis")
     require_writable(path)
 
 
@@ -64,7 +74,8 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
         Whose links they are.
     path
         A ``.csv`` file starts with ``link_id,from_node,to_node``. A ``.geojson`` file has the
-        same as properties of lines. A ``.tntp`` flow file holds `flow` and `cost` only.
+        same as properties of lines. A ``.gpkg`` file has them on the rows of the user's table, and
+        holds the game too. A ``.tntp`` flow file holds `flow` and `cost` only.
     **columns
         One value per link under each name. The `cost` of a blocked link is written as infinite.
         With a `flow`, the last columns are ``capacity`` and ``volume_over_capacity``, if any link
@@ -88,13 +99,20 @@ def write_links(game: RoutingGame, path: str | Path, **columns: ArrayLike) -> No
         capacity = np.where(network.blocked, np.nan, capacity)
         results.setdefault("capacity", capacity.tolist())
         results.setdefault("volume_over_capacity", (results["flow"] / capacity).tolist())
-    write_link_table(network, path, results)
+    write_link_table(network, path, results, game)
 
 
-def write_link_table(network: Network, path: str | Path, columns: Mapping[str, ArrayLike]) -> None:
+def write_link_table(
+    network: Network,
+    path: str | Path,
+    columns: Mapping[str, ArrayLike],
+    game: RoutingGame | None = None,
+) -> None:
     """Write `columns` for the links of a `network`, to a `path` that has been checked."""
+    if (suffix := Path(path).suffix.lower()) == ".gpkg":
+        write_geopackage(network, path, columns, game)
+        return
     results = {name: np.asarray(values).tolist() for name, values in columns.items()}
-    suffix = Path(path).suffix.lower()
     tails, heads = ([network.node_ids[n] for n in end.tolist()] for end in network.graph[:2])
     ids = {"link_id": list(network.link_ids), "from_node": tails, "to_node": heads}
     if suffix == ".csv":
@@ -102,12 +120,26 @@ def write_link_table(network: Network, path: str | Path, columns: Mapping[str, A
         cells += [map(_cell, values) for values in results.values()]
         write_csv(path, [*ids, *results], zip(*cells, strict=True))
         return
-    if suffix == ".geojson":
-        text = link_collection(network, ids | results)
-    else:
-        text = flow_file(tails, heads, results["flow"], results["cost"])
     with written_whole(path) as scratch:
+        if suffix == ".geojson":
+            text = link_collection(_link_lines(network, scratch), ids | results)
+        else:
+            text = flow_file(tails, heads, results["flow"], results["cost"])
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def _is_projected(network: Network) -> bool:
+    return network.crs not in (None, LONGITUDE_LATITUDE)
+
+
+def _link_lines(network: Network, scratch: Path) -> list[Floats]:
+    """Each link's points in its own direction, as longitude and latitude."""
+    points, start, crs = network.lines()
+    if _is_projected(network):
+        known = np.isfinite(points[:, 0])
+        points[known] = in_degrees(points[known], crs, scratch)
+    rows = zip(*network.all_rows()[:2], strict=True)
+    return [points[start[row] : start[row + 1]][:: -1 if back else 1] for row, back in rows]
 
 
 def _cell(value: Any) -> Any:

@@ -19,19 +19,21 @@ from routelearn.io.demand.pairs import PAIRS
 from routelearn.io.demand.read import read_demand
 from routelearn.io.fetch import cache_folder, is_fetched
 from routelearn.io.files.folders import demand_beside, network_file_in
-from routelearn.io.files.kinds import OMX_SUFFIXES, is_workbook, split_part
+from routelearn.io.files.kinds import OMX_SUFFIXES, is_sumo, split_part
 from routelearn.io.files.reading import ColumnNames, Reading, reading
 from routelearn.io.junctions import read_interactions, read_turns
 from routelearn.io.networks.delays import function_named
 from routelearn.io.networks.graphs import is_graph, read_graph, read_graphml
 from routelearn.io.networks.link_table import read_link_table
+from routelearn.io.networks.sumo import read_sumo_net
 from routelearn.io.networks.tntp import read_net
+from routelearn.io.networks.uses import ClassNames
 from routelearn.io.options import Chosen
 from routelearn.io.parts import Roads
-from routelearn.io.tables.read import NoRows
+from routelearn.io.tables.read import NoRows, part_named
 from routelearn.io.tables.tntp import is_tntp
 from routelearn.io.tables.units import unit_named
-from routelearn.io.tables.workbooks import sheet_named
+from routelearn.io.taplite import modes_beside
 from routelearn.io.wording import quoted
 
 
@@ -65,11 +67,12 @@ def load(
     ----------
     network
         A TNTP net file, a table of links (plain, GMNS or OSMnx's) as text or in a workbook, a
-        GraphML file, or a folder that holds one; a DataFrame of links; a NetworkX or OSMnx graph;
-        a game; or the name of a fetched network or of a built-in example.
+        GeoPackage or a shapefile, an AequilibraE project, a SUMO network, a GraphML file, or a
+        folder that holds one; a DataFrame of links; a NetworkX or OSMnx graph; a game; or the
+        name of a fetched network or of a built-in example.
     demand
-        A TNTP trips file, an OMX file, a table (a row per pair, or a matrix) in a file or a
-        DataFrame, or ``{(origin, destination): trips}``. By default, the one beside the network.
+        A TNTP, OMX or SUMO file, a table (a row per pair, or a matrix) in a file or a DataFrame,
+        or ``{(origin, destination): trips}``. By default, the one beside the network.
     demand_scale
         Multiplies all trips.
     toll_weight, distance_weight
@@ -146,6 +149,10 @@ def load(
         network = _located(os.fspath(network))
     own_demand = None
     with reading(columns, encoding) as files:
+        listed, notes = ([], []) if classes is None else read_classes(classes, files)
+        are_modes = classes is None and demand is None and isinstance(network, Path)
+        if are_modes and (listed := modes_beside(split_part(network)[0], files)):
+            notes.append("The classes and their demand are from the table of mode types.")
         if isinstance(network, RoutingGame):
             if distance_weight is not None:
                 raise InputError(
@@ -161,9 +168,13 @@ def load(
                 own_demand = network.demand
                 demand = dict(zip(network.pair_ids(), own_demand.volume, strict=True))
         else:
-            roads = _read_roads(network, files, chosen)
+            roads = _read_roads(
+                network, files, chosen, tuple(own.name for own in listed) or (None,)
+            )
+        tolls: list[Any] = [*roads.tolls_of.values(), roads.toll]
+        if are_modes and (toll_weight is not None or not any(map(np.any, tolls))):
+            listed = [replace(own, toll_weight=None) for own in listed]
         roads = _with_junctions(roads, turns, interactions, files)
-        listed, notes = ([], []) if classes is None else read_classes(classes, files)
         sources = [user_class.demand for user_class in listed] or [None]
         if any(source is None for source in sources):
             if demand is None:
@@ -260,26 +271,28 @@ def _located(name: str) -> Path | RoutingGame:
     )
 
 
-def _read_roads(network: Any, files: Reading, chosen: Chosen) -> Roads:
+def _read_roads(network: Any, files: Reading, chosen: Chosen, classes: ClassNames) -> Roads:
     if is_graph(network):
-        return read_graph(network, files, chosen)
+        return read_graph(network, files, chosen, classes)
     if isinstance(network, Path):
         path = split_part(network)[0]
         if path.suffix.lower() == ".graphml":
-            return read_graphml(path, files, chosen)
+            return read_graphml(path, files, chosen, classes)
         if path.suffix.lower() in OMX_SUFFIXES:
             raise InputError(f"{network} holds demand, not a network. Give it with --demand.")
+        if is_sumo(path, ".net"):
+            return read_sumo_net(path, files, chosen)
         if is_tntp(path, files):
             return read_net(path, files, chosen)
-    return read_link_table(network, files, chosen)
+    return read_link_table(network, files, chosen, classes)
 
 
 def _demand_with(network: Any) -> str | Path:
-    """The sheet of demand in the network's workbook, or else the file beside the network."""
+    """The sheet or layer of demand in the network's file, or else the file beside the network."""
     if not isinstance(network, Path):
         raise InputError("A DataFrame or a graph holds no trips. Give them with demand=.")
     path = split_part(network)[0]
-    return (is_workbook(path) and sheet_named(path, PAIRS.sheet)) or demand_beside(path)
+    return part_named(path, PAIRS.sheet) or demand_beside(path)
 
 
 def _roads_of_game(game: RoutingGame) -> Roads:

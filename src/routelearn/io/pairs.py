@@ -69,9 +69,8 @@ def write_skims(skims: Matrices, path: str | Path) -> None:
     write_csv(path, ["origin", "destination", *matrices], rows)
 
 
-def write_pairs(path: str | Path, names: Sequence[str], pairs: Iterable[Any]) -> None:
-    """Write the attributes of those `names` as CSV, with a row for each of the `pairs`."""
-    cells = ((getattr(pair, name) for name in names) for pair in pairs)
+def write_pairs(path: str | Path, names: Sequence[str], cells: Iterable[Iterable[Any]]) -> None:
+    """Write rows of ids and figures as CSV, under those `names`."""
     rows = (
         [cell if type(cell) is float else as_spreadsheet_text(cell) for cell in row]
         for row in cells

@@ -41,6 +41,8 @@ class Roads:
         What GMNS's tables say of the names of uses, and its table of turns, if there is one.
     turns, interactions
         Those that were read for these links.
+    closed_to, tolls_of
+        By the name of a class: the links that it may not use, and the tolls that only it pays.
     """
 
     name: str
@@ -55,14 +57,19 @@ class Roads:
     zones: Mapping[Hashable, Sequence[Hashable]] | None = None
     notes: Sequence[str] = ()
     uses: Uses = field(default_factory=Uses)
-    movements: Path | None = None
+    movements: Path | str | None = None
     turns: Turns | None = None
     interactions: Interactions | None = None
+    closed_to: Mapping[str | None, Bools] = field(default_factory=dict)
+    tolls_of: Mapping[str | None, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Trips:
-    """Rows of demand, in the ids of their file: those of zones, unless `between_nodes`."""
+    """Rows of demand, in the ids of their file: those of zones, unless `between_nodes`.
+
+    `zones` are the ids that the file has even without trips. The weights are those that it states.
+    """
 
     source: str
     origins: Sequence[Hashable]
@@ -71,6 +78,9 @@ class Trips:
     place: Place
     between_nodes: bool = False
     notes: Sequence[str] = ()
+    zones: Sequence[Hashable] = ()
+    toll_weight: float | None = None
+    distance_weight: float | None = None
 
     def pair(self, row: int) -> tuple[Hashable, Hashable]:
         """The origin and destination of a row."""

@@ -31,11 +31,13 @@ def sumolib() -> Any:
     return sumolib
 
 
-def read_net(path: Path) -> Any:
+def read_net(path: Path, with_signals: bool = False) -> Any:
     """The network in that file, without the edges inside its junctions."""
     note_input(path)
     try:
-        net = sumolib().net.readNet(str(path.resolve()), withFoes=False, lxml=False)
+        net = sumolib().net.readNet(
+            str(path.resolve()), withFoes=False, withPrograms=with_signals, lxml=False
+        )
     except (OSError, EOFError, SAXException, KeyError, ValueError) as error:
         raise InputError(f"{path} cannot be read as a SUMO network: {error}") from error
     if not net.getEdges():

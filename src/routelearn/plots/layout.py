@@ -8,7 +8,7 @@ from routelearn.game.network import Network
 from routelearn.io.parts import LONGITUDE_LATITUDE
 from routelearn.numerics.arrays import Floats
 
-_PIVOTS = 50
+_PIVOTS, _MOST_POINTS = 50, 32
 _SMOOTHED_NODES, _SMOOTHING_ROUNDS = 500, 100
 
 
@@ -26,14 +26,11 @@ def node_places(network: Network) -> Floats:
     """One (x, y) per node, in equal units both ways: its coordinates, or else a layout."""
     if network.coordinates is None or not is_placed(network):
         return _by_distance(network)
-    places = network.coordinates.copy()
-    if network.crs == LONGITUDE_LATITUDE:
-        places[:, 0] *= np.cos(np.radians(np.nanmean(places[:, 1])))
-    return places
+    return network.coordinates * _stretch(network)
 
 
 def link_paths(network: Network, places: Floats | None = None) -> Floats:
-    """Four points per link. Each bends to its right, so that opposite and parallel links show."""
+    """By (link, point, axis). Each bends to its right, so that opposite and parallel ones show."""
     places = node_places(network) if places is None else places
     tail, head = network.graph.tail, network.graph.head
     start, along = places[tail], places[head] - places[tail]
@@ -47,8 +44,31 @@ def link_paths(network: Network, places: Floats | None = None) -> Floats:
         (0.05 + 0.2 * earlier_twins) * np.minimum(length, usual) / np.where(length > 0, length, 1)
     )
     right = bend[:, None] * along[:, ::-1] * (1, -1)
+    if network.rows and network.rows.shapes and is_placed(network):
+        return _on_the_ground(network) + 0.3 * np.nan_to_num(right[:, None])
     middle = [start + part * along + right for part in (0.15, 0.85)]
     return np.stack([start, *middle, start + along], axis=1)
+
+
+def middles(paths: Floats) -> Floats:
+    """The point half-way along each of the `paths`."""
+    half = paths.shape[1] // 2
+    return paths[:, half - 1 : half + 1].mean(axis=1)
+
+
+def _stretch(network: Network) -> Floats:
+    """A degree of longitude is shorter than one of latitude."""
+    latitude = np.nanmean(network.places[:, 1]) if network.crs == LONGITUDE_LATITUDE else 0.0
+    return np.array([np.cos(np.radians(latitude)), 1.0])
+
+
+def _on_the_ground(network: Network) -> Floats:
+    """The links' own lines with equally many points: some repeated, or of a long line some."""
+    (row, is_back, _), (points, start, _) = network.all_rows(), network.lines()
+    last = np.diff(start)[row] - 1
+    along = np.linspace(0, 1, 2 * min(last.max() // 2 + 1, _MOST_POINTS // 2))
+    along = np.where(is_back[:, None], 1 - along, along)
+    return points[start[row, None] + np.rint(last[:, None] * along).astype(int)] * _stretch(network)
 
 
 def _by_distance(network: Network) -> Floats:

@@ -14,7 +14,7 @@ from routelearn.game.labels import link_label
 from routelearn.game.network import Network
 from routelearn.linear.stability import Stability
 from routelearn.numerics.arrays import Floats
-from routelearn.plots.layout import link_paths, node_places
+from routelearn.plots.layout import link_paths, middles, node_places
 from routelearn.plots.style import GREY, RED, GivenAxes, literal, panels
 
 _MARKED_ABOVE = 0.01
@@ -86,18 +86,18 @@ def name_nodes(axes: Axes, network: Network, places: Floats, named: Iterable[int
 
 def _call_out(axes: Axes, paths: Floats, labels: list[str], speck: float) -> None:
     """Put the `labels` in a row above the map, where they hide nothing, with a line to each."""
-    middles = paths[:, 1:3].mean(axis=1)
-    order = [n for n in np.argsort(middles[:, 0], kind="stable") if np.isfinite(middles[n]).all()]
+    centres = middles(paths)
+    order = [n for n in np.argsort(centres[:, 0], kind="stable") if np.isfinite(centres[n]).all()]
     for slot, index in enumerate(order):
         ringed = bool(np.hypot(*(paths[index, -1] - paths[index, 0])) < speck)
         if ringed:
-            x, y = middles[index]
+            x, y = centres[index]
             axes.scatter(x, y, s=400, facecolors="none", edgecolors=RED, linewidths=0.8)
         line = {"arrowstyle": "-", "color": "black", "linewidth": 0.5, "relpos": (0.5, 0)}
         name, _, part = labels[index].rpartition(" ")
         axes.annotate(
             literal(f"{fill(name, 13, max_lines=5, placeholder='…')}\n{part}"),
-            middles[index],
+            centres[index],
             ((slot + 0.5) / len(order), 1.02),
             textcoords="axes fraction",
             arrowprops=line | {"shrinkB": 10 if ringed else 3},

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.plots.layout import link_paths, node_places
+from routelearn.plots.layout import link_paths, middles, node_places
 from routelearn.plots.network import ALL_NODES_NAMED, name_nodes
 from routelearn.plots.style import BLUE, GREY, RED
 
@@ -55,7 +55,7 @@ def draw_signed_map(
             }
             handles.append(Line2D([], [], solid_capstyle="butt", **look))
     if marked is not None and len(marked):
-        x, y = paths[marked, 1:3].mean(axis=1).T
+        x, y = middles(paths[marked]).T
         look = {"color": "black", "markeredgecolor": "white", "markeredgewidth": 0.6, "label": mark}
         handles += axes.plot(x, y, "X", markersize=10 if len(marked) <= 10 else 5, zorder=4, **look)
     if network.nodes <= ALL_NODES_NAMED:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from routelearn.errors import InputError
 from routelearn.game.changes import in_words
+from routelearn.game.network import Network
 from routelearn.linear.sensitivity import Sensitivity
 from routelearn.plots.signed_map import draw_signed_map
 from routelearn.plots.style import (
@@ -47,14 +48,19 @@ def disruption_figure(run: Run, ax: GivenAxes = None) -> Figure:
     figure, (cost, *maps) = panels(ax, (11.5, 5.2), columns=2, width_ratios=(6, 5))
     _draw_cost(cost, run, found)
     for axes in maps:
-        period, network = found.worst_period, run.game.network
-        closed = network.find_links(
-            [change.link for change in period.changes if change.kind == "close"]
-        )
-        change = period.mean_flow - found.rest_flow
-        draw_signed_map(axes, network, change, ("more trips", "fewer trips"), closed)
-        axes.set_title(f"Mean flow on days {period.first_day} to {period.last_day}, against rest")
+        draw_diversion(axes, run.game.network, found)
     return figure
+
+
+def draw_diversion(axes: Axes, network: Network, found: Disruption) -> None:
+    """The map of the period in which most traffic was elsewhere."""
+    period = found.worst_period
+    closed = network.find_links(
+        [change.link for change in period.changes if change.kind == "close"]
+    )
+    change = period.mean_flow - found.rest_flow
+    draw_signed_map(axes, network, change, ("more trips", "fewer trips"), closed)
+    axes.set_title(f"Mean flow on days {period.first_day} to {period.last_day}, against rest")
 
 
 def comparison_figure(comparison: Comparison, ax: GivenAxes = None) -> Figure:

@@ -6,7 +6,6 @@ import numpy as np
 
 from routelearn.dynamics.days import Days, Observer
 from routelearn.dynamics.link_state import LinkState
-from routelearn.game.network import Network
 from routelearn.numerics.arrays import Floats
 from routelearn.runtime.program import Stage, zeros
 from routelearn.runtime.state import Stateful
@@ -26,9 +25,12 @@ class RecentDays(Observer):
         Where the day's total cost is found.
     paid
         By link, the sum of what was paid since it was last cleared.
+    spent
+        What each group has paid on all days, in car equivalents.
     """
 
-    def __init__(self, network: Network, record: Record) -> None:
+    def __init__(self, days: Days, record: Record) -> None:
+        network, self.spent = days.model.game.network, zeros(len(days.groups), 1, 1)
         links, self._roads = network.links, network.roads
         length = int(np.clip(_MOST_FLOWS // links, 1, _MOST_DAYS))
         self._flows, self._totals = zeros(length, links, 1), zeros(length, 1)
@@ -36,7 +38,12 @@ class RecentDays(Observer):
 
     def stages(self, days: Days) -> list[Stage]:
         today = days.supply.today, days.supply.level[0], self.record.totals[TOTAL_COST]
-        return [_note(*today, self._flows, self._totals, self.paid)]
+        stages: list[Stage] = [_note(*today, self._flows, self._totals, self.paid)]
+        game = days.supply.tolled
+        for group, spent in zip(days.groups, self.spent, strict=True):
+            extra = game.extra_costs(game.layers[group.layer])
+            stages.append(_spend(*today[:2], group.flow, group.population.share, extra, spent))
+        return stages
 
     def due(self, day: int) -> int:
         return day + len(self._totals)
@@ -47,7 +54,7 @@ class RecentDays(Observer):
         return self._flows[rows, : self._roads, 0], self._totals[rows, 0]
 
     def parts(self) -> Mapping[str, np.ndarray]:
-        return {"paid": self.paid}
+        return {"paid": self.paid, "spent": self.spent}
 
 
 class Baseline(Stateful):
@@ -58,7 +65,7 @@ class Baseline(Stateful):
         self._run, tangents = run, min(len(run.supply.flow_tangent), 1)
         self.days = Days(rests, run.rates, plan.start, None, tangents, run.by_pair)
         self.watched = WatchedDays(self.days, Plan(plan.days, 0, np.zeros(0, int), plan.start), 1)
-        self.recent = RecentDays(run.model.game.network, self.watched.record)
+        self.recent = RecentDays(self.days, self.watched.record)
         self.days.observers += [*self.watched.observers.values(), self.recent]
 
     def catch_up(self, stop: int) -> tuple[Floats, Floats]:
@@ -85,3 +92,13 @@ def _note(
     for link in range(len(paid)):
         flows[row, link] = today.flow[link] / level
         paid[link] += today.paid[link]
+
+
+@step
+def _spend(
+    today: LinkState, level: Runs, flow: Runs, share: float, extra: Floats, spent: Runs
+) -> None:
+    paid = 0.0
+    for link in range(len(flow)):
+        paid += flow[link] * (today.paid[link] + extra[link])
+    spent[0] += share * level * paid

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from routelearn.game.changes import Change, in_words
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.digits import plain
 from routelearn.simulation.datasets import labelled
+from routelearn.simulation.losses import PairLoss, PopulationLoss
 from routelearn.simulation.outcome import Outcome
 
 RECOVERED = 0.01
@@ -78,26 +79,6 @@ class PeriodResult:
         )
 
 
-class PairLoss(NamedTuple):
-    """What the events cost one pair, by its cheapest route at each period's mean link costs.
-
-    Attributes
-    ----------
-    origin, destination, user_class
-        The pair, in your ids, and its class if the game has several.
-    extra_cost
-        Trips × the cost beyond that without the events, over all days. Tolls count.
-    extra_per_trip
-        That cost for one trip, in the period in which it was highest.
-    """
-
-    origin: Hashable
-    destination: Hashable
-    user_class: str | None
-    extra_cost: float
-    extra_per_trip: float
-
-
 @dataclass(frozen=True, eq=False)
 class Disruption:
     """What the events of a run came to, against the same run without them, its *baseline*.
@@ -112,8 +93,10 @@ class Disruption:
         The link flows and total travel cost at rest, without the events.
     extra_cost
         The total travel cost beyond the baseline's, over all days.
-    pairs
-        The ten that lost most: see `PairLoss`.
+    losses, pairs
+        Columns with every pair's vehicles and `PairLoss`, for a DataFrame; and the worst ten.
+    populations
+        What each lost in each class: see `PopulationLoss`.
     overshoot, overshoot_day
         After the last change has ended: the largest part by which total cost is above the
         baseline's, and the day of that.
@@ -130,13 +113,24 @@ class Disruption:
     rest_flow: Floats = field(repr=False)
     rest_total_cost: float
     extra_cost: float | None = None
-    pairs: list[PairLoss] = field(default_factory=list)
+    losses: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    populations: list[PopulationLoss] = field(default_factory=list)
     overshoot: float | None = None
     overshoot_day: int | None = None
     recovery_days: int | None = None
     link_recovery_days: int | None = None
     slowest_link: Hashable | None = None
     reason: str | None = None
+
+    @property
+    def pairs(self) -> list[PairLoss]:
+        """The ten that lost most."""
+        if not (losses := self.losses):
+            return []
+        lost = losses["extra_cost"] * (losses["extra_per_trip"] > 0)
+        rows = np.argsort(-lost, kind="stable")[:10]
+        columns = (losses[name][rows[lost[rows] > 0]].tolist() for name in PairLoss._fields)
+        return list(map(PairLoss, *columns))
 
     @property
     def peak_day(self) -> int:
@@ -167,10 +161,14 @@ class Disruption:
         ]
         if len(shown) < len(self.periods):
             lines.insert(6, f"… and {len(self.periods) - len(shown):,} periods more …")
-        lines.append(
+        return lines + self.findings(cost_unit)
+
+    def findings(self, cost_unit: str) -> list[str]:
+        """Those of the `sentences` that are about the whole run."""
+        lines = [
             f"Total cost peaks on day {self.peak_day} at {plain(self.peak_total_cost)} "
             f"trip-{cost_unit}s, against {plain(self.rest_total_cost)} at rest."
-        )
+        ]
         if self.extra_cost is None:
             lines.append(str(self.reason))
         else:

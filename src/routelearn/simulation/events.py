@@ -23,14 +23,13 @@ from routelearn.simulation.disruption import (
     RECOVERED,
     SMALL_FLOW,
     Disruption,
-    PairLoss,
     PeriodResult,
 )
+from routelearn.simulation.losses import pair_losses, population_losses
 from routelearn.simulation.outcome import STORED_OUTCOMES, Outcome
 from routelearn.simulation.run import Run
 from routelearn.simulation.runner import Plan, WatchedDays, rest_repels
 
-_MOST_PAIRS = 10
 # A smaller loss than this part of a trip's cost is the nudge of a start at rest.
 _NOTICEABLE = 1e-5
 # One day near rest may be the middle of a swing.
@@ -79,7 +78,7 @@ class _Periods(Observer):
         self._periods = [period for period in days.timeline.periods if period.first_day < plan.days]
         self._starts = [*(period.first_day for period in self._periods), plan.days]
         self._baseline = Baseline(days, plan)
-        self._recent = RecentDays(game.network, self._baseline.watched.record)
+        self._recent = RecentDays(days, self._baseline.watched.record)
         self._figures = np.zeros((len(self._periods), GAP + 1))
         self._flows = np.zeros((len(self._periods), game.network.roads))
         self._link_recovered_from = np.zeros(game.network.roads)
@@ -142,7 +141,9 @@ class _Periods(Observer):
             period.days * (period.mean_total_cost - period.baseline_total_cost)
             for period in affected
         )
-        found = replace(found, extra_cost=extra, pairs=self._losers())
+        spent = (self._recent.spent - self._baseline.recent.spent).ravel()
+        losses, groups = pair_losses(model.game, self._losses), population_losses(model, spent)
+        found = replace(found, extra_cost=extra, losses=losses, populations=groups)
         all_ended = all((change.last_day or 0) + 1 < self._plan.days for change in model.changes)
         if not (all_ended and periods[1:] and set(periods[-2].changes) - set(last.changes)):
             return found
@@ -290,19 +291,6 @@ class _Periods(Observer):
             dropped_trips=max(lost, 0.0),
             mean_flow=self._flows[index],
         )
-
-    def _losers(self) -> list[PairLoss]:
-        game, found = self._days.model.game, []
-        for name, layer, (lost, most) in zip(
-            game.class_names, game.layers, self._losses, strict=True
-        ):
-            ids, ends = layer.network.node_ids, (layer.demand.origin, layer.demand.destination)
-            found += [
-                PairLoss(ids[ends[0][n]], ids[ends[1][n]], name, float(lost[n]), float(most[n]))
-                for n in np.argsort(-lost, kind="stable")[:_MOST_PAIRS]
-                if lost[n] > 0 and most[n] > 0
-            ]
-        return sorted(found, key=lambda pair: -pair.extra_cost)[:_MOST_PAIRS]
 
 
 def _distance(flows: Floats, reference: Floats) -> Floats:

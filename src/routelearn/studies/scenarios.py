@@ -280,7 +280,7 @@ def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
         ],
         coordinates=places,
         crs=new.crs or base.crs,
-    )
+    ).with_rows(new.rows)
     return network, [np.r_[match, gone], np.r_[np.arange(new.links), np.full(len(gone), -1)]]
 
 

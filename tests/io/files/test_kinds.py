@@ -30,7 +30,7 @@ XML = '<?xml version="1.0"?>\n'
         ("other.xml", XML + "<roads/>", "is XML"),
         ("net.tntp", "\n<!DOCTYPE html>\n<html>", "a web page"),
         ("links.geojson", '{"type": "FeatureCollection"}', "is JSON"),
-        ("project.sqlite", b"SQLite format 3\0", "SQLite"),
+        ("project.db", b"SQLite format 3\0", "SQLite"),
         ("links.csv", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("links.csv", "from,to\n1,2\n".encode("utf-16-le"), "--encoding utf-16"),
     ],

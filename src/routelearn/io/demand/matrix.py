@@ -114,6 +114,7 @@ def read_matrix(grid: Grid, zones: KnownIds, reading: Reading) -> Trips:
         cells[filled],
         lambda n: place(filled[n]),
         notes=[note, *table.notes("demand")],
+        zones=[*row_ids, *column_ids],
     )
 
 

@@ -51,6 +51,7 @@ def read_omx(path: Path, matrix: str | None, lookup: str | None) -> Trips:
         non_negative("number of trips", volume, place),
         place,
         notes=[f"Demand is the matrix {quoted(name)}, {zones_note}."],
+        zones=ids.tolist(),
     )
 
 

@@ -10,7 +10,7 @@ from routelearn.game.checks import non_negative
 from routelearn.io.parts import Trips
 from routelearn.io.tables.roles import Layout, Roles
 from routelearn.io.tables.table import Table
-from routelearn.io.wording import counted, quoted
+from routelearn.io.wording import counted, listed, quoted
 
 _ORIGIN_NODE = ("o_node_id", "origin_node", "from_node_id", "from_node", "init_node", "a_node")
 _DESTINATION_NODE = (
@@ -30,6 +30,7 @@ PAIRS = Layout(
             "start end",
         ),
         Roles("trips", "trips|volume|demand|flow|od_number", "total|value|count"),
+        Roles("period", "period|time_period|demand_period|time_of_day|tod|hour"),
     ],
     needs=["origin destination"],
     sheet="(demand|trips?|od)([-_ ]?matrix)?|matrix",
@@ -42,6 +43,11 @@ def read_pairs(table: Table) -> Trips:
     # An unknown number of trips is not none, but GMNS writes NaN for an empty cell.
     missing = ("", "nan") if table.is_called("origin", "o_zone_id") else ("",)
     volume = table.numbers_at(table.position("trips"), np.nan, frozenset(missing))
+    if len(periods := dict.fromkeys(filter(None, table.texts("period")))) > 1:
+        raise InputError(
+            f"{table.source} has trips for the periods {listed(periods)}, and capacities are for "
+            "one. Keep the rows of one period; or to add them all up, give --column period=."
+        )
     notes = []
     if (empty := np.isnan(volume)).any():
         notes.append(f"No trips, as the cell is empty: {counted(int(empty.sum()), 'pair')}.")

@@ -7,8 +7,9 @@ from typing import Any
 from routelearn.errors import InputError
 from routelearn.io.demand.matrix import heads_matrix, is_zone, read_matrix, with_index_as_column
 from routelearn.io.demand.pairs import PAIRS, read_mapping, read_pairs
+from routelearn.io.demand.sumo import read_sumo_trips
 from routelearn.io.demand.tntp import read_trips
-from routelearn.io.files.kinds import OMX_SUFFIXES, split_part
+from routelearn.io.files.kinds import OMX_SUFFIXES, is_sumo, split_part
 from routelearn.io.files.reading import Reading
 from routelearn.io.options import Chosen
 from routelearn.io.parts import Roads, Trips
@@ -20,7 +21,7 @@ from routelearn.io.tables.tntp import is_tntp
 
 
 def read_demand(source: Any, roads: Roads, reading: Reading, chosen: Chosen) -> Trips:
-    """Read a TNTP or OMX file, a table or a dictionary of trips on `roads`."""
+    """Read a TNTP, OMX or SUMO file, a table or a dictionary of trips on `roads`."""
     if isinstance(source, Mapping):
         return read_mapping(source)
     if isinstance(source, str | os.PathLike):
@@ -32,6 +33,8 @@ def read_demand(source: Any, roads: Roads, reading: Reading, chosen: Chosen) -> 
             if part and matrix:
                 raise InputError(f"{source} names its matrix already. Leave out --matrix.")
             return read_omx(reading.file(path), part or matrix, chosen.take("lookup"))
+        if is_sumo(path):
+            return read_sumo_trips(reading.file(path), roads.network)
         if is_tntp(path, reading):
             return read_trips(path, reading)
     zones = KnownIds(roads.zones or roads.network.node_ids)

@@ -66,7 +66,14 @@ def read_trips(path: Path, reading: Reading) -> Trips:
     volume = non_negative("number of trips", to_numbers(volumes, "number of trips", place), place)
     require_declared_count(file, "ZONES", origins, destinations, place)
     _require_declared_total(file, volume, np.fromiter(map(ne, origins, destinations), bool))
-    return Trips(str(path), origins, destinations, volume, place, notes=file.notes("demand"))
+    weights = file.number("TOLL FACTOR"), file.number("DISTANCE FACTOR")
+    volume = volume * file.number_or("DEMAND MULTIPLIER", 1.0)
+    # A count may be huge, and zones need not be numbered from 1.
+    declared, named = file.number_or("NUMBER OF ZONES", 0), {*zones, *destinations}
+    if min(named) >= 1 and max(named) <= declared < 2 * len(named):
+        zones = list(range(1, int(declared) + 1))
+    notes = file.notes("demand")
+    return Trips(str(path), origins, destinations, volume, place, False, notes, zones, *weights)
 
 
 def _first_malformed(body: str, start: int, stop: int) -> tuple[int, str]:

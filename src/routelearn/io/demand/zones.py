@@ -27,16 +27,21 @@ def closed_zones(network: Network) -> list[Hashable]:
     return [network.node_ids[node] for node in np.flatnonzero(~network.graph.through)]
 
 
-def attach_zones(roads: Roads, tables: Sequence[Trips]) -> tuple[Roads, list[NodeOf]]:
-    """`roads` with a centroid for each zone of many nodes, and the nodes of each table's ids."""
-    found = [_nodes_of(roads, trips) for trips in tables]
+def attach_zones(roads: Roads, tables: Sequence[Trips], drop: bool) -> tuple[Roads, list[NodeOf]]:
+    """`roads` with a centroid for each zone of many nodes, and the nodes of each table's ids.
+
+    With `drop`, a zone that no link touches is let through, for its trips to be left out.
+    """
+    found = [_nodes_of(roads, trips, drop) for trips in tables]
     members = {centroid: nodes for _, nodes_of in found for centroid, nodes in nodes_of.items()}
     if members:
         roads = _with_connectors(roads, {c: members[c] for c in sorted(members, key=_by_number)})
     return roads, [node_of for node_of, _ in found]
 
 
-def _nodes_of(roads: Roads, trips: Trips) -> tuple[NodeOf, dict[Hashable, list[Hashable]]]:
+def _nodes_of(
+    roads: Roads, trips: Trips, drop: bool
+) -> tuple[NodeOf, dict[Hashable, list[Hashable]]]:
     """The node for each id in `trips`, and the members of each centroid that they need."""
     zones = None if trips.between_nodes else roads.zones
     known = KnownIds(roads.network.node_ids if zones is None else zones)
@@ -44,12 +49,18 @@ def _nodes_of(roads: Roads, trips: Trips) -> tuple[NodeOf, dict[Hashable, list[H
     node_of: dict[Hashable, Hashable] = {}
     members: dict[Hashable, list[Hashable]] = {}
     faults: dict[Hashable, str] = {}
-    for zone in {*trips.origins, *trips.destinations}:
+    for zone in {*trips.origins, *trips.destinations, *trips.zones}:
         id_ = known.find(zone)
+        if id_ is None and zones is None:
+            node_of[zone] = zone
+            if drop:
+                continue
         if id_ is None:
             faults[zone] = (
                 f"is {'not an end of any link' if zones is None else 'the zone_id of no node'}. "
                 "Correct it, and check that the demand belongs to this network."
+                + " Or leave its trips out with --drop-unreachable."
+                * (zones is None)
             )
             continue
         nodes = [id_] if zones is None else zones[id_]
@@ -103,7 +114,7 @@ def _with_connectors(roads: Roads, members: Mapping[Hashable, Sequence[Hashable]
         blocked=np.r_[old.blocked, zeros.astype(bool)],
         coordinates=places,
         crs=old.crs,
-    )
+    ).with_rows(old.rows)
     note = (
         f"Zones of several nodes: {len(members):,}. Their trips start and end at whichever of "
         f"these is cheapest, by way of {counted(len(added), 'free connector')} to nodes zone:ID."

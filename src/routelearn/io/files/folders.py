@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from routelearn.errors import InputError
-from routelearn.io.files.kinds import WORKBOOK_SUFFIXES, is_workbook
+from routelearn.io.files.kinds import WORKBOOK_SUFFIXES, has_layers, is_sumo, is_workbook
 from routelearn.io.wording import listed
 
 TNTP_ENDING = r"\.(?:tntp|txt|dat)"
@@ -23,6 +23,10 @@ _NETWORK_FILES = (
     rf"{_NETWORK_STEM}{_WORKBOOK_ENDING}",
     r"(?!.*(?:trips?|demand|nodes?|flows?|tolls?)\.).*\.tntp",
     rf"(?!.*(?:trips?|demand|nodes?)\.).*{_WORKBOOK_ENDING}",
+    r"project_database\.sqlite",
+    r".*\.net\.xml(?:\.gz)?",
+    rf"{_NETWORK_STEM}\.(?:gpkg|shp)",
+    r"(?!.*nodes?\.).*\.(?:gpkg|shp)",
 )
 _DEMAND_FILE = rf"(?:demand|trips?|od)(?:[-_ ]?matrix)?(?:{TNTP_ENDING}|{_TABLE_ENDING}|\.omx)"
 
@@ -40,7 +44,8 @@ def network_file_in(folder: Path) -> Path | None:
 
 def network_name(network: Path) -> str:
     """What to call the network in this file: "Anaheim" for Anaheim_net.tntp or Anaheim/link.csv."""
-    return _own_prefix(network).strip("-_. ") or network.resolve().parent.name or "network"
+    own = _own_prefix(network).strip("-_. ").removesuffix("project_database")
+    return own or network.resolve().parent.name or "network"
 
 
 def beside(network: Path, name: str) -> list[Path]:
@@ -58,12 +63,17 @@ def beside(network: Path, name: str) -> list[Path]:
 def table_beside(network: Path, stem: str) -> Path | None:
     """A further table of the network, such as its nodes. It is a workbook only beside one."""
     ending = _TABLE_ENDING if is_workbook(network) else _TEXT_TABLE_ENDING
+    ending = rf"(?:{ending}|\.shp|\.gpkg)" if has_layers(network) else ending
     return next(iter(beside(network, stem + ending)), None)
 
 
 def demand_beside(network: Path) -> Path:
     """The demand file that goes with `network`."""
     files = beside(network, _DEMAND_FILE)
+    if is_sumo(network):
+        files = files or _files_named(network.parent, r".*(?:rou|trips|flows)\.xml(?:\.gz)?")
+    elif has_layers(network) and (matrices := network.with_name("matrices")).is_dir():
+        files = files or _files_named(matrices, _DEMAND_FILE)
     if len(files) != 1:
         found = (
             f"are {listed(path.name for path in files)}" if files else "is no trips or demand file"

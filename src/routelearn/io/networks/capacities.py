@@ -1,5 +1,7 @@
 """Each link's whole capacity, from one that may be given per lane."""
 
+import re
+
 import numpy as np
 
 from routelearn.errors import InputError
@@ -19,6 +21,7 @@ _LEAST_PER_LANE = 700.0
 _TELLING_SHARE = 0.1
 # From here on, and at 9,999, a capacity stands for "never congests".
 _BOUNDLESS = 49_000.0
+_PER_HOUR = re.compile(r"/ ?h|per hour|vph", re.I)
 
 
 def link_capacities(
@@ -79,6 +82,27 @@ def link_capacities(
     with np.errstate(over="ignore"):
         capacity = np.where(np.isnan(whole), each * np.where(no_lanes, 1, lanes), whole)
     return np.where(np.isnan(capacity), 0.0, capacity), no_lanes
+
+
+def over_period(table: Table, capacity: Floats, hours: float | None, notes: list[str]) -> Floats:
+    """Hourly capacities for a demand of that many `hours`, less what its peak takes of them."""
+    factor = table.numbers("peak_load_factor", 1.0)
+    for row in np.flatnonzero(~((factor > 0) & np.isfinite(factor)))[:1]:
+        raise InputError(f"{table.place(row)}: the peak load factor must be above 0. Correct it.")
+    by = [f"the {hours:g} hours of the period in the settings"] if hours else []
+    by += [table.heading("peak_load_factor")] if (factor != 1).any() else []
+    notes += [f"Hourly capacity is multiplied by {' and by '.join(by)}."] * bool(by)
+    # DTALite's VDF_cap is that of the period already.
+    hourly = np.isnan(table.numbers("link_capacity", np.nan))
+    hourly |= not table.is_called("link_capacity", "vdf_cap", "vdf_cap1")
+    with np.errstate(over="ignore"):
+        return np.where(hourly, capacity * factor * (hours or 1.0), capacity)
+
+
+def is_hourly(table: Table, dialect: Dialect) -> bool:
+    """Whether the capacities are known to be per hour."""
+    units = (table.unit(role) or "" for role in ("capacity", "capacity_per_lane"))
+    return dialect.has_road_classes or any(map(_PER_HOUR.search, units))
 
 
 def _per(table: Table, dialect: Dialect, classes: list[str], needed: Bools, chosen: Chosen) -> str:

@@ -5,7 +5,7 @@ from routelearn.io.tables.roles import Layout, Roles
 
 DEFINITE_TIMES = (
     "vdf_fftt|vdf_fftt1",
-    "free_flow_time|free_flow_travel_time|ff_time|fftt|fft|t0",
+    "free_flow_time|free_flow_travel_time|ff_time|fftt|fft|ftime|t0",
 )
 TIME = Roles("free_flow_time", *DEFINITE_TIMES, "time|travel_time")
 LENGTH = Roles("length", "length", "distance", "vdf_length")
@@ -38,6 +38,7 @@ LINK_PROPERTIES = (
     CAPACITY,
     Roles("capacity_per_lane", "capacity_per_lane|lane_capacity"),
     Roles("link_capacity", "vdf_cap|vdf_cap1", "link_capacity"),
+    Roles("peak_load_factor", "vdf_plf"),
     Roles("lanes", "lanes|number_of_lanes|num_lanes"),
     *DELAY_PARAMETERS,
     Roles("slope"),
@@ -52,4 +53,5 @@ LINKS = Layout(
     [ENDS, LINK_ID, *LINK_PROPERTIES],
     needs=["from_node to_node"],
     sheet="links?|edges?|net(work)?",
+    other_sheets="demand|trips?|od|turns?|changes?|counts?|tolls?|flows?",
 )

@@ -12,7 +12,7 @@ import numpy as np
 from routelearn.errors import InputError
 from routelearn.game.costs import LinkCosts
 from routelearn.game.delay_functions import akcelik, conical, polynomial
-from routelearn.io.networks.capacities import link_capacities
+from routelearn.io.networks.capacities import is_hourly, link_capacities, over_period
 from routelearn.io.networks.dialects import Dialect
 from routelearn.io.networks.lengths import UnitClues
 from routelearn.io.networks.road_classes import road_class
@@ -39,6 +39,8 @@ class Link(NamedTuple):
     capacity: Floats
     b: Floats
     power: Floats
+    hours: Floats
+    """The time in which `capacity` vehicles can pass; NaN if that is the whole period."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,12 @@ class TableCosts:
 
 
 def read_costs(
-    table: Table, dialect: Dialect, closed: Bools, clues: UnitClues, chosen: Chosen
+    table: Table,
+    dialect: Dialect,
+    closed: Bools,
+    clues: UnitClues,
+    hours: float | None,
+    chosen: Chosen,
 ) -> TableCosts:
     """Affine costs if there is a slope column, and functions of time and capacity otherwise."""
     unit = time_unit_of(table, chosen)
@@ -65,12 +72,22 @@ def read_costs(
         each_distinct(road_class, table.texts("facility_type")) if dialect.has_road_classes else []
     )
     capacity, no_lanes = link_capacities(table, dialect, classes, ~closed, chosen, notes)
-    closed = closed | no_lanes
+    capacity, closed = over_period(table, capacity, hours, notes), closed | no_lanes
     time = free_flow_times(table, unit, classes, ~closed, clues, chosen, notes)
     time = np.where(closed, np.inf, time)
     functions = link_functions(table, chosen)
     b, power = _bpr_parameters(table, functions == "bpr", notes)
-    costs, blocked = delay_costs(table, functions, Link(time, capacity, b, power), unit, notes)
+    is_other = functions != "bpr"
+    if is_other.any() and table.has("delay_function"):
+        # In a row that names another function, 0 only says that BPR is not meant.
+        is_other &= np.array([text.casefold() in _NAMES for text in table.texts("delay_function")])
+        b = np.where(is_other & (b == 0), DEFAULT_B, b)
+        power = np.where(is_other & (power == 0), DEFAULT_POWER, power)
+    hours = hours or (
+        1.0 if (functions == "akcelik").any() and is_hourly(table, dialect) else np.nan
+    )
+    link = Link(time, capacity, b, power, np.full(len(table), hours))
+    costs, blocked = delay_costs(table, functions, link, unit, notes)
     return TableCosts(costs, blocked, unit, notes)
 
 
@@ -86,6 +103,8 @@ def function_named(name: object, place: str) -> str:
 
 def link_functions(table: Table, chosen: Chosen) -> np.ndarray:
     """Each link's function: the one that the table names, or else the user's, or else BPR."""
+    if not table.has("delay_function"):
+        return np.full(len(table), chosen.take("delay") or "bpr")
     texts = table.texts("delay_function")
     words = {text for text in texts if text.casefold() not in MISSING} - {""}
     if words and all(map(is_number, words)) and not table.is_named("delay_function"):
@@ -107,7 +126,7 @@ def delay_costs(
 
     A link whose BPR cost would be constant keeps that, as connectors do.
     """
-    costs, blocked = bpr_or_blocked(*link, table.place)
+    costs, blocked = bpr_or_blocked(*link[:4], table.place)
     congests = ~blocked & np.isfinite(link.capacity) & (link.b > 0) & (link.power > 0)
     parts, positions = [costs], np.arange(len(costs))
     for name, read in _OTHER_FUNCTIONS.items():
@@ -166,8 +185,14 @@ def _conical(table: Table, rows: Ints, link: Link, _unit: str, notes: list[str])
 
 def _akcelik(table: Table, rows: Ints, link: Link, unit: str, notes: list[str]) -> LinkCosts:
     hour = SIZE["hour"] / SIZE.get(unit, np.nan)
+    if table.has_heading("tau") and not table.has("akcelik_j"):
+        raise InputError(
+            f"{table.source} has AequilibraE's tau, which is 8 times Akçelik's J for a flow that "
+            "lasts an hour. Add a column akcelik_j with tau / 8."
+        )
     j, j_origin = _or_default(table, "akcelik_j", _DEFAULT_J, rows)
-    period, period_origin = _or_default(table, "akcelik_period", hour, rows)
+    usual = hour * np.nan_to_num(link.hours[0], nan=1.0)
+    period, period_origin = _or_default(table, "akcelik_period", usual, rows)
     if np.isnan(period).any():
         raise InputError(
             f"{table.source}: Akçelik's delay lasts an hour, but the unit of the times is not "
@@ -177,6 +202,9 @@ def _akcelik(table: Table, rows: Ints, link: Link, unit: str, notes: list[str]) 
         f"Akçelik's costs on {counted(len(rows), 'link')}: J is {j_origin}; the period in "
         f"{unit}s is {period_origin}."
     )
+    # His queue term divides J by the vehicles that can pass in the whole period.
+    with np.errstate(all="ignore"):
+        j = j * np.nan_to_num(link.hours * hour / period, nan=1.0, posinf=1.0)
     return akcelik(link.time, link.capacity, j, period, place=lambda row: table.place(rows[row]))
 
 

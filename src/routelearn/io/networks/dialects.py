@@ -35,6 +35,8 @@ OPENSTREETMAP = Dialect("OpenStreetMap", "link")
 GMNS = Dialect("GMNS", "lane")
 OLD_OSM2GMNS = Dialect("osm2gmns before 1.0", "lane", length_unit="metre")
 OSM2GMNS = Dialect("osm2gmns", "link", length_unit="metre")
+# In a project, unlike in its export, capacities are used as they are.
+AEQUILIBRAE = Dialect("an AequilibraE project", "link", length_unit="metre")
 
 
 def dialect_of(table: Table) -> Dialect:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from routelearn.errors import InputError
-from routelearn.game.network import Network
 from routelearn.io.parts import LONGITUDE_LATITUDE, Coordinates
 from routelearn.io.tables.ids import to_id
 from routelearn.io.tables.numbers import values_of
+from routelearn.numerics.arrays import Floats
 
 
 def crs_named(text: object) -> str | None:
@@ -53,16 +53,9 @@ def read_points(path: Path) -> tuple[Coordinates, str | None]:
         ) from None
 
 
-def link_collection(network: Network, columns: Mapping[str, Sequence[Any]]) -> str:
-    """A feature for each link: a straight line, or no geometry where an end has no place."""
-    assert network.coordinates is not None
-    lines = np.stack([network.coordinates[end] for end in network.graph[:2]], axis=1)
-    placed = np.isfinite(lines).sum(axis=(1, 2)) == 4
+def link_collection(lines: Sequence[Floats], columns: Mapping[str, Sequence[Any]]) -> str:
+    """A feature for each link, without geometry where a point of its line has no place."""
     collection: dict[str, Any] = {"type": "FeatureCollection"}
-    if network.crs not in (None, LONGITUDE_LATITUDE):
-        # The 2008 form of GeoJSON, which GDAL and so QGIS still honour.
-        name = re.sub(r"^EPSG:(\d+)$", r"urn:ogc:def:crs:EPSG::\1", str(network.crs))
-        collection["crs"] = {"type": "name", "properties": {"name": name}}
     # A GIS gives each field one type, so ids that are partly text are all written as text.
     columns = {
         name: list(map(str, values)) if {int, str} <= set(map(type, values)) else values
@@ -72,9 +65,11 @@ def link_collection(network: Network, columns: Mapping[str, Sequence[Any]]) -> s
         {
             "type": "Feature",
             "properties": {name: _json_value(values[link]) for name, values in columns.items()},
-            "geometry": {"type": "LineString", "coordinates": line} if placed[link] else None,
+            "geometry": {"type": "LineString", "coordinates": line.tolist()}
+            if np.isfinite(line).all()
+            else None,
         }
-        for link, line in enumerate(lines.tolist())
+        for link, line in enumerate(lines)
     ]
     return json.dumps(collection, allow_nan=False) + "\n"
 

@@ -19,6 +19,7 @@ from routelearn.io.networks.directions import BOTH, FORWARD, directed_links, dir
 from routelearn.io.networks.geojson import crs_named
 from routelearn.io.networks.nodes import Nodes, read_nodes
 from routelearn.io.networks.roads import Setting, roads_of
+from routelearn.io.networks.uses import ClassNames, Uses
 from routelearn.io.options import Chosen
 from routelearn.io.parts import Coordinates, Roads
 from routelearn.io.tables.cells import Cells, Grid, cell_of
@@ -34,7 +35,7 @@ def is_graph(source: object) -> bool:
     return hasattr(source, "is_directed") and hasattr(source, "edges")
 
 
-def read_graphml(path: Path, reading: Reading, chosen: Chosen) -> Roads:
+def read_graphml(path: Path, reading: Reading, chosen: Chosen, classes: ClassNames) -> Roads:
     """Read a GraphML file, such as OSMnx saves. As XML, it names its own encoding."""
     require_extra("networkx", "graphs")
     import networkx
@@ -54,10 +55,12 @@ def read_graphml(path: Path, reading: Reading, chosen: Chosen) -> Roads:
     ) as error:
         refuse_other_kinds(path, but="GraphML")
         raise InputError(f"{path} is damaged or is not GraphML ({error}). Save it again.") from None
-    return replace(read_graph(graph, reading, chosen, str(path)), name=network_name(path))
+    return replace(read_graph(graph, reading, chosen, classes, str(path)), name=network_name(path))
 
 
-def read_graph(graph: Any, reading: Reading, chosen: Chosen, source: str = "The graph") -> Roads:
+def read_graph(
+    graph: Any, reading: Reading, chosen: Chosen, classes: ClassNames, source: str = "The graph"
+) -> Roads:
     """The roads of a graph. An undirected edge gives a link in each direction."""
     edges = list(graph.edges(data=True))
     require_within_limit("links", len(edges), "Use a part of the graph.", source)
@@ -94,6 +97,7 @@ def read_graph(graph: Any, reading: Reading, chosen: Chosen, source: str = "The 
         str(graph.graph.get("name") or "network"),
         OPENSTREETMAP if from_osm else PLAIN,
         Nodes(source, _places(graph), crs) if given is None else read_nodes(given, reading, crs),
+        uses=Uses(classes=classes),
         is_oriented=graph.is_directed(),
     )
     return roads_of(table, directed_links(table, tails, heads, direction), setting, chosen)

@@ -6,27 +6,28 @@ from typing import Any
 
 from routelearn.errors import InputError
 from routelearn.io.files.folders import network_name, table_beside
-from routelearn.io.files.kinds import is_workbook, split_part
+from routelearn.io.files.kinds import has_layers, split_part
 from routelearn.io.files.reading import Reading
 from routelearn.io.networks import osm
+from routelearn.io.networks.aequilibrae import uses_in, with_restrictions
 from routelearn.io.networks.columns import LINKS
-from routelearn.io.networks.dialects import OPENSTREETMAP, PLAIN, dialect_of
+from routelearn.io.networks.dialects import AEQUILIBRAE, OPENSTREETMAP, PLAIN, Dialect, dialect_of
 from routelearn.io.networks.directions import Ids, directed_links, directions_of
 from routelearn.io.networks.geojson import crs_named
 from routelearn.io.networks.lengths import Units
 from routelearn.io.networks.nodes import NODES, Nodes, read_nodes
 from routelearn.io.networks.roads import Setting, roads_of
-from routelearn.io.networks.uses import Uses, uses_beside
+from routelearn.io.networks.uses import ClassNames, Uses, uses_beside
 from routelearn.io.options import Chosen
 from routelearn.io.parts import Roads
-from routelearn.io.tables.cells import texts_of
+from routelearn.io.tables.cells import text_of, texts_of
 from routelearn.io.tables.ids import spelling_of
 from routelearn.io.tables.margins import is_total
-from routelearn.io.tables.read import read_grid, read_table, table_of
+from routelearn.io.tables.read import part_named, read_grid, read_table, table_of
 from routelearn.io.tables.roles import Layout, Roles
 from routelearn.io.tables.table import Table
 from routelearn.io.tables.units import unit_named
-from routelearn.io.tables.workbooks import sheet_named
+from routelearn.io.taplite import period_hours
 from routelearn.io.wording import listed, quoted
 
 _SETTINGS = ("long_length", "speed", "crs", "dataset_name")
@@ -35,49 +36,74 @@ _NOT_READ = ("signal_controller", "segment", "link_tod", "movement_tod")
 _CONFIG = Layout("links", list(map(Roles, _SETTINGS)), needs=_SETTINGS)
 
 
-def read_link_table(source: Any, reading: Reading, chosen: Chosen) -> Roads:
-    """Read a text file, a workbook or a DataFrame of links."""
+def read_link_table(source: Any, reading: Reading, chosen: Chosen, classes: ClassNames) -> Roads:
+    """Read a text file, a workbook, a layer or a DataFrame of links, for these user `classes`."""
+    path = split_part(source)[0] if isinstance(source, Path) else None
+    table, dialect = _table(source, path, reading)
+    tails, heads = table.ids("from_node"), table.ids("to_node")
+    name, units, uses, node_source = "network", Units(), Uses(), chosen.take("nodes")
+    crs = shapes.crs if (shapes := table.grid.shapes) else None
+    unread: list[str] = []
+    movements: Path | str | None = None
+    hours = None
+    if path:
+        name = network_name(path)
+        if node_source is None:
+            node_source = part_named(path, NODES.sheet) or table_beside(path, "nodes?")
+        if dialect is AEQUILIBRAE:
+            units, uses = Units("metre", "km/h"), uses_in(path, reading)
+        elif dialect not in (PLAIN, OPENSTREETMAP):
+            unread = [beside.name for stem in _NOT_READ if (beside := table_beside(path, stem))]
+            movements, hours = table_beside(path, "movements?"), period_hours(path, reading)
+            if config := table_beside(path, "config"):
+                units, stated = _read_config(config, reading)
+                crs = crs or stated
+        if has_layers(path):
+            movements = part_named(path, "turns|movements?") or movements
+        if dialect is not AEQUILIBRAE and (table.has("allowed_uses") or movements):
+            uses = uses_beside(path, reading)
+    nodes = _nodes(node_source, table, (tails, heads), crs, reading)
+    if dialect is AEQUILIBRAE and len(nodes.closed) == len(nodes.coordinates):
+        nodes = replace(nodes, closed=())  # Where all are centroids, routes must pass them.
+    is_osm = dialect is OPENSTREETMAP
+    direction = (osm.table_directions if is_osm else directions_of)(table, tails, heads)
+    links = directed_links(table, tails, heads, direction)
+    setting = Setting(name, dialect, nodes, units, replace(uses, classes=classes), hours=hours)
+    roads = roads_of(table, links, setting, chosen)
+    notes = [f"Not read: {listed(unread)}. Each link is as its own row says."] * bool(unread)
+    roads = replace(roads, notes=[*roads.notes, *notes], movements=movements)
+    return with_restrictions(roads, path, reading) if path and dialect is AEQUILIBRAE else roads
+
+
+def _table(source: Any, path: Path | None, reading: Reading) -> tuple[Table, Dialect]:
     grid = read_grid(source, LINKS, reading)
+    if path and path.suffix.lower() == ".sqlite" and {"a_node", "modes"} <= set(grid.header):
+        header = ["facility_type" if name == "link_type" else name for name in grid.header]
+        return Table(replace(grid, header=header), LINKS, reading), AEQUILIBRAE
     from_osm = osm.has_osm_tags(grid.header, are_edges=False)
     table = table_of(grid, osm.OSM_TABLE if from_osm else LINKS, reading)
-    labels = texts_of(table.grid.columns[0])
+    labels = table.grid.columns[0]
     are_ids = 0 in map(table.positions.get, ("link_id", "from_node", "to_node"))
-    if are_ids and is_total(labels[-1]) and labels.count(labels[-1]) == 1:
+    if are_ids and is_total(last := text_of(labels[-1])) and texts_of(labels).count(last) == 1:
         raise InputError(
             f"{table.place(len(table) - 1)}: this looks like a row of totals, but the rows above "
             "do not add up to it. Check that none is missing, and remove this one."
         )
-    dialect = OPENSTREETMAP if from_osm else dialect_of(table)
-    tails, heads = table.ids("from_node"), table.ids("to_node")
+    return table, OPENSTREETMAP if from_osm else dialect_of(table)
 
-    name, units, crs, uses, node_source = "network", Units(), None, Uses(), chosen.take("nodes")
-    unread: list[str] = []
-    movements = None
-    if isinstance(source, Path):
-        path = split_part(source)[0]
-        name = network_name(path)
-        if node_source is None and is_workbook(path):
-            node_source = sheet_named(path, NODES.sheet)
-        if node_source is None:
-            node_source = table_beside(path, "nodes?")
-        if dialect not in (PLAIN, OPENSTREETMAP):
-            unread = [beside.name for stem in _NOT_READ if (beside := table_beside(path, stem))]
-            movements = table_beside(path, "movements?")
-            if config := table_beside(path, "config"):
-                units, crs = _read_config(config, reading)
-        if table.has("allowed_uses") or movements:
-            uses = uses_beside(path, reading)
-    if node_source is None:
-        nodes = Nodes()
-        _require_one_spelling(table, tails, heads)
-    else:
-        nodes = read_nodes(node_source, reading, crs)
-        _require_listed(table, tails, heads, nodes)
-    direction = (osm.table_directions if from_osm else directions_of)(table, tails, heads)
-    links = directed_links(table, tails, heads, direction)
-    roads = roads_of(table, links, Setting(name, dialect, nodes, units, uses), chosen)
-    notes = [f"Not read: {listed(unread)}. Each link is as its own row says."] * bool(unread)
-    return replace(roads, notes=[*roads.notes, *notes], uses=uses, movements=movements)
+
+def _nodes(
+    source: Any, links: Table, ends: tuple[Ids, Ids], crs: str | None, reading: Reading
+) -> Nodes:
+    if source is None:
+        _require_one_spelling(links, *ends)
+        return Nodes(crs=crs if links.grid.shapes else None)
+    nodes = read_nodes(source, reading, crs)
+    _require_listed(links, *ends, nodes)
+    if (shapes := links.grid.shapes) and len(shapes.points) and nodes.crs != shapes.crs:
+        # One map has one reference system, so the lines place the nodes.
+        return replace(nodes, coordinates={}, crs=shapes.crs)
+    return nodes
 
 
 def _read_config(path: Path, reading: Reading) -> tuple[Units, str | None]:
@@ -106,7 +132,8 @@ def _require_listed(table: Table, tails: Ids, heads: Ids, nodes: Nodes) -> None:
 def _require_one_spelling(table: Table, tails: Ids, heads: Ids) -> None:
     """Refuse "Home" beside "home", which would silently be two nodes."""
     spellings: dict[str, str] = {}
-    for row, ends in enumerate(zip(tails, heads, strict=True)):
+    has_text = str in {*map(type, tails), *map(type, heads)}
+    for row, ends in enumerate(zip(tails, heads, strict=True) if has_text else ()):
         for node in ends:
             if not isinstance(node, str):
                 continue

@@ -84,7 +84,10 @@ def read_nodes(source: Any, reading: Reading, crs: str | None = None) -> Nodes:
     table = read_table(source, NODES, reading)
     ids = table.ids("node_id")
     require_unique(ids, "node", table.place)
-    x, y = table.numbers("x", np.nan), table.numbers("y", np.nan)
+    if (shapes := table.grid.shapes) and len(shapes.points):
+        (x, y), crs = shapes.ends[:, 0].T, shapes.crs
+    else:
+        x, y = table.numbers("x", np.nan), table.numbers("y", np.nan)
     coordinates = dict(zip(ids, zip(x.tolist(), y.tolist(), strict=True), strict=True))
     if crs is None and looks_geographic(np.c_[x, y]):
         crs = LONGITUDE_LATITUDE
@@ -109,6 +112,8 @@ def _zones(
 ) -> tuple[dict[Hashable, list[Hashable]], set[Hashable], list[str]]:
     """The nodes at which each zone's trips start and end, the centroids, and notes."""
     marked = _marked_as_centroids(table, ids)
+    if not table.has("zone_id"):
+        return {}, marked, []
     members: dict[Hashable, list[Hashable]] = {}
     for node, text in zip(ids, table.texts("zone_id"), strict=True):
         if text and text.lower() != "nan":

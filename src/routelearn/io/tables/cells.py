@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.game.checks import Place
+from routelearn.game.shapes import Shapes
 from routelearn.numerics.arrays import Ints
 
 Cells = list[Any] | np.ndarray
@@ -25,6 +26,8 @@ class Grid:
         Whether the source's layout speaks for decimal points, as commas between fields do.
     notes
         What was left out on the way.
+    shapes
+        Each row's geometry, if the source is a layer.
     """
 
     source: str
@@ -33,6 +36,7 @@ class Grid:
     place: Place
     points_are_decimal: bool = True
     notes: Sequence[str] = field(default_factory=tuple)
+    shapes: Shapes | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

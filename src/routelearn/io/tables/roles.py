@@ -109,14 +109,16 @@ class Layout:
         Its columns. Earlier groups choose first.
     needs
         The sets of roles, such as "day link_id flow", of which a header must have one.
-    sheet
-        A regular expression for the name of its sheet, in a workbook where several would do.
+    sheet, other_sheets
+        Regular expressions for the name of its sheet or layer, in a file where several would do,
+        and for the names of other tables that have such columns too.
     """
 
     rows: str
     roles: Sequence[Roles]
     needs: Sequence[str]
     sheet: str = ""
+    other_sheets: str = ""
 
     @cached_property
     def names(self) -> dict[str, str]:

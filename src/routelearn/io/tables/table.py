@@ -44,6 +44,10 @@ class Table:
         """Whether a column has this role, or may have."""
         return role in self.positions or role in self._refusals
 
+    def is_ambiguous(self, role: str) -> bool:
+        """Whether several columns may have this role, so that asking for it is refused."""
+        return role in self._refusals
+
     def is_named(self, role: str) -> bool:
         """Whether the user has said which column has this role."""
         return role in self.layout.named(self.header, self.reading)

@@ -10,7 +10,7 @@ import numpy as np
 
 from routelearn.errors import InputError
 from routelearn.game.checks import Place, non_negative
-from routelearn.io.files.kinds import is_workbook
+from routelearn.io.files.kinds import has_layers, is_workbook
 from routelearn.io.files.reading import Reading
 from routelearn.io.tables.ids import to_ids
 from routelearn.io.tables.numbers import decimal_marks, is_number, to_numbers
@@ -87,7 +87,7 @@ class TntpFile:
 
 def is_named_as_table(path: Path) -> bool:
     """Whether `path` has an ending that no TNTP file has."""
-    return path.suffix.lower() in (".csv", ".tsv") or is_workbook(path)
+    return path.suffix.lower() in (".csv", ".tsv") or is_workbook(path) or has_layers(path)
 
 
 def is_tntp(path: Path, reading: Reading) -> bool:
