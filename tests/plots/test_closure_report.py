@@ -14,7 +14,7 @@ WORKS = "link_id,change,first_day,last_day\n<b>near</b>,close,5,14\n"
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in dict(links=LINKS, demand=TRIPS, classes=CLASSES, works=WORKS).items():
+    for name, text in {"links": LINKS, "demand": TRIPS, "classes": CLASSES, "works": WORKS}.items():
         (tmp_path / f"{name}.csv").write_text(text)
     return tmp_path
 

@@ -26,7 +26,8 @@ TRIPS = """<routes><vType id="bike" vClass="bicycle"/><route id="r" edges="wm mn
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder, options = tmp_path_factory.mktemp("sumo"), []
-    for kind, text in dict(node=NODES, edge=EDGES, connection=CONNECTIONS, tllogic=SIGNALS).items():
+    files = {"node": NODES, "edge": EDGES, "connection": CONNECTIONS, "tllogic": SIGNALS}
+    for kind, text in files.items():
         (folder / f"{kind}.xml").write_text(text)
         options += [f"--{kind}-files", f"{kind}.xml"]
     run("netconvert", *options, "--output-file", "town.net.xml", folder=folder)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from routelearn.dynamics.population import Population
 from routelearn.errors import InputError
 from routelearn.game.changes import Change, in_words
 from routelearn.game.labels import route_set_label
 from routelearn.game.network import Network
+from routelearn.io.tables.units import SIZE
 from routelearn.numerics.digits import plain
 from routelearn.plots.layout import is_placed
 from routelearn.plots.pages import embedded, write_page
@@ -37,13 +39,13 @@ def write_disruption(run: Run, path: str | Path) -> None:
     (days, (of_days,)), (diversion, (of_map,)) = panels(None, (6.5, 4.2)), panels(None, (6.5, 6))
     disruption_figure(run, of_days)
     draw_diversion(of_map, network, found)
-    rules = dict.fromkeys(repr(population.rule) for population in run.model.populations)
+    rules = dict.fromkeys(_rule(population) for population in run.model.populations)
     write_page(
         "closure.html",
         path,
         run=run,
         changes=[_described(change, network) for change in run.model.changes[:_MOST_ROWS]],
-        findings=found.findings(unit),
+        findings=[*_headline(found, unit), *found.findings(unit)],
         days=embedded(days),
         map=embedded(diversion),
         placed=is_placed(network),
@@ -63,6 +65,25 @@ def write_disruption(run: Run, path: str | Path) -> None:
         setting=f"Travellers learn by {' and '.join(rules)}, at the rate {run.rate:.4g} per "
         f"{unit}. Route set: {route_set_label(run.route_set)}.",
     )
+
+
+def _headline(found: Disruption, unit: str) -> list[str]:
+    period = found.worst_period
+    if found.extra_cost is None or not period.baseline_total_cost:
+        return []
+    rise = period.mean_total_cost / period.baseline_total_cost - 1
+    line = f"On days {period.first_day} to {period.last_day}, travel costs {abs(rise):.1%} "
+    line += "more than usual." if rise >= 0 else "less than usual."
+    if unit in SIZE:
+        hours = found.extra_cost * SIZE[unit] / SIZE["hour"]
+        line += (
+            f" Over all days, {_figure(abs(hours))} hours are {'lost' if hours >= 0 else 'saved'}."
+        )
+    return [line]
+
+
+def _rule(population: Population) -> str:
+    return repr(population.rule).removesuffix("()")
 
 
 def _described(change: Change, network: Network) -> str:
@@ -95,7 +116,7 @@ def _groups(run: Run, found: Disruption) -> list[tuple[str, ...]]:
         for group in own if len(own) > 1 else ():
             population = run.model.populations[group.population]
             pace = f" at {population.relative_rate:g} × the rate" * (population.relative_rate != 1)
-            label = f"of these, {100 * population.share:.3g}% with {population.rule!r}{pace}"
+            label = f"of these, {100 * population.share:.3g}% with {_rule(population)}{pace}"
             rows.append(_loss(label, group.trips, group.extra_cost))
     return rows
 

@@ -161,7 +161,16 @@ class Disruption:
         ]
         if len(shown) < len(self.periods):
             lines.insert(6, f"… and {len(self.periods) - len(shown):,} periods more …")
-        return lines + self.findings(cost_unit)
+        lines += self.findings(cost_unit)
+        if self.pairs:
+            pairs = (
+                f"{pair.origin} → {pair.destination}"
+                f"{f' by {pair.user_class}' * bool(pair.user_class)} "
+                f"({plain(pair.extra_cost)}; up to {pair.extra_per_trip:.3g} a trip)"
+                for pair in self.pairs[:3]
+            )
+            lines.append(f"The pairs that lose most, in {cost_unit}s: {', '.join(pairs)}.")
+        return lines
 
     def findings(self, cost_unit: str) -> list[str]:
         """Those of the `sentences` that are about the whole run."""
@@ -178,14 +187,6 @@ class Disruption:
             lines += self._recovery()
         if self.dropped_trips:
             lines.append(f"{plain(self.dropped_trips)} trips are cut off in all, and in no cost.")
-        if self.pairs:
-            pairs = (
-                f"{pair.origin} → {pair.destination}"
-                f"{f' by {pair.user_class}' * bool(pair.user_class)} "
-                f"({plain(pair.extra_cost)}; up to {pair.extra_per_trip:.3g} a trip)"
-                for pair in self.pairs[:3]
-            )
-            lines.append(f"The pairs that lose most, in {cost_unit}s: {', '.join(pairs)}.")
         return lines
 
     def variables(self, cost_unit: str) -> dict[str, Any]:
