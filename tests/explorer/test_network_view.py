@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import routelearn as rl
+from routelearn.explorer.network_runs import Runs, Source
 
 CITY = rl.load("city")
 CRITICAL = "Critical rate: 1.106"
@@ -99,3 +100,54 @@ def test_both_views_fit_a_phone(visit, view):
     tab.says(*[("diagram-status", "1000 values"), ("run-status", CRITICAL)][view])
     tab.page.wait_for_function("document.documentElement.scrollWidth <= 375")
     assert tab.page.locator([".diagram", ".map"][view]).bounding_box()["width"] > 300
+
+
+def test_a_slider_acts_when_it_returns_to_an_earlier_value(visit):
+    tab, with_habit = visit(view=1), rl.stability(CITY, rl.Hedge(habit=0.5)).critical_rate
+    tab.says("run-status", CRITICAL)
+    for _ in range(2):
+        tab.type("habit", "0.5")
+        tab.says("run-status", f"Critical rate: {with_habit:.6g}")
+        tab.slide("habit", 0.005)
+        tab.says("run-status", CRITICAL)
+
+
+def test_a_mistyped_closure_changes_nothing_and_the_program_gives_the_same_days(visit):
+    tab, names = visit(view=1, rule="Logit", rate=0.5, closed=41, link=40, tolls="optimal"), {}
+    tab.says("run-status", "Route set: the efficient routes")
+    tab.type("closed", "4l")
+    tab.says("link-name", "Nothing was changed. No link has the id '4l'")
+    expect(tab.field("closed")).to_have_value("41")
+    exec(tab.page.locator(".flow-program .bk-clearfix").inner_text(), names)
+    assert tab.plotted("history", "y") == pytest.approx(names["flows"][:, 39])
+    assert tab.model("node-names", "it.data.text") == list(map(str, CITY.network.node_ids))
+
+
+def test_the_classical_rules_and_the_kind_of_bifurcation(visit):
+    tab = visit(view=1, rule="Gawron")
+    tab.says(
+        "run-status", f"Critical rate: {rl.stability(CITY, rl.Gawron()).critical_rate:.3g}"[:-1]
+    )
+    tab.says("run-status", "Rest is lost to a flip")
+
+
+def test_a_closure_may_cut_trips_off_if_that_was_asked_for():
+    game = rl.RoutingGame.from_links(
+        [(tail, 2, rl.polynomial(1, 1)) for tail in (1, 3)], {(1, 2): 1, (3, 2): 5}
+    )
+    settings = {"demand": "1", "rule": "Hedge", "habit": "0", "tolls": "none"}
+    found = Runs(Source(game, "", True)).result(settings | {"closed": "2", "rate": "1"})
+    assert found.run.disruption.dropped_trips == 5 * 30
+
+
+def test_a_page_that_was_cut_off_says_so_and_comes_back(visit):
+    tab = visit()
+    tab.page.add_init_script(
+        "window.WebSocket = class extends WebSocket "
+        "{ constructor(...given) { super(...given); window.socket = this } }"
+    )
+    tab = visit(view=1, rate=0.7)
+    tab.says("run-status", "At rate 0.7:")
+    tab.page.evaluate("window.socket.close()")
+    expect(tab.page.get_by_text("The explorer has stopped")).to_be_visible()
+    tab.says("run-status", "At rate 0.7:")

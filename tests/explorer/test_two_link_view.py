@@ -86,6 +86,7 @@ def test_zooming_in_and_out(visit):
     tab.says("diagram-status", whole)
 
     tab.page.mouse.move(*tab.place("diagram", 50, 0.5))
+    tab.page.keyboard.down("Control")
     for _ in range(3):
         tab.page.mouse.wheel(0, 500)
     tab.says("diagram-status", "from 0 to")
@@ -132,3 +133,57 @@ def test_own_costs_and_memory_loss_survive_a_reload(visit):
     x = tab.plotted("orbit", "y")[-1]
     assert x == pytest.approx(1 / (1 + math.exp(2 * (x**2 - (3 - x)))))
     expect(tab.field("b")).to_be_hidden()
+
+
+def test_shares_at_the_edge_are_drawn_and_colours_are_named(visit):
+    tab = visit(costs="your own", cost1="x", cost2="1", a=5)
+    tab.says("diagram-status", "1000 values")
+    column = tab.model("diagram", "[...it.renderers[0].data_source.data.image[0]]")[500::1000]
+    assert np.flatnonzero(np.array(column) != 0xFFFFFFFF).tolist() == [356, 357]
+    expect(tab.page.locator(".legend").nth(1)).to_contain_text("right turning point")
+
+
+def test_later_days_can_be_seen_where_the_first_differ(visit):
+    tab = visit(a=8.4, start=0.3)  # The threshold is 8.407.
+    tab.says("fate", "still on the way")
+    tab.type("first_day", "20000")
+    tab.until("orbit", "it.renderers[0].data_source.data.x[0] == 20000")
+    assert tab.plotted("orbit", "y") == pytest.approx([0.61] * 81, abs=1e-6)
+    tab.type("a_from", "8.39")
+    tab.type("a_to", "8.42")
+    tab.says("diagram-status", "after the first 40,000")
+
+
+def test_the_controls_do_only_what_is_meant(visit):
+    tab = visit()
+    tab.says("diagram-status", "to 67.255149")
+    tab.page.mouse.dblclick(*tab.place("diagram", 50, 0.8))
+    tab.page.mouse.wheel(0, 100)
+    tab.type("a_to", "40")
+    tab.says("diagram-status", "from 4.2034468 to 40.")
+    assert [tab.field(name).input_value() for name in ("a", "start")] == ["30", "0.3"]
+    tab.type("a_from", "100")
+    tab.says("diagram-status", "from 100 to 200.")
+
+    tab.button("Reset the zoom").click()
+    tab.type("a", "5000")
+    tab.says("diagram-status", "to 10000.")
+    tab.type("a", "20")
+    tab.says("diagram-status", "to 67.255149")
+
+    tab.type("formula", "x^2 - log(x) - log(1 - x) - x")
+    expect(tab.field("regularizer")).to_have_value("as typed")
+    tab.choose("regularizer", "shannon")
+    expect(tab.field("formula")).to_have_value("shannon")
+    tab.choose("regularizer", "as typed")
+    expect(tab.field("formula")).to_have_value("x^2 - log(x) - log(1 - x) - x")
+
+
+def test_the_numbers_and_the_program_can_be_taken_away(visit):
+    tab, names = visit(a=12, memory_loss=0.1), {}
+    tab.says("share-program", "shares =")
+    exec(tab.page.locator(".share-program .bk-clearfix").inner_text(), names)
+    with tab.page.expect_download() as download:
+        tab.button("Download each day's share").click()
+    saved = np.loadtxt(download.value.path(), delimiter=",", skiprows=1)
+    assert saved[:, 1].tolist() == names["shares"].tolist()

@@ -42,3 +42,9 @@ def test_names_stay_text_in_the_report(tmp_path):
     assert "<script>" not in page
     assert "+50.00%" in page
     assert "data:image/png" in page
+
+
+def test_a_comparison_names_the_changed_link_and_counts_the_pairs():
+    found = rl.compare(rl.load("braess"), rl.Change("delay", 5, 30))
+    assert (found.changed.tolist(), found.losing, found.gaining) == ([4], 0, 1)
+    assert found.sentences()[0] == "The scenario changes link 5 (2 → 3)."

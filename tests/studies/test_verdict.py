@@ -127,3 +127,13 @@ def test_a_large_network_is_told_the_command_for_its_logit_threshold(monkeypatch
     expected = rl.stability(rl.load("braess"), rl.Logit(0.5, habit=0.5)).critical_rate
     found = cli_json(*command.replace("NETWORK", "braess").split())
     assert found["critical_rate"] == pytest.approx(expected)
+
+
+def test_the_verdict_opens_with_the_answer():
+    def opening(**options):
+        return rl.analyze(two_roads(), **options).verdict().splitlines()[0]
+
+    critical = rl.stability(two_roads()).critical_rate
+    assert opening().startswith("It settles after a small upset unless a delay of one minute")
+    assert opening(rate=critical / 2).startswith("Yes.")
+    assert re.fullmatch(r"No\..* add \S+% to the cost of travel\.", opening(rate=1.5 * critical))

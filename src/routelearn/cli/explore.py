@@ -23,6 +23,7 @@ def explore(
 ) -> None:
     """Move sliders on two links and on a network, in the browser. Ctrl-C ends it."""
     require_extra("bokeh", "explorer")
+    from routelearn.explorer.network_runs import Source
     from routelearn.explorer.server import serve
 
     def announce(address: str) -> None:
@@ -30,4 +31,4 @@ def explore(
         if browser:
             typer.launch(address)
 
-    serve(source.load(), port, announce)
+    serve(Source(source.load(), source.as_python(), source.drop_unreachable), port, announce)

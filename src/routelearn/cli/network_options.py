@@ -124,12 +124,17 @@ class NetworkOptions:
         """Read the game that these options describe."""
         from routelearn.io.load import load
 
-        options: dict[str, Any] = asdict(self) | {"columns": self._columns()}
-        if options.pop("no_turns"):
-            if self.turns:
-                raise InputError("Give either --turns or --no-turns.")
-            options["turns"] = False
-        return load(**options)
+        return load(**self._options())
+
+    def as_python(self) -> str:
+        """The call that reads this game."""
+        usual = NetworkOptions("")._options()
+        given = (
+            f"{name}={str(value) if isinstance(value, Path) else value!r}"
+            for name, value in self._options().items()
+            if value != usual[name]
+        )
+        return f"rl.load({', '.join(given).removeprefix('network=')})"
 
     def load_with_events(self) -> tuple["RoutingGame", dict[str, Any]]:
         """The game under the changes without days, and the others as options of a `Model`."""
@@ -152,6 +157,14 @@ class NetworkOptions:
         from routelearn.io.files.reading import reading
 
         return reading(self._columns(), self.encoding)
+
+    def _options(self) -> dict[str, Any]:
+        options: dict[str, Any] = asdict(self) | {"columns": self._columns()}
+        if options.pop("no_turns"):
+            if self.turns:
+                raise InputError("Give either --turns or --no-turns.")
+            options["turns"] = False
+        return options
 
     def _columns(self) -> dict[str, list[str]]:
         columns: dict[str, list[str]] = {}

@@ -1,5 +1,6 @@
 """The bifurcation diagram, which is computed anew for every window."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +14,8 @@ from matplotlib.colors import to_rgb
 
 import routelearn as rl
 from routelearn.explorer.form import Form, number, to_resolution
-from routelearn.explorer.parts import Background, empty, note, plot, side_by_side
-from routelearn.plots.style import BLUE, GREY, ORANGE, RED
+from routelearn.explorer.parts import Background, empty, legend, note, plot, side_by_side
+from routelearn.plots.style import BLUE, GREY, RED
 from routelearn.twolink import TwoLinkMap
 
 EDGES = {"a_from": "a from", "a_to": "a to", "share_from": "Share from", "share_to": "Share to"}
@@ -23,6 +24,14 @@ _KEPT_STEPS, _MOST_KEPT_STEPS = 300, 4000
 # The whole view reaches this many times the threshold.
 _REACH = 8
 _FULL_INK_VISITS = 8
+# Near a threshold orbits creep, so a narrower window waits longer before it looks.
+_LEAST_WAIT, _WAIT_PER_ZOOM, _MOST_WAIT = 4000, 200, 40_000
+_SECONDS_OF_DOUBLE_CLICK = 0.6
+_STARTS = (
+    ("right", BLUE, "from the map's right turning point"),
+    ("left", RED, "from its left one"),
+    ("near", GREY, "from beside the rest point"),
+)
 
 
 class Window(NamedTuple):
@@ -45,12 +54,13 @@ def window_for(f: TwoLinkMap, settings: dict[str, str]) -> Window:
     edges = edges or [8 / (f.costs.size or 1)]  # the threshold of two equal links of that size
     low, high = edges[0] / 2, max(_REACH * edges[0], 1.5 * edges[-1])
     low, high = low if f.a >= low else f.a / 2, high if f.a <= high else 2 * f.a
-    window = Window(
-        *(
-            number(f"“{title}”", settings[name]) if settings[name] else float(default)
-            for (name, title), default in zip(EDGES.items(), (low, high, 0, 1), strict=True)
-        )
-    )
+    typed = {name: number(f"“{EDGES[name]}”", settings[name]) for name in EDGES if settings[name]}
+    if typed.get("a_from", 0) >= high:
+        high = 2 * typed["a_from"]
+    if typed.get("a_to", np.inf) <= low:
+        low = typed["a_to"] / 2
+    defaults = zip(EDGES, (low, high, 0, 1), strict=True)
+    window = Window(*(typed.get(name, float(default)) for name, default in defaults))
     if not (0 <= window.low < window.high and 0 <= window.bottom < window.top <= 1):
         raise rl.InputError(
             "The diagram runs over a from {:g} to {:g} and shares from {:g} to {:g}. Give rising "
@@ -69,10 +79,14 @@ class Diagram:
         self._form, self._changed = form, changed
         self._image = ColumnDataSource({"image": [], "x": [], "y": [], "dw": [], "dh": []})
         self._work = Background(document, "diagram-status", partial(empty, self._image))
-        self._mark = Span(dimension="height", line_color=RED)
+        self._mark = Span(dimension="height", line_color="black")
         self._window: Window | None = None
         self._map: object = None
-        box, wheel = BoxZoomTool(dimensions="auto"), WheelZoomTool(maintain_focus=False)
+        self._clicked_at, self._before_click = 0.0, dict[str, str]()
+        box, wheel = (
+            BoxZoomTool(dimensions="auto"),
+            WheelZoomTool(maintain_focus=False, modifiers={"ctrl": True}),
+        )
         self._plot = plot(
             "diagram",
             _ROWS + 50,
@@ -88,29 +102,36 @@ class Diagram:
         self._plot.add_layout(self._mark)
         self._plot.on_event(RangesUpdate, self._zoomed)
         self._plot.on_event(Tap, self._clicked)
-        self._plot.on_event(DoubleTap, self._reset)
+        self._plot.on_event(DoubleTap, self._double_clicked)
         reset = Button(label="Reset the zoom", align="end")
         reset.on_click(self._reset)
         self._edges = [form.text(name, title) for name, title in EDGES.items()]
         self.layout = column(
+            legend(*((colour, text) for _, colour, text in _STARTS), ("black", "your a")),
             self._plot,
             side_by_side(130, *self._edges, reset),
             self._work.status,
             note(
-                "Drag or scroll to zoom, and double-click to zoom out. Click to choose a and the "
-                "start. Blue and orange are the orbits of the map's left and right turning points: "
-                "they are dark where they meet, and apart where two attractors coexist. Grey is an "
-                "orbit from beside the rest point."
+                "Drag, or scroll with Ctrl, to zoom, and double-click to zoom out. Click to choose "
+                "a and the start. The two colours are dark where they meet, and apart where two "
+                "attractors coexist."
             ),
             sizing_mode="stretch_width",
         )
 
-    def show(self, f: TwoLinkMap, window: Window) -> None:
-        """Mark f's a, and draw the `window` unless it is there."""
+    def show(self, f: TwoLinkMap, window: Window, first_day: int) -> None:
+        """Mark f's a, and draw the `window` from that day or a later one, unless it is there."""
+        zoom = window.high / (window.high - window.low)
+        wait = max(first_day, int(np.clip(_WAIT_PER_ZOOM * zoom, _LEAST_WAIT, _MOST_WAIT)))
         self._mark.location = f.a
         self._plot.x_range.update(start=window.low, end=window.high)
         self._plot.y_range.update(start=window.bottom, end=window.top)
-        family = f.regularizer.spec, f.costs.parameters, f.memory_loss
+        family = (
+            f.regularizer.spec,
+            f.costs.parameters,
+            f.memory_loss,
+            first_day > _LEAST_WAIT and wait,
+        )
         if (family, window) == (self._map, self._window):
             return
         if family != self._map:
@@ -118,7 +139,7 @@ class Diagram:
         self._map, self._window = family, window
         for field, edge in zip(self._edges, window, strict=True):
             field.placeholder = f"{edge:.6g}"
-        self._work.request(partial(_picture, f, window), partial(self._draw, window))
+        self._work.request(partial(_picture, f, window, wait), partial(self._draw, window, wait))
 
     def clear(self) -> None:
         """Show nothing."""
@@ -126,11 +147,12 @@ class Diagram:
         self._map = self._window = self._mark.location = None
         empty(self._image)
 
-    def _draw(self, window: Window, image: np.ndarray) -> str:
+    def _draw(self, window: Window, wait: int, image: np.ndarray) -> str:
         low, high, bottom, top = window
         place = {"x": [low], "y": [bottom], "dw": [high - low], "dh": [top - bottom]}
         self._image.data = {"image": [image], **place}
-        return f"{_COLUMNS} values of a from {low:.8g} to {high:.8g}."
+        days = f"It shows the days after the first {wait:,}."
+        return f"{_COLUMNS} values of a from {low:.8g} to {high:.8g}. {days}"
 
     def _zoomed(self, event: Any) -> None:
         seen = max(event.x0, 0), event.x1, max(event.y0, 0), min(event.y1, 1)
@@ -142,6 +164,9 @@ class Diagram:
 
     def _clicked(self, event: Any) -> None:
         window = self._window
+        if time.monotonic() - self._clicked_at > _SECONDS_OF_DOUBLE_CLICK:
+            self._before_click = {name: self._form[name] for name in ("a", "start")}
+        self._clicked_at = time.monotonic()
         if window and window.low < event.x < window.high and window.bottom < event.y < window.top:
             self._form.set(
                 a=to_resolution(event.x, (window.high - window.low) / _COLUMNS),
@@ -149,11 +174,17 @@ class Diagram:
             )
             self._changed("a")
 
+    def _double_clicked(self, event: Any) -> None:
+        """Its first half has arrived as a click."""
+        if time.monotonic() - self._clicked_at <= _SECONDS_OF_DOUBLE_CLICK:
+            self._form.set(**self._before_click)
+        self._reset(event)
+
     def _reset(self, _event: Any) -> None:
         self._changed("zoom")
 
 
-def _picture(f: TwoLinkMap, window: Window) -> np.ndarray:
+def _picture(f: TwoLinkMap, window: Window, wait: int) -> np.ndarray:
     """The orbits in the window as RGBA pixels: the more visits, the more of that start's ink."""
     low, high, bottom, top = window
     a = low + (np.arange(_COLUMNS) + 0.5) * (high - low) / _COLUMNS
@@ -161,14 +192,16 @@ def _picture(f: TwoLinkMap, window: Window) -> np.ndarray:
     keep = int(min(_KEPT_STEPS / (top - bottom), _MOST_KEPT_STEPS))
     costs: dict[str, Any] = f.costs.parameters
     shares = rl.twolink.bifurcation_diagram(
-        f.regularizer, a=a, memory_loss=f.memory_loss, keep=keep, **costs
+        f.regularizer, a=a, memory_loss=f.memory_loss, transient=wait, keep=keep, **costs
     ).share
     light = np.ones((_ROWS, _COLUMNS, 4), np.float32)
-    for side, colour in (("left", BLUE), ("right", ORANGE), ("near", GREY)):
+    for side, colour, _ in _STARTS:
         share = shares.values[[name.startswith(side) for name in shares.start.values]]
         inside = (share >= bottom) & (share <= top)
-        row = np.minimum((share[inside] - bottom) / (top - bottom) * _ROWS, _ROWS - 1).astype(int)
+        # The frame covers the outermost rows, and a line of one pixel can be lost in scaling.
+        row = np.clip((share[inside] - bottom) / (top - bottom) * _ROWS, 2, _ROWS - 4).astype(int)
         visits = np.bincount(row * _COLUMNS + np.nonzero(inside)[1], minlength=_ROWS * _COLUMNS)
+        visits = np.maximum(visits, np.roll(visits, _COLUMNS))
         ink = np.sqrt(np.minimum(visits / _FULL_INK_VISITS, 1)).reshape(_ROWS, _COLUMNS, 1)
         if side == "near":
             ink *= light[..., :1] * light[..., 2:3] == 1  # it only adds what the others miss

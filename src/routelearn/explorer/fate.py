@@ -13,6 +13,7 @@ _DAYS, _LAST_DAYS = 100_000, 256
 _ON_CYCLE = 1e-5
 # The 4096 shares that stand for a chaotic attractor are about a quarter of this apart, or less.
 _ON_SAMPLE = 1e-3
+_VISIBLY_OFF = 5e-3
 _MOST_LISTED = 6
 
 
@@ -30,8 +31,8 @@ def rest_in_words(f: TwoLinkMap) -> str:
     return f"At a = {f.a:.10g} the {name}, a share of {f.rest_point:.4g}, {does}. {where}"
 
 
-def fate_in_words(f: TwoLinkMap, start: float) -> str:
-    """What the orbit of `start` does, and a line for each attractor if several coexist."""
+def fate_in_words(f: TwoLinkMap, start: float, shown: np.ndarray | None = None) -> str:
+    """What the orbit of `start` does, of which these shares are `shown`; and what others do."""
     if f.abandoned_link:
         return f"Everybody leaves link {f.abandoned_link}, from every start."
     found = rl.twolink.attractors(f, _STARTS)
@@ -48,6 +49,12 @@ def fate_in_words(f: TwoLinkMap, start: float) -> str:
     else:
         ending = f"is undecided: after {_DAYS:,} days it is on no attractor that was found"
     lines = [f"The orbit from {start:.6g} {ending}."]
+    if (
+        reached
+        and shown is not None
+        and _distances(shown[-8:], reached.shares).max() > _VISIBLY_OFF
+    ):
+        lines[0] += " The days in the plots are still on the way: choose a later first day."
     if len(found) > 1:
         lines.append(f"{len(found)} attractors coexist, so the start matters:")
         lines += [

@@ -18,6 +18,12 @@ if (cb_obj[attribute] === "") kept.address.searchParams.delete(name)
 clearTimeout(kept.timer)
 kept.timer = setTimeout(() => history.replaceState(null, "", kept.address), 100)
 """
+# Bokeh reports a release only at a new value, so the last one is forgotten when the field changes.
+_FORGET_RELEASE = "slider.setv({value_throttled: NaN}, {silent: true, sync: false})"
+_RELEASED = """
+const decimals = Math.max(0, Math.ceil(-Math.log10(cb_obj.step) - 1e-9))
+field.value = String(+cb_obj.value_throttled.toFixed(decimals))
+"""
 _SLIDER_STEPS = 1000
 
 
@@ -54,6 +60,8 @@ class Form:
         self._sliders: dict[str, Slider] = {}
         self._quiet = False
         self._dragged: str | None = None
+        self.is_typing = False
+        """Whether the change that is being reported was typed."""
 
     def __getitem__(self, name: str) -> str:
         return self._fields[name].value.strip()
@@ -92,7 +100,11 @@ class Form:
         low, high, step = span
         slider = Slider(start=low, end=high, step=step, value=low, show_value=False, tooltips=False)
         slider.update(css_classes=[f"{name}_slider"], sizing_mode="stretch_width", margin=(4, 12))
-        slider.on_change("value" if live else "value_throttled", partial(self._slid, name))
+        if live:
+            slider.on_change("value", partial(self._slid, name))
+        else:
+            slider.js_on_change("value_throttled", CustomJS(args={"field": field}, code=_RELEASED))
+            field.js_on_change("value", CustomJS(args={"slider": slider}, code=_FORGET_RELEASE))
         self._sliders[name] = slider
         self._follow(name)
         return Column(children=[field, slider])
@@ -114,7 +126,9 @@ class Form:
         if name in self._sliders and name != self._dragged:
             self._follow(name)
         if not self._quiet:
+            self.is_typing = name != self._dragged
             self._changed(name)
+            self.is_typing = False
 
     def _slid(self, name: str, _attribute: str, _old: float, value: float) -> None:
         if not self._quiet:

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 from bokeh.events import Tap
-from bokeh.models import ColumnDataSource, HoverTool
+from bokeh.models import ColumnDataSource, HoverTool, LabelSet
 from bokeh.transform import linear_cmap
 
 import routelearn as rl
 from routelearn.explorer.parts import empty, plot
+from routelearn.plots.layout import link_paths, node_places
 from routelearn.plots.style import BLUE, RED
 
 _COLOURS = [BLUE, "#5585bf", "#8ba9cf", "#b4b9c0", "#d99a96", "#d2665f", RED]
+# With more nodes their names would hide the map, and the pointer gives them.
+_MOST_NAMES = 150
 _TOOLTIPS = [("", "@name"), ("flow today", "@flow{0,0.[00]}"), ("usual flow", "@usual{0,0.[00]}")]
 
 
@@ -35,12 +38,20 @@ class NetworkMap:
         plan.add_tools(
             HoverTool(renderers=[links], tooltips=_TOOLTIPS, line_policy="interp", visible=False)
         )
+        self._nodes = ColumnDataSource({"x": [], "y": [], "text": []}, name="node-names")
+        look = {"text_font_size": "10px", "text_color": "#59616b", "x_offset": 3, "y_offset": 2}
+        plan.add_layout(LabelSet(source=self._nodes, x="x", y="y", text="text", **look))
         plan.on_event(Tap, self._tapped)
 
     def lay_out(self) -> None:
         """Draw the links without traffic, unless they are there."""
         if not len(self._paths):
-            self._paths = rl.plots.link_paths(self._network)
+            places = node_places(self._network)
+            self._paths = link_paths(self._network, places)
+            if len(places) <= _MOST_NAMES:
+                # A dollar sign would begin a formula.
+                ids = [str(node).replace("$", "＄") for node in self._network.node_ids]
+                self._nodes.data = {"x": places[:, 0], "y": places[:, 1], "text": ids}
             xs, ys = self._paths.transpose(2, 0, 1).tolist()
             names = [self._network.describe_link(link) for link in range(len(xs))]
             self._links.data = {"xs": xs, "ys": ys, "name": names, **self._without_traffic()}

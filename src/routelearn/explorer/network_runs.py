@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import routelearn as rl
 from routelearn.explorer.form import number
-from routelearn.game.labels import link_id_of
+from routelearn.game.labels import link_id_of, route_set_label
 
 LOGIT = "Logit"
 RULES: dict[str, Callable[..., rl.Rule]] = {
@@ -17,6 +17,10 @@ RULES: dict[str, Callable[..., rl.Rule]] = {
     "Tsallis 0.5": partial(rl.FoReL, "tsallis:0.5"),
     "Log-barrier": partial(rl.FoReL, "log-barrier"),
     "REP": rl.REP,
+    "Smith": rl.Smith,
+    "Brown-von Neumann-Nash": rl.BNN,
+    "Projection": rl.Projection,
+    "Gawron": rl.Gawron,
 }
 TOLLS: dict[str, Any] = {
     "none": None,
@@ -28,6 +32,19 @@ DAYS = 600
 FIRST_CLOSED_DAY, LAST_CLOSED_DAY = 10, 39
 # The first run is this far above the critical rate, so that there is an oscillation to see.
 _FIRST_RATE = 1.3
+_ONSETS = {
+    "flip": "Rest is lost to a flip, in which days alternate.",
+    "neimark-sacker": "Rest is lost to a wave of {:.3g} days (Neimark-Sacker).",
+    "fold": "Rest is lost to a fold, without an oscillation.",
+}
+
+
+class Source(NamedTuple):
+    """The game, the Python that reads it, and whether a closure may cut trips off."""
+
+    game: rl.RoutingGame
+    call: str
+    drop_unreachable: bool
 
 
 class Result(NamedTuple):
@@ -37,6 +54,7 @@ class Result(NamedTuple):
     limit: rl.Stability
     usual_rate: float  # the critical rate, or Hedge's where there is none
     closed: int | None
+    program: list[str]
 
     def caption(self) -> str:
         """The findings in plain words."""
@@ -55,6 +73,9 @@ class Result(NamedTuple):
                 f" The most unstable link is {network.describe_link(link).removeprefix('link ')}, "
                 f"with {limit.weights[link]:.0%} of the first oscillation."
             )
+        if limit.bifurcation:
+            lines[-1] += f" {_ONSETS[limit.bifurcation].format(limit.period)}"
+        lines[-1] += f" Route set: {route_set_label(run.route_set)}."
         if run.disruption and self.closed is not None:
             lines[0] = (
                 f"At rate {run.rate:.6g}, with {network.describe_link(self.closed)} closed on days "
@@ -67,9 +88,9 @@ class Result(NamedTuple):
 class Runs:
     """Runs one game, and keeps what a change of the rate alone need not compute again."""
 
-    def __init__(self, game: rl.RoutingGame) -> None:
-        self._game = game
-        self._scaled = lru_cache(1)(game.with_demand_scale)
+    def __init__(self, source: Source) -> None:
+        self._source, self._game = source, source.game
+        self._scaled = lru_cache(1)(source.game.with_demand_scale)
         self._limit = lru_cache(8)(self._stability)
 
     def position(self, link_id: str) -> int:
@@ -93,17 +114,27 @@ class Runs:
         else:
             rate = float(f"{_FIRST_RATE * self._usual_rate(scale, name, traits):.3g}")
         options: dict[str, Any] = {"start": "equilibrium", "keep": "all", "regret_by_pair": False}
+        typed = [f"rl.{rule!r}", f"rate={rate!r}", f"days={DAYS}"]
+        typed += ['start="equilibrium"', 'keep="all"']
+        typed += [f"tolls=rl.{type(TOLLS[tolls]).__name__}()"] * bool(TOLLS[tolls])
         if closed is not None:
             link_id = self._game.network.link_ids[closed]
             days = FIRST_CLOSED_DAY, LAST_CLOSED_DAY
             options["changes"] = [rl.Change("close", link_id, None, *days)]
+            options["drop_unreachable"] = drop = self._source.drop_unreachable
+            typed.append(f'changes=[rl.Change("close", {link_id!r}, None, {days[0]}, {days[1]})]')
+            typed += ["drop_unreachable=True"] * drop
         game = self._scaled(scale)
         run = rl.simulate(game, rule, rate=rate, days=DAYS, tolls=TOLLS[tolls], **options)
         tuned = tolls == "stabilizing"
         limit = self._limit(scale, name, traits, tolls, rate if tuned else None)
         # A tuned toll's threshold moves with the rate, and the slider must not run away from it.
         usual = (not tuned and limit.critical_rate) or self._usual_rate(scale, name, traits)
-        return Result(run, limit, usual, closed)
+        program = [
+            f"game = {self._source.call}.with_demand_scale({scale!r})",
+            f"flows = rl.simulate(game, {', '.join(typed)}).flows",
+        ]
+        return Result(run, limit, usual, closed, program)
 
     def _usual_rate(self, scale: float, name: str, traits: tuple) -> float:
         critical = self._limit(scale, name, traits, "none", None).critical_rate

@@ -20,8 +20,10 @@ from routelearn.explorer.network_runs import (
     TOLLS,
     Result,
     Runs,
+    Source,
 )
 from routelearn.explorer.parts import Background, empty, note, plot, side_by_side, steady, words
+from routelearn.explorer.takeaway import Takeaway
 from routelearn.plots.style import BLUE, GREY
 
 _MILLISECONDS_PER_DAY = 250
@@ -40,8 +42,9 @@ _EXPLANATION = (
 class NetworkView:
     """The controls, the map and one link's history."""
 
-    def __init__(self, document: Document, game: rl.RoutingGame) -> None:
-        self._document, self._network, self._runs = document, game.network, Runs(game)
+    def __init__(self, document: Document, source: Source) -> None:
+        game = source.game
+        self._document, self._network, self._runs = document, game.network, Runs(source)
         self._form = form = Form(document, self._changed)
         self._work = Background(document, "run-status", self._clear)
         self._map = NetworkMap(game.network, self._clicked)
@@ -58,6 +61,7 @@ class NetworkView:
         self._smoothing = form.slider("smoothing", "Smoothing", "0.5", (0.01, 1, 0.01), live=False)
         self._caption = words("link-name")
         self._history = ColumnDataSource({"x": [], "y": []})
+        self._takeaway = Takeaway(self._history, "flow")
         self._shown_days, self._shown_flows = Range1d(0, DAYS), Range1d(0, 1)
         self._today = Span(dimension="height", line_color=GREY)
         self._closure = BoxAnnotation(
@@ -90,6 +94,7 @@ class NetworkView:
             side_by_side(
                 340, column(legend, self._map.plot), column(self._caption, self._history_plot())
             ),
+            self._takeaway.layout,
             sizing_mode="stretch_width",
         )
 
@@ -127,6 +132,14 @@ class NetworkView:
 
     def _close(self, link_id: str) -> None:
         """Close that link in place of any other, and play the days. No id closes none."""
+        try:
+            if link_id:
+                self._runs.position(link_id)
+        except rl.InputError as error:
+            closed = self._result and self._result.closed
+            self._form.set(closed="" if closed is None else str(self._network.link_ids[closed]))
+            self._caption.text = f"Nothing was changed. {error}"
+            return
         self._form.set(closed=link_id, link=link_id or self._form["link"])
         self._play_next = bool(link_id)
         self._set_playing(False)
@@ -135,6 +148,7 @@ class NetworkView:
     def _show_run(self, result: Result) -> str:
         self._result, run = result, result.run
         self._map.lay_out()
+        self._takeaway.show(*result.program)
         self._form.set(rate=self._form["rate"] or f"{run.rate:g}")
         high = _REACH * result.usual_rate
         self._form.span("rate", high / 1000, high)
@@ -192,6 +206,7 @@ class NetworkView:
         self._set_playing(False)
         self._map.lay_out()
         self._map.clear()
+        self._takeaway.show()
         empty(self._history)
 
     def _set_playing(self, playing: bool) -> None:

@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from html import escape
 from typing import Any
 
 from bokeh.document import Document
-from bokeh.models import Column, ColumnDataSource, Div, Row
+from bokeh.models import Column, ColumnDataSource, Div, Row, SaveTool
 from bokeh.plotting import figure
 
 import routelearn as rl
@@ -104,6 +105,14 @@ def note(text: str) -> Div:
     return words("note", text, "#59616b")
 
 
+def legend(*entries: tuple[str, str]) -> Div:
+    """A line with each colour and what it stands for."""
+    keys = (
+        f'<span style="color: {colour}">■</span>&nbsp;{escape(text)}' for colour, text in entries
+    )
+    return Div(text=" &nbsp; ".join(keys), sizing_mode="stretch_width", css_classes=["legend"])
+
+
 def steady(lines: int, *items: Any) -> Column:
     """Room for this many `lines` of text, so that plots below hold still while it is replaced."""
     rules = (
@@ -121,10 +130,11 @@ def empty(*sources: ColumnDataSource) -> None:
 
 def plot(name: str, height: int, **options: Any) -> Any:
     """A figure that takes the width it is given."""
-    options = {"tools": "", "toolbar_location": None} | options
+    options = {"tools": "", "toolbar_location": "below"} | options
     made = figure(
         name=name, height=height, sizing_mode="stretch_width", css_classes=[name], **options
     )
+    made.add_tools(SaveTool(filename=name))
     made.toolbar.logo = None
     made.axis.axis_label_text_font_style = "normal"
     return made

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from bokeh.application import Application
 from bokeh.application.handlers import FunctionHandler
 from bokeh.document import Document
-from bokeh.models import TabPanel, Tabs
+from bokeh.models import CustomJS, TabPanel, Tabs
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
 from bokeh.settings import settings
@@ -16,18 +16,29 @@ from tornado.netutil import bind_sockets
 
 import routelearn as rl
 from routelearn.explorer.form import kept
+from routelearn.explorer.network_runs import Source
 from routelearn.explorer.network_view import NetworkView
 from routelearn.explorer.two_link_view import TwoLinkView
 
 _LOOPBACK = "127.0.0.1"
+# The address holds the settings, so a page that is loaded again goes on where this one was.
+_WHEN_CUT_OFF = """
+const notice = document.createElement("p")
+notice.textContent = "The explorer has stopped. Start it on the same port, and this page returns."
+notice.style = "font: 18px system-ui; text-align: center; padding: 3em"
+document.body.replaceChildren(notice)
+const ask = () => fetch("/static/js/bokeh.min.js", {method: "HEAD", cache: "no-store"})
+    .then(() => location.reload(), () => setTimeout(ask, 1000))
+setTimeout(ask, 1000)
+"""
 
 
-def serve(game: rl.RoutingGame, port: int, announce: Callable[[str], object]) -> None:
+def serve(source: Source, port: int, announce: Callable[[str], object]) -> None:
     """Serve until interrupted, on `port` (0: any). `announce` gets the address once it is open."""
-    asyncio.run(_serve(game, port, announce))
+    asyncio.run(_serve(source, port, announce))
 
 
-async def _serve(game: rl.RoutingGame, port: int, announce: Callable[[str], object]) -> None:
+async def _serve(source: Source, port: int, announce: Callable[[str], object]) -> None:
     try:
         sockets = bind_sockets(port, _LOOPBACK)
     except OSError as error:
@@ -38,7 +49,7 @@ async def _serve(game: rl.RoutingGame, port: int, announce: Callable[[str], obje
     # The page takes its scripts from this server, whatever the environment says.
     settings.resources.set_value("server")
     application = BokehTornado(
-        Application(FunctionHandler(lambda document: _fill(document, game))),
+        Application(FunctionHandler(lambda document: _fill(document, source))),
         extra_websocket_origins=[f"{_LOOPBACK}:{port}", f"localhost:{port}"],
     )
     http = HTTPServer(application)
@@ -48,10 +59,10 @@ async def _serve(game: rl.RoutingGame, port: int, announce: Callable[[str], obje
     await asyncio.Event().wait()
 
 
-def _fill(document: Document, game: rl.RoutingGame) -> None:
+def _fill(document: Document, source: Source) -> None:
     views: dict[str, TwoLinkView | NetworkView] = {
         "Two links": TwoLinkView(document),
-        "Network": NetworkView(document, game),
+        "Network": NetworkView(document, source),
     }
     tabs = Tabs(
         tabs=[TabPanel(title=title, child=view.layout) for title, view in views.items()],
@@ -73,5 +84,6 @@ def _fill(document: Document, game: rl.RoutingGame) -> None:
         <meta name="viewport" content="width=device-width, initial-scale=1">
         {% endblock %}
     """
+    document.js_on_event("connection_lost", CustomJS(code=_WHEN_CUT_OFF))
     document.add_root(tabs)
     look_at(tabs.active)

@@ -1,5 +1,7 @@
 """Two links: the cobweb, the orbit and what becomes of it, and the bifurcation diagram."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,14 +15,15 @@ import routelearn as rl
 from routelearn.explorer.diagram import EDGES, Diagram, Window, window_for
 from routelearn.explorer.fate import fate_in_words, rest_in_words
 from routelearn.explorer.form import Form, number, to_resolution
-from routelearn.explorer.parts import Background, empty, note, plot, side_by_side, steady
+from routelearn.explorer.parts import Background, empty, legend, note, plot, side_by_side, steady
+from routelearn.explorer.takeaway import Takeaway
 from routelearn.plots.style import BLUE, GREEN, GREY
 from routelearn.twolink import Orbit, TwoLinkMap
 
 _NAMED = ["shannon", "tsallis:0.5", "renyi:0.5", "log-barrier", "perturbed:0.4167"]
 _TYPED, _EXAMPLE = "as typed", "-sqrt(x) - sqrt(1 - x)"
 _PROPORTIONAL, _OWN = "proportional to flow", "your own"
-_SHOWN_DAYS = 80
+_SHOWN_DAYS, _LATEST_FIRST_DAY = 80, 200_000
 _EXPLANATION = (
     "Each day travellers split between two links, and shift towards the one that has been cheaper. "
     "The share is the part on link 1. a is how hard they react: the learning rate, which with "
@@ -33,9 +36,11 @@ _EXPLANATION = (
 class _Shown(NamedTuple):
     orbit: Orbit
     start: float
+    first_day: int
     graph: dict[str, Any]
     window: Window
     caption: str
+    program: list[str]
 
 
 class TwoLinkView:
@@ -48,6 +53,7 @@ class TwoLinkView:
         self._diagram = Diagram(document, form, self._changed)
         # The window stays while only a and the start move, lest a's slider change under the hand.
         self._held: Window | None = None
+        self._own_formula = _EXAMPLE
         self._choice = Select(
             title="Regularizer", options=[*_NAMED, _TYPED], css_classes=["regularizer"]
         )
@@ -61,6 +67,7 @@ class TwoLinkView:
             ColumnDataSource({"x": [], "y": []}) for _ in range(3)
         )
         self._rest = Span(dimension="width", line_color=GREEN, line_dash="dashed")
+        self._takeaway = Takeaway(self._days, "share")
         self.layout = column(
             note(_EXPLANATION),
             side_by_side(
@@ -76,16 +83,26 @@ class TwoLinkView:
                 self._b,
                 form.slider("memory_loss", "Memory loss", "0", (0, 1, 0.01), live=True),
                 form.slider("start", "Share on day 0", "0.3", (0.001, 0.999, 0.001), live=True),
+                form.text("first_day", "First day shown", "0"),
             ),
             steady(6, self._work.status, self._fate.status),
+            legend(
+                ("black", "tomorrow's share"),
+                (GREY, "no change"),
+                (BLUE, "the orbit"),
+                (GREEN, "the rest point"),
+            ),
             side_by_side(320, self._cobweb_plot(), self._orbit_plot()),
             self._diagram.layout,
+            self._takeaway.layout,
             sizing_mode="stretch_width",
         )
 
     def refresh(self) -> None:
         """Draw what the settings say."""
         form = self._form
+        if form["formula"] not in _NAMED:
+            self._own_formula = form["formula"]
         self._choice.value = form["formula"] if form["formula"] in _NAMED else _TYPED
         self._b.visible = form["costs"] == _PROPORTIONAL
         for field in self._costs:
@@ -112,7 +129,7 @@ class TwoLinkView:
     def _chosen(self, name: str) -> None:
         formula = self._form["formula"]
         if name != (formula if formula in _NAMED else _TYPED):
-            self._form.set(formula=_EXAMPLE if name == _TYPED else name)
+            self._form.set(formula=self._own_formula if name == _TYPED else name)
             self._changed("formula")
 
     def _start_at(self, event: Any) -> None:
@@ -121,14 +138,24 @@ class TwoLinkView:
             self.refresh()
 
     def _changed(self, name: str) -> None:
-        if name not in ("a", "start"):
+        moves_on_map = name in ("a", "start", "first_day")
+        if not moves_on_map or (name == "a" and self._form.is_typing):
             self._held = None
         if name in EDGES:
+            self._free_other_edge(name)
             self._bring_a_into_view()
-        elif name not in ("a", "start"):
+        elif not moves_on_map:
             # Another map has other thresholds, which the old zoom could hide.
             self._form.set(**dict.fromkeys(EDGES, ""))
         self.refresh()
+
+    def _free_other_edge(self, name: str) -> None:
+        """An edge that is typed past the other one lets that go."""
+        pair = [edge for edge in EDGES if edge.partition("_")[0] == name.partition("_")[0]]
+        with suppress(rl.InputError):
+            low, high = (number(edge, self._form[edge]) for edge in pair)
+            if low >= high:
+                self._form.set(**{edge: "" for edge in pair if edge != name})
 
     def _bring_a_into_view(self) -> None:
         try:
@@ -142,17 +169,19 @@ class TwoLinkView:
         orbit, (low, high, _, _) = shown.orbit, shown.window
         self._held, self._graph.data = shown.window, shown.graph
         self._web.data = dict(zip("xy", orbit.cobweb, strict=True))
-        self._days.data = {"x": np.arange(_SHOWN_DAYS + 1), "y": orbit.shares}
+        self._days.data = {"x": shown.first_day + np.arange(_SHOWN_DAYS + 1), "y": orbit.shares}
         self._rest.location = orbit.map.rest_point
         self._form.span("a", low or high / 1000, high)
-        self._diagram.show(orbit.map, shown.window)
-        self._fate.request(partial(fate_in_words, orbit.map, shown.start), str)
+        self._diagram.show(orbit.map, shown.window, shown.first_day)
+        self._fate.request(partial(fate_in_words, orbit.map, shown.start, orbit.shares), str)
+        self._takeaway.show(*shown.program)
         return shown.caption
 
     def _clear(self) -> None:
         empty(self._graph, self._web, self._days)
         self._rest.location = None
         self._diagram.clear()
+        self._takeaway.show()
 
 
 def _computed(settings: dict[str, str], held: Window | None) -> _Shown:
@@ -166,6 +195,15 @@ def _computed(settings: dict[str, str], held: Window | None) -> _Shown:
     f = TwoLinkMap(settings["formula"], a, memory_loss=memory_loss, **costs)
     tail = np.geomspace(1e-12, 0.01, 200)
     x = np.unique(np.r_[np.linspace(0, 1, 600), tail, 1 - tail])
-    orbit = rl.twolink.orbit(f, start, _SHOWN_DAYS)
+    first = int(number("The first day", settings["first_day"] or "0"))
+    if not 0 <= first <= _LATEST_FIRST_DAY:
+        raise rl.InputError(f"Give a first day from 0 to {_LATEST_FIRST_DAY:,}.")
+    orbit = rl.twolink.orbit(f, start, first + _SHOWN_DAYS)
+    orbit = replace(orbit, scores=orbit.scores[first:])
+    given = ", ".join(f"{name}={value!r}" for name, value in costs.items())
+    program = [
+        f"f = rl.twolink.TwoLinkMap({settings['formula']!r}, {a}, {given}, {memory_loss=})",
+        f"shares = rl.twolink.orbit(f, {start}, {first + _SHOWN_DAYS}).shares[{first}:]",
+    ]
     window = held if held and held.holds(a) else window_for(f, settings)
-    return _Shown(orbit, start, {"x": x, "y": f(x)}, window, rest_in_words(f))
+    return _Shown(orbit, start, first, {"x": x, "y": f(x)}, window, rest_in_words(f), program)

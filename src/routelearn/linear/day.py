@@ -98,7 +98,7 @@ class DayMap(LinearDay):
         self._spread(np.broadcast_to(tangent, self.size), self._tangents)
         supply.perturbation[0, :, 0], supply.demand_tangent[0] = cost, demand
         self.run(True)
-        report_progress("Linearising", 0, 0)
+        report_progress("Linearising", 1, 1)
         return np.concatenate(self._tangents), supply.flow_tangent[0, :, 0].copy()
 
     def after_choice(self, group: int, flow: Floats) -> tuple[Floats, Floats]:

@@ -118,7 +118,7 @@ class RestingDay(DayMap):
         best, since, quiet = np.inf, 0, 0
         for day in range(_MOST_DAYS + 16 * quiet_days):
             self.point = self.point + self._damping * (self.tomorrow() - self.point)
-            report_progress("Linearising", 0, 0)
+            report_progress("Linearising", 1, 1)
             shares = np.concatenate([group.loader.shares[:, 0] for group in self.days.groups])
             earlier, logs = logs, np.log(np.maximum(shares, 1e-300))
             if earlier is None:

@@ -130,7 +130,7 @@ def _places(found: Disruption) -> dict[str, list[tuple[str, ...]]]:
         sums = losses.groupby(keys, sort=False, as_index=False)[["trips", "extra_cost"]].sum()
         worst = sums[sums.extra_cost > 0].nlargest(_MOST_ROWS // 2, "extra_cost")
         tables[head] = [
-            _loss(" → ".join(map(str, row[:-2])), *row[-2:])
+            _loss(" to ".join(map(str, row[:-2])), *row[-2:])
             for row in worst.itertuples(index=False)
         ]
     return tables

@@ -15,7 +15,7 @@ from routelearn.game.network import Network
 from routelearn.linear.stability import Stability
 from routelearn.numerics.arrays import Floats
 from routelearn.plots.layout import link_paths, middles, node_places
-from routelearn.plots.style import GREY, RED, GivenAxes, literal, panels
+from routelearn.plots.style import GREY, ORANGE, RED, GivenAxes, literal, panels
 
 _MARKED_ABOVE = 0.01
 ALL_NODES_NAMED = 40
@@ -24,7 +24,12 @@ _SPECK = 0.03
 
 
 def map_figure(
-    game: RoutingGame, flow: Floats, stability: Stability | None = None, ax: GivenAxes = None
+    game: RoutingGame,
+    flow: Floats,
+    stability: Stability | None = None,
+    ax: GivenAxes = None,
+    *,
+    swing: Floats | None = None,
 ) -> Figure:
     """Links as wide as their flow, and in red those with 1% or more of the first oscillation.
 
@@ -36,6 +41,8 @@ def map_figure(
         From `stability`. The links that its sentences name are labelled above the map.
     ax
         A Matplotlib Axes to draw on. By default a new figure.
+    swing
+        A run's ``flow_deviation``. The links with half of the largest or more get an orange edge.
 
     Returns
     -------
@@ -55,6 +62,9 @@ def map_figure(
     paths = link_paths(network, places)
     thickest = np.clip(60 / np.sqrt(network.links), 1.6, 5)
     widths = thickest * (0.08 + flow / (flow.max() or 1.0))
+    if swing is not None:
+        worst = list(paths[swing >= swing.max() / 2])
+        axes.add_collection(LineCollection(worst, linewidths=thickest + 5, colors=ORANGE))
     axes.add_collection(LineCollection(list(paths), linewidths=widths, colors=GREY, alpha=0.8))
     if stability is not None and stability.weights is not None:
         weights = stability.weights

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from routelearn.game.labels import route_set_label
-from routelearn.numerics.digits import plain
+from routelearn.numerics.digits import percent, plain
 from routelearn.plots.layout import is_placed
 from routelearn.plots.network import map_figure
 from routelearn.plots.pages import embedded, write_page
@@ -15,7 +15,7 @@ from routelearn.plots.runs import flows_and_gap_figure
 from routelearn.plots.sweeps import sweep_figure
 from routelearn.plots.whatif import comparison_figure
 from routelearn.studies.scenarios import Comparison
-from routelearn.studies.verdict import Analysis, percent, sections
+from routelearn.studies.verdict import Analysis, sections
 
 _MOST_ROWS = 1000
 _COMMAND = re.compile("`((?:routelearn|--tolls) [^`]*)`")
@@ -37,6 +37,8 @@ _TOLLS = {
 def write_report(analysis: Analysis, path: str | Path) -> None:
     """Write the verdict, a map, the runs, the sweep and the table of links as one page."""
     game = analysis.game
+    swinging = next((run for run in analysis.runs[::-1] if run.outcome.swings), None)
+    swing = swinging.flow_deviation if swinging else None
     write_page(
         "report.html",
         path,
@@ -49,7 +51,8 @@ def write_report(analysis: Analysis, path: str | Path) -> None:
         plain=plain,
         critical=analysis.stability.critical_rate,
         placed=is_placed(game.network),
-        map=embedded(map_figure(game, analysis.equilibrium.flow, analysis.stability)),
+        map=embedded(map_figure(game, analysis.equilibrium.flow, analysis.stability, swing=swing)),
+        swinging=swinging,
         runs=[(run, embedded(flows_and_gap_figure(run))) for run in analysis.runs],
         sweep=None if analysis.sweep is None else embedded(sweep_figure(analysis.sweep)),
         rows=_rows(analysis),

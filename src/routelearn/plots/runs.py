@@ -22,6 +22,7 @@ from routelearn.plots.style import (
     panels,
 )
 from routelearn.plots.whatif import disruption_figure
+from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
 
 _LINK_COLOURS = (BLUE, ORANGE, GREEN)
@@ -29,6 +30,8 @@ _LINK_COLOURS = (BLUE, ORANGE, GREEN)
 _SMALLEST_SHOWN = 1e-16
 # More days than this, and single days can no longer be told apart on a phone.
 _SHOWN_DAYS = 30
+# Mild chaos passes for a cycle in fewer days than this.
+_CHAOTIC_DAYS = 300
 # The axis spans at least this part of the flow, or rounding at rest would look like chaos.
 _LEAST_RANGE = 1e-6
 
@@ -64,18 +67,20 @@ def flows_and_gap_figure(run: Run) -> Figure:
     figure.set_layout_engine(None)
     margins = {"left": 0.25, "right": 0.96, "top": 0.95, "bottom": 0.1, "hspace": 0.85}
     flows, gap = figure.subplots(2, height_ratios=(2, 1), gridspec_kw=margins)
-    _draw_flows(flows, run)
+    _draw_flows(flows, run, with_first=True)
     _draw_gap(gap, run)
     return figure
 
 
 def shown_days(run: Run) -> slice:
-    """The last 30 kept days; or the first, if those show how the run came to rest."""
+    """The last kept days; or the first, if those show how the run came to rest."""
+    if run.outcome == Outcome.CHAOTIC:
+        return slice(-_CHAOTIC_DAYS, None)
     approach = run.outcome.settles and len(run.flows) == run.days
     return slice(_SHOWN_DAYS) if approach else slice(-_SHOWN_DAYS, None)
 
 
-def _draw_flows(axes: Axes, run: Run) -> None:
+def _draw_flows(axes: Axes, run: Run, with_first: bool = False) -> None:
     axes.set(xlabel="day", ylabel="trips above or below\nthe link's mean")
     if not run.flows.size:
         return
@@ -83,12 +88,14 @@ def _draw_flows(axes: Axes, run: Run) -> None:
     flows, days = run.flows[rows], run.kept_days[rows]
     mean, columns = run.flows[len(run.flows) // 2 :].mean(axis=0), np.arange(len(run.links))
     if len(columns) > len(_LINK_COLOURS):
-        columns = np.argsort(-flows.std(axis=0), kind="stable")[: len(_LINK_COLOURS)]
-    for column, colour in zip(columns, _LINK_COLOURS, strict=False):
+        size = np.where(with_first & (columns == 0), np.inf, flows.std(axis=0))
+        columns = np.argsort(-size, kind="stable")[: len(_LINK_COLOURS)]
+    # Links in a row have the same flow, so each is drawn thinner than the one below it.
+    for column, colour, width in zip(columns, _LINK_COLOURS, (2.0, 1.2, 0.6), strict=False):
         name = link_label(run.game.network, run.links[column])
         name = name if len(name) <= 36 else f"{name[:18]}…{name[-17:]}"
         label = f"{literal(name)}, mean {plain(mean[column], 3)}"
-        _draw_days(axes, days, flows[:, column] - mean[column], color=colour, label=label)
+        _draw_days(axes, days, flows[:, column] - mean[column], width, color=colour, label=label)
     least, (low, high) = _LEAST_RANGE * (mean[columns].max() or 1.0), axes.get_ylim()
     if np.abs(flows - mean)[:, columns].max() < least:
         low, high = -least, least
@@ -122,9 +129,16 @@ def _draw_regret(axes: Axes, run: Run) -> None:
     legend_below(axes)
 
 
-def _draw_days(axes: Axes, days: np.ndarray, values: np.ndarray, **style: Any) -> None:
+def _draw_days(
+    axes: Axes, days: np.ndarray, values: np.ndarray, width: float = 1.0, **style: Any
+) -> None:
     # Lines through hundreds of alternating days would be a solid block.
     few = len(days) <= 100
     axes.plot(
-        days, values, ".-" if few else ".", markersize=4 if few else 1.8, linewidth=0.8, **style
+        days,
+        values,
+        ".-" if few else ".",
+        markersize=width * (4 if few else 1.8),
+        linewidth=0.8 * width,
+        **style,
     )

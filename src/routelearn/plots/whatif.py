@@ -79,9 +79,10 @@ def comparison_figure(comparison: Comparison, ax: GivenAxes = None) -> Figure:
     """
     figure, (axes,) = panels(ax, (7, 6.6))
     columns = comparison.columns
-    closed = np.flatnonzero(np.isinf(columns["scenario_cost"]) & np.isfinite(columns["base_cost"]))
+    changed = comparison.changed
+    mark = "closed" if np.isinf(columns["scenario_cost"][changed]).all() else "changed"
     words = "more trips", "fewer trips"
-    draw_signed_map(axes, comparison.network, columns["flow_change"], words, closed)
+    draw_signed_map(axes, comparison.network, columns["flow_change"], words, changed, mark)
     axes.set_title(f"{literal(comparison.base.game.name)}: flow in the scenario, against the base")
     return figure
 

@@ -44,7 +44,10 @@ def listening() -> Listener | None:
 
 
 def report_progress(task: str, done: float, total: float) -> None:
-    """Tell the listener, if there is one. Work can be interrupted here."""
+    """Tell the listener, if there is one. Work can be interrupted here.
+
+    Work of unknown length reports 1 of 1, which shows no bar.
+    """
     raise_if_interrupted()
     listener = _listener.get()
     if listener is not None:

@@ -164,7 +164,7 @@ class Disruption:
         lines += self.findings(cost_unit)
         if self.pairs:
             pairs = (
-                f"{pair.origin} → {pair.destination}"
+                f"from {pair.origin} to {pair.destination}"
                 f"{f' by {pair.user_class}' * bool(pair.user_class)} "
                 f"({plain(pair.extra_cost)}; up to {pair.extra_per_trip:.3g} a trip)"
                 for pair in self.pairs[:3]

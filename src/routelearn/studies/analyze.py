@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _MULTIPLES = (0.9, 1.1, 2.0)
+_MOST_KEPT_FLOWS = 3_000_000
 
 
 @interruptible()
@@ -74,7 +76,10 @@ def analyze(
     elif not rates:
         rates.append(linear.hedge.threshold.critical_rate or 1.0)
     plan = Plan(days, days, links, linear.threshold.start, checks=200 if small else 12)
-    running = partial(_runs, linear, rates, plan, rate)
+    # Which links swing most is only known afterwards.
+    roads = model.game.network.roads
+    others = np.setdiff1d(np.arange(roads if roads * days <= _MOST_KEPT_FLOWS else 0), links)
+    running = partial(_runs, linear, rates, replace(plan, links=np.r_[links, others]), rate)
     sweeping = partial(_sweep, linear, plan, 76 if small else 14)
     # Only on the largest networks does the sweep leave cores idle.
     huge = spread_for(model) == "in turn"

@@ -114,6 +114,10 @@ class Comparison:
         For each of those: the five figures of a `LinkDifference`, under their names.
     losers, winners
         The 100 pairs that lose most and that gain most, in all: see `PairDifference`.
+    losing, gaining
+        How many pairs lose, and how many gain.
+    changed
+        The positions of the links that the scenario closes, adds, or gives another cost.
     """
 
     base: Side
@@ -123,6 +127,9 @@ class Comparison:
     columns: dict[str, Floats] = field(repr=False)
     losers: list[PairDifference] = field(repr=False)
     winners: list[PairDifference] = field(repr=False)
+    losing: int
+    gaining: int
+    changed: Ints = field(repr=False)
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -149,7 +156,10 @@ class Comparison:
     def sentences(self) -> list[str]:
         """The findings in plain words."""
         base, new, unit = self.base, self.scenario, self.base.game.cost_unit
-        lines = [f"Total travel cost, in trip-{unit}s: {_moved(base.total_cost, new.total_cost)}."]
+        changed = ", ".join(map(self.network.describe_link, self.changed[:4].tolist()))
+        changed += f", and {len(self.changed) - 4:,} more" * (len(self.changed) > 4)
+        lines = [f"The scenario changes {changed}."] * bool(changed)
+        lines += [f"Total travel cost, in trip-{unit}s: {_moved(base.total_cost, new.total_cost)}."]
         trips = base.game.demand.total, new.game.demand.total
         if abs(trips[1] - trips[0]) > 1e-9 * trips[0]:
             means = _moved(base.total_cost / trips[0], new.total_cost / trips[1], 4)
@@ -167,9 +177,10 @@ class Comparison:
             for link in self.links(4)
         ]
         lines.append(f"Flow changes most on {', '.join(links)}." if links else "No flow changes.")
+        lines.append(f"Pairs of zones that lose: {self.losing:,}. That gain: {self.gaining:,}.")
         for verb, pairs in (("lose", self.losers), ("gain", self.winners)):
             named = [
-                f"{pair.origin} → {pair.destination}"
+                f"from {pair.origin} to {pair.destination}"
                 f"{f' by {pair.user_class}' * bool(pair.user_class)} "
                 f"({plain(pair.extra_cost, 4, '+')}; "
                 f"{pair.scenario_cost - pair.base_cost:+.3g} a trip)"
@@ -234,7 +245,19 @@ def compare(
     )
     figures = *flows, flows[1] - flows[0], *costs
     columns = dict(zip(LinkDifference._fields[3:], figures, strict=True))
-    return Comparison(sides[0], sides[1], rate, network, columns, *_pairs(sides[0], sides[1]))
+    pairs = _pairs(sides[0], sides[1])
+    return Comparison(
+        sides[0], sides[1], rate, network, columns, *pairs, _changed(base, scenario, positions)
+    )
+
+
+def _changed(base: RoutingGame, new: RoutingGame, positions: list[Ints]) -> Ints:
+    """The links whose costs differ when all carry the same flow."""
+    flow, costs = base.demand.total / base.network.links, []
+    for game, places in zip((base, new), positions, strict=True):
+        cost = game.costs(np.full(game.network.links, flow))
+        costs.append(np.r_[np.where(game.network.blocked, np.inf, cost), np.inf][places])
+    return np.flatnonzero(~np.isclose(costs[0], costs[1], rtol=1e-14, atol=0))
 
 
 def _side(linear: Linearisation, rate: float | None) -> Side:
@@ -284,9 +307,11 @@ def _united(base: Network, new: Network) -> tuple[Network, list[Ints]]:
     return network, [np.r_[match, gone], np.r_[np.arange(new.links), np.full(len(gone), -1)]]
 
 
-def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference], ...]:
-    """The pairs that lose most, and those that gain most."""
-    found, network = [], new.game.network
+def _pairs(
+    base: Side, new: Side, most: int = 100
+) -> tuple[list[PairDifference], list[PairDifference], int, int]:
+    """The pairs that lose most, those that gain most, and how many lose and gain."""
+    found, network, losing, gaining = [], new.game.network, 0, 0
     earlier = dict(zip(base.game.class_names, base.model.tolled.layers, strict=True))
     moved = network.find_nodes(base.game.network.node_ids).astype(np.int64)
     for name, layer in zip(new.game.class_names, new.model.tolled.layers, strict=True):
@@ -304,13 +329,15 @@ def _pairs(base: Side, new: Side, most: int = 100) -> tuple[list[PairDifference]
         )
         trips = demand.volume[rows]
         extra = trips * (after - before) * (np.abs(after - before) > _SAME_COST * before)
+        losing, gaining = losing + int((extra > 0).sum()), gaining + int((extra < 0).sum())
         order = np.argsort(extra, kind="stable")
         for n in np.union1d(order[:most], order[-most:]):
             ids = (network.node_ids[end[rows[n]]] for end in (origin, destination))
             figures = (float(values[n]) for values in (trips, before, after, extra))
             found.append(PairDifference(*ids, name, *figures))  # type: ignore[call-arg]
     found.sort(key=lambda pair: -abs(pair.extra_cost))
-    return tuple([pair for pair in found if sign * pair.extra_cost > 0][:most] for sign in (1, -1))
+    losers, winners = ([p for p in found if sign * p.extra_cost > 0][:most] for sign in (1, -1))
+    return losers, winners, losing, gaining
 
 
 def _moved(before: float | None, after: float | None, digits: int = 7) -> str:

@@ -12,10 +12,11 @@ from routelearn.game.game import RoutingGame
 from routelearn.game.labels import link_label
 from routelearn.linear.sensitivity import LinkElasticity, Sensitivity
 from routelearn.linear.stability import Stability
-from routelearn.numerics.digits import plain
+from routelearn.numerics.digits import percent, plain
 from routelearn.simulation.outcome import Outcome
 from routelearn.simulation.run import Run
 from routelearn.simulation.simulate import is_small
+from routelearn.studies.answer import answer
 from routelearn.studies.logit_threshold import LogitThreshold
 from routelearn.studies.reaction import moved_by
 from routelearn.studies.swing import Swing, swing_of
@@ -117,6 +118,7 @@ class Analysis:
 def sections(analysis: Analysis) -> dict[str, list[str]]:
     """The verdict's lines, under their headings."""
     found = {
+        "The answer": _answer(analysis),
         "The threshold": _threshold(analysis),
         "How large the trouble is": [
             *(line for run in analysis.runs for line in _trouble(analysis, run)),
@@ -130,12 +132,6 @@ def sections(analysis: Analysis) -> dict[str, list[str]]:
 def advised_links(game: RoutingGame) -> int:
     """How many links to name for widening. Each takes a solution of its own to confirm."""
     return 3 if is_small(game) else 1
-
-
-def percent(fraction: float, sign: str = "") -> str:
-    """A `fraction` to two digits, as the verdict and the report's tables both show it."""
-    value = round(100 * fraction, 4)
-    return f"{plain(value, 2, sign if value else '')}%"
 
 
 def travellers(model: Model) -> list[str]:
@@ -170,10 +166,10 @@ def _threshold(analysis: Analysis) -> list[str]:
     if critical := stability.critical_rate:
         if _PER_MINUTE.get(game.cost_unit, 1) != 1:
             lines.append(f"That is {_rate(analysis, critical, stability.digits)}.")
-        lines += _meaning(analysis, "At the critical rate", critical, mean)
+        lines += _meaning(analysis, "At the critical rate", critical)
     lines += others + _margin(analysis)
     if stability.rate:
-        lines += _meaning(analysis, "At your rate", stability.rate, mean)
+        lines += _meaning(analysis, "At your rate", stability.rate)
     return lines + _logit(analysis)
 
 
@@ -183,29 +179,50 @@ def _rate(analysis: Analysis, rate: float, digits: int = 4) -> str:
     return f"{float(f'{rate * _PER_MINUTE.get(unit, 1):.{digits}g}'):g} per {shown}"
 
 
-def _meaning(analysis: Analysis, where: str, rate: float, trip: float) -> list[str]:
-    unit = analysis.game.cost_unit
+def _answer(analysis: Analysis) -> list[str]:
+    stability, critical = analysis.stability, analysis.stability.critical_rate
+    delays = _reactions(analysis, critical) if critical else []
+    reaction = None
+    if delays and delays[-1][1] <= _NEARLY_ALL:
+        name, moved = delays[-1]
+        reaction = (
+            f"a delay of one {name} makes over {percent(moved)} of a route's drivers switch to an "
+            "equally busy one the next day"
+        )
+    rate = stability.rate or 2 * (critical or 0.0)
+    runs = [run for run in analysis.runs if run.rate == rate and run.outcome.swings]
+    return answer(stability, reaction, analysis.extra_cost(runs[0]) if runs else None)
+
+
+def _reactions(analysis: Analysis, rate: float) -> list[tuple[str, float]]:
+    """The part of a route's drivers that a minute's delay moves; if nearly all, a second's too."""
+    game, model = analysis.game, analysis.model
+    unit, trip = game.cost_unit, analysis.equilibrium.cost_in(game) / game.demand.total
     delay, name = _PER_MINUTE.get(unit, 1.0), "minute" if unit in _PER_MINUTE else unit
     # A user's rule may fit their network alone, and a random one has no one answer.
-    members = analysis.model.members
-    if not all(
-        member.declared.response and not member.population.rule.random for member in members
-    ):
+    if not all(own.declared.response and not own.population.rule.random for own in model.members):
         return []
     # A rule may have no step for such a delay, and then there is nothing to say.
     with suppress(InputError):
-        moved = moved_by(analysis.model, rate, delay, trip)
-        line = (
-            f"{where}, a delay of one {name} on one of two equally used routes moves "
-            f"{_drivers(moved)} of its drivers the next day"
-        )
-        if moved > _NEARLY_ALL and unit in _PER_MINUTE:
-            moved = moved_by(analysis.model, rate, delay / 60, trip)
-            if moved > _NEARLY_ALL:
-                return [f"{line}. Even one second moves nearly all."]
-            line += f", and one second {percent(moved)}"
-        return [f"{line}."]
+        found = [(name, moved_by(model, rate, delay, trip))]
+        if found[0][1] > _NEARLY_ALL and unit in _PER_MINUTE:
+            found.append(("second", moved_by(model, rate, delay / 60, trip)))
+        return found
     return []
+
+
+def _meaning(analysis: Analysis, where: str, rate: float) -> list[str]:
+    if not (delays := _reactions(analysis, rate)):
+        return []
+    (name, moved), *shorter = delays
+    line = (
+        f"{where}, a delay of one {name} on one of two equally used routes moves "
+        f"{_drivers(moved)} of its drivers the next day"
+    )
+    for _, moved in shorter:
+        nearly_all = ". Even one second moves nearly all"
+        line += nearly_all if moved > _NEARLY_ALL else f", and one second {percent(moved)}"
+    return [f"{line}."]
 
 
 def _drivers(part: float) -> str:

@@ -72,7 +72,7 @@ def refined(day: FloatDay, points: Floats) -> Cycle | None:
     """The cycle that Newton's method finds from these `points`, if it finds one."""
     mismatch = day(points) - np.roll(points, -1, axis=0)
     for _ in range(_MOST_STEPS):
-        report_progress("Searching", 0, 0)
+        report_progress("Searching", 1, 1)
         jacobians, size = np.array(list(map(day.jacobian, points))), 1 + np.abs(points).max()
         if np.abs(mismatch).max() <= _ROUNDING * size:
             break
