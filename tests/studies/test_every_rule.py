@@ -80,6 +80,20 @@ def settles(model, rate, **options):
     return np.ptp(run.flows[-20:], axis=0).max() < 1e-4
 
 
+def bnn_growth(game, rate, days=2000):
+    """The largest exponent of BNN's piecewise linear day at rest, over starts all round."""
+    rest, angle = rl.user_equilibrium(game).flow, np.linspace(0, 2 * np.pi, 60)[:, None]
+    slope = (game.costs(rest + 1e-6) - game.costs(rest - 1e-6)) / 2e-6
+    offset, logs = np.cos(angle) * [1, -1, 0] + np.sin(angle) * [1, 1, -2], 0
+    for _ in range(days):
+        excess = np.maximum((offset * slope @ rest)[:, None] - offset * slope, 0)
+        offset += rate * (excess - rest * excess.sum(axis=1, keepdims=True))
+        offset -= offset.mean(axis=1, keepdims=True)
+        size = np.linalg.norm(offset, axis=1, keepdims=True)
+        offset, logs = offset / size, logs + np.log(size)
+    return logs.max() / days
+
+
 def resting_cost(model, rate):
     return rl.simulate(model, rate=rate, days=3000, start="equilibrium").late_total_cost
 
@@ -109,8 +123,14 @@ def test_compare_and_sensitivity(case):
         assert NO_THRESHOLD[name] in local.reason
     else:
         assert settles(wider, 0.95 * found.scenario.critical_rate)
-        # At a kink, narrow ranges of stable rates can follow the first unstable one.
-        assert not all(settles(wider, m * found.scenario.critical_rate) for m in (1.01, 1.02))
+        if name == "BNN":
+            # Only a tiny swing grows in its first unstable range, and a run's nudge is larger.
+            growth = [
+                bnn_growth(wider.game, m * found.scenario.critical_rate) for m in (0.99, 1.01)
+            ]
+            assert growth[0] < 0 < growth[1]
+        else:
+            assert not settles(wider, 1.02 * found.scenario.critical_rate)
         by_rate = np.log(found.scenario.critical_rate / critical) / np.log(factor)
         unsure = 2 * 10.0**-found.base.stability.digits / 0.01
         assert local.critical_rate_elasticity[0] == pytest.approx(by_rate, rel=0.03, abs=unsure)

@@ -49,6 +49,8 @@ def with_restrictions(roads: Roads, project: Path, reading: Reading) -> Roads:
     before, after = possible_turns(network, np.ones(network.nodes, bool))
     turns = zip(map(network.ends, before), map(network.ends, after), strict=True)
     row = np.array([rows.get((*into, out[1]), -1) for into, out in turns])
+    for lost in np.setdiff1d(list(rows.values()), row)[:1]:
+        raise InputError(f"{table.place(int(lost))}: no links make this turn. Correct its nodes.")
     before, after, row = (values[row >= 0] for values in (before, after, row))
     found = checked_turns(network, before, after, penalty[row], lambda n: table.place(row[n]))
     return replace(roads, turns=found, notes=[*roads.notes, f"Turns are from {table.source}."])

@@ -1,8 +1,9 @@
 """Layers of a GeoPackage, a shapefile or a SpatiaLite database, through pyogrio."""
 
+import sqlite3
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from routelearn.errors import InputError, require_extra
 from routelearn.game.limits import require_within_limit
 from routelearn.game.shapes import Shapes
-from routelearn.io.tables.cells import Cells, Grid
+from routelearn.io.tables.cells import Cells, Grid, cell_of
 from routelearn.io.tables.delimited import IsHeader
 from routelearn.io.tables.wkb import shapes_of
 
@@ -20,8 +21,9 @@ _STARTS = b"SQLite format 3", b"\x00\x00\x27\x0a"
 # A shapefile cuts names to ten letters. These would change the result if they went unread.
 _CUT = ("from_node_id", "allowed_uses", "facility_type", "capacity_ab", "capacity_ba")
 _WHOLE_NAMES = {name[:10]: name for name in (*_CUT, "delay_function", "conical_alpha")}
-# Else GDAL clips an SQLite database's ids to 32 bits, and hides its tables without geometry.
-_SWITCHES = "OGR_PROMOTE_TO_INTEGER64", "SQLITE_LIST_ALL_TABLES"
+# Else GDAL hides the tables without geometry in an SQLite database.
+_ALL_TABLES = "SQLITE_LIST_ALL_TABLES"
+_CLIPPED = 2**31 - 1
 
 
 def layer_names(path: Path) -> list[str]:
@@ -42,7 +44,9 @@ def read_layer(path: Path, name: str, what: str, is_header: IsHeader) -> Grid | 
         if info["driver"] == "ESRI Shapefile":
             header = [_WHOLE_NAMES.get(field.lower(), field) for field in header]
         # A layer's key is no field to GDAL, though it may be the user's id.
-        key = [info["fid_column"]] * (info["fid_column"].lower() not in ("", "fid", "ogc_fid"))
+        key = [info["fid_column"]] * (
+            info["fid_column"].lower() not in ("", "fid", "ogc_fid", "rowid")
+        )
         header += [field for field in key if field not in header]
         if not is_header(header):
             return None
@@ -52,6 +56,9 @@ def read_layer(path: Path, name: str, what: str, is_header: IsHeader) -> Grid | 
         )
     shapes = shapes_of([None] * len(keys) if geometry is None else geometry.tolist(), info["crs"])
     columns = list(map(_cells, [*fields, keys][: len(header)]))
+    for n, field in enumerate(fields if info["driver"] == "SQLite" else ()):
+        if field.dtype.kind in "if" and (field == _CLIPPED).any():
+            columns[n] = _unclipped(path, name, header[n])
     return Grid(
         source, header, columns, lambda row: f"{source}, feature {keys[row]}", shapes=shapes
     )
@@ -80,8 +87,8 @@ def _gdal(path: Path) -> Iterator[Any]:
     require_extra("pyogrio", "gis")
     import pyogrio.errors
 
-    before = {name: pyogrio.get_gdal_config_option(name) for name in _SWITCHES}
-    pyogrio.set_gdal_config_options(dict.fromkeys(_SWITCHES, True))
+    before = {_ALL_TABLES: pyogrio.get_gdal_config_option(_ALL_TABLES)}
+    pyogrio.set_gdal_config_options({_ALL_TABLES: True})
     try:
         with warnings.catch_warnings(action="ignore"):
             yield pyogrio
@@ -89,6 +96,14 @@ def _gdal(path: Path) -> Iterator[Any]:
         raise InputError(f"GDAL cannot read or write {path}: {error}") from None
     finally:
         pyogrio.set_gdal_config_options(before)
+
+
+def _unclipped(path: Path, table: str, column: str) -> Cells:
+    """GDAL cuts SQLite's whole numbers off at 32 bits, which OpenStreetMap's ids exceed."""
+    table, column = (name.replace('"', '""') for name in (table, column))
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        rows = database.execute(f'select "{column}" from "{table}" order by rowid')
+        return [cell_of(value) for (value,) in rows]
 
 
 def _cells(field: np.ndarray) -> Cells:
