@@ -110,7 +110,8 @@ def test_stability(case):
 
 def test_compare_and_sensitivity(case):
     name, model, critical = case
-    rate, factor = critical / 2, 1.02
+    # With 2% more, BNN gains a narrow range of unstable rates, so its threshold jumps.
+    rate, factor = critical / 2, 1.01 if name == "BNN" else 1.02
     wider = model.replace(GAME.with_changes(rl.Change("capacity", 1, factor)))
     found = rl.compare(model, wider.game, rate=rate)
     local = rl.sensitivity(model, rate=rate)
