@@ -63,6 +63,8 @@ def test_taplite_spreads_demand_over_its_period(read):
     assert game.costs([500.0]) == pytest.approx(bpr(10, 100, 500 / 2 / 2 / 0.8))
     game = read(f"{GMNS}\n1,1,2,true,10,100,2", TRIPS, {"settings.csv": "a,b\n1,2\n"})
     assert game.costs([500.0]) == pytest.approx(bpr(10, 200, 500))
+    with pytest.raises(rl.InputError, match="no column 'demand_period_ending_hours'"):
+        read(f"{GMNS}\n1,1,2,true,10,100,2", TRIPS, {"settings.csv": SETTINGS.replace("end", "")})
     with pytest.raises(rl.InputError, match="ends after it starts"):
         read(f"{GMNS}\n1,1,2,true,10,100,2", TRIPS, {"settings.csv": SETTINGS.replace("9", "6")})
 

@@ -13,7 +13,7 @@ from routelearn.io.tables.roles import Layout, Roles
 from routelearn.io.tables.table import Table
 
 _HOURS = "demand_period_starting_hours", "demand_period_ending_hours"
-_SETTINGS = Layout("links", list(map(Roles, _HOURS)), needs=[" ".join(_HOURS)])
+_SETTINGS = Layout("links", list(map(Roles, _HOURS)), needs=_HOURS)
 _MODES = Layout(
     "classes",
     list(map(Roles, ("mode_type", "demand_file", "pce", "vot"))),
