@@ -43,15 +43,10 @@ class EquilibriumOutputs:
 
     def check(self, game: "rl.RoutingGame", logit: bool) -> None:
         """Refuse what could not be written, before the work is done."""
-        from routelearn.io.links import check_links_path, require_not_an_input
+        from routelearn.io.links import check_links_path, require_own_files
         from routelearn.io.pairs import check_pairs_path
 
-        paths = self.flows, self.skims, self.turn_flows, self.select_pairs
-        files = [path.resolve() for path in paths if path]
-        for file in files:
-            require_not_an_input(game, file)
-        if len(set(files)) < len(files):
-            raise InputError("Two outputs have the same file. Give each its own name.")
+        require_own_files(game, self.flows, self.skims, self.turn_flows, self.select_pairs)
         if self.flows:
             check_links_path(game, self.flows)
         if self.skims:

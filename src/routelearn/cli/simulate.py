@@ -70,7 +70,7 @@ def simulate(
 ) -> None:
     """Let the travellers learn, and say what it comes to."""
     from routelearn.io.counts import write_daily_flows
-    from routelearn.io.links import require_not_an_input
+    from routelearn.io.links import require_own_files
     from routelearn.io.pairs import check_pairs_path, write_pairs
     from routelearn.simulation.simulate import is_small
 
@@ -81,12 +81,11 @@ def simulate(
         raise InputError("--details compares with one equilibrium, and events have several.")
     if (report or losses) and not events["changes"]:
         raise InputError("--report and --losses are about events. Give --changes that have days.")
-    for path, suffixes in (report, [".html", ".htm"]), (losses, [".csv"]):
-        if path:
-            require_not_an_input(game, path)
-            check_pairs_path(path, *suffixes)
-    if losses and flows and losses.resolve() == flows.resolve():
-        raise InputError("Two outputs have the same file. Give each its own name.")
+    require_own_files(game, flows, report, losses)
+    if report:
+        check_pairs_path(report, ".html", ".htm")
+    if losses:
+        check_pairs_path(losses, ".csv")
     details = details or (is_small(game) and not events["changes"])
     arguments = learning.arguments(tolls=scheme, regret_by_pair=details or None, spectrum=spectrum)
     arguments |= events | {"shares": shares or draw in ("simplex", "shares")}

@@ -29,6 +29,15 @@ def require_not_an_input(game: RoutingGame, path: str | Path) -> None:
         )
 
 
+def require_own_files(game: RoutingGame, *paths: Path | None) -> None:
+    """Refuse outputs that would overwrite an input of `game`, or each other."""
+    files = [path.resolve() for path in paths if path]
+    for file in files:
+        require_not_an_input(game, file)
+    if len(set(files)) < len(files):
+        raise InputError("Two outputs have the same file. Give each its own name.")
+
+
 def check_links_path(game: RoutingGame, path: str | Path) -> None:
     """Refuse a `path` that `write_links` could not write, before the results are worked out."""
     suffix = Path(path).suffix.lower()
