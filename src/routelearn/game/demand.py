@@ -15,7 +15,7 @@ from routelearn.game.junctions import compiled_network
 from routelearn.game.limits import require_within_limit
 from routelearn.game.network import Graph, Network, Turns
 from routelearn.numerics.arrays import Bools, Floats, Ints, frozen
-from routelearn.numerics.compiled import kernel
+from routelearn.runtime.steps import step
 
 
 class Unreachable(InputError):
@@ -196,7 +196,10 @@ def _grouped(origin: Ints, destination: Ints, volume: Floats) -> Pairs:
 
 def _reached(network: Network, origin: Ints, destination: Ints) -> Bools:
     compiled = compiled_network(network, np.r_[origin, destination])
-    return _connected(compiled.graph, origin, destination)
+    connected, scratch = np.empty(len(origin), bool), np.full((2, compiled.nodes), -1, np.int32)
+    pairs = (np.ascontiguousarray(ends, np.int32) for ends in (origin, destination))
+    _connect(compiled.graph, *pairs, *scratch, connected)()
+    return connected
 
 
 def _ban_to_blame(network: Network, origin: Ints, destination: Ints) -> list[str]:
@@ -214,13 +217,12 @@ def _ban_to_blame(network: Network, origin: Ints, destination: Ints) -> list[str
     return [f"The ban on the turn from {before} into {after} cuts it off."]
 
 
-@kernel
-def _connected(graph: Graph, origin: Ints, destination: Ints) -> Bools:
+@step
+def _connect(
+    graph: Graph, origin: Ints, destination: Ints, seen_from: Ints, stack: Ints, connected: Bools
+) -> None:
     """Whether a route joins each pair. The pairs are sorted by origin."""
-    seen_from = np.full(graph.through.size, -1, np.int32)
-    stack = np.empty(graph.through.size, np.int32)
-    connected = np.empty(origin.size, np.bool_)
-    for pair in range(origin.size):
+    for pair in range(len(origin)):
         source = origin[pair]
         size = int(seen_from[source] != source)
         seen_from[source] = stack[0] = source
@@ -235,4 +237,3 @@ def _connected(graph: Graph, origin: Ints, destination: Ints) -> Bools:
                         stack[size] = head
                         size += 1
         connected[pair] = seen_from[destination[pair]] == source
-    return connected

@@ -7,6 +7,7 @@ import numba
 from numba.extending import intrinsic
 
 from routelearn.numerics.kernel_cache import KernelCache
+from routelearn.numerics.linking import Compiled
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -22,8 +23,7 @@ def inlined(function: _Function) -> _Function:
 
 
 def _compiled(function: _Function, **options: bool) -> _Function:
-    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    compiled = compiler(function)
+    compiled = Compiled(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     compiled._cache = KernelCache(function, function.__module__)
     return cast(_Function, compiled)
 

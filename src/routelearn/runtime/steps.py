@@ -30,6 +30,7 @@ from numba.extending import intrinsic, models, register_model
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.kernel_cache import KernelCache
+from routelearn.numerics.linking import EntryCompiler, hastened
 from routelearn.numerics.vectors import Vector
 from routelearn.numerics.views import WORD, View, view_or_value
 
@@ -97,9 +98,9 @@ class Kernel:
         entry = FunctionType(_entry.__code__, globals())
         # A file for each variant, since processes that add to one cache file can garble it.
         entry.__qualname__ = f"step_{hashlib.sha256(frame.name.encode()).hexdigest()[:12]}"
-        compiled = CFunc(entry, ((frame, types.int64), types.int64), {}, {})
+        compiled = CFunc(entry, ((frame, types.int64), types.int64), {}, {}, EntryCompiler)
         compiled._cache = KernelCache(entry, self.module)
-        compiled.compile()
+        hastened(compiled.compile)
         return compiled
 
 
@@ -202,7 +203,7 @@ def _invoke(typing: Any, frame: Any, day: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         words = (builder.load(builder.gep(values[0], [WORD(n)])) for n in count())
         arguments = [_unpack(context, builder, kind, words) for kind in frame.arguments]
-        compiled = kernel.inline.overloads[inner.args]
+        compiled = kernel.inline.callee.overloads[inner.args]
         context.add_linking_libs([compiled.library])
         status, result = context.call_internal_no_propagate(
             builder, compiled.fndesc, inner, [values[1]] * kernel.takes_day + arguments
