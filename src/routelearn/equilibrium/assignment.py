@@ -1,6 +1,7 @@
 """The rounds of the equilibrium solver: shortest trees, then shifts of flow onto them."""
 
 import math
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,6 +23,7 @@ from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.fixed_point import Mixer
 from routelearn.numerics.krylov import dot
 from routelearn.runtime.progress import report_progress
+from routelearn.runtime.steps import Packed
 
 EPSILON = float(np.finfo(float).eps)
 """The gap is a difference of rounded sums, so a smaller one could not be vouched for."""
@@ -31,17 +33,17 @@ _ROUNDS_TO_HALVE_THE_GAP, _ROUNDS_TO_LEAN = 40, 4
 _AVOIDABLE = 1e-3
 _MOST_POLISHING_ROUNDS = 20
 # Origins go in blocks, each with trees for the costs that the blocks before it have left.
-_MOST_BLOCKS, _LEAST_BLOCK_WORK = 8, 30_000
+_MOST_BLOCKS, _LEAST_BLOCK_WORK = 8, 60_000
 # The gap is measured, not estimated, once it is expected within this factor of the target.
 _WITHIN_REACH = 100.0
 # Below these gaps the pairs of segments are worth a joint step, and worth keeping.
 _JOINT_BELOW, _KEPT_BELOW = 1e-2, 1e-3
 # A cycle is some sweeps over the busy pairs and a joint step. Few pairs get more sweeps, since the
 # step has a fixed cost. Now and then a cycle looks at all pairs.
-_CYCLE_WORK, _SWEEPS_PER_CYCLE = 30_000, (4, 100)
+_CYCLE_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 30_000, 4, 100
 _CYCLES_PER_LOOK, _MOST_CYCLES = 3, 10
 # Sweeps alone solve most small games in this many rounds, and then the rest is never compiled.
-_PLAIN_ROUNDS = 10
+_PLAIN_WORK, _PLAIN_ROUNDS = 30_000, 10
 # With links that delay each other: a gap that is not worth mixing for, and how long to mix.
 _ROUNDING, _MIXES_TO_HALVE_THE_GAP = 1e-14, 130
 
@@ -72,26 +74,25 @@ class Assignment:
         self._loads = Loads(held, by_origin, np.zeros(links), *values[:2])
         self._evaluate = evaluate(held, self._loads.flow, values)
         self._marks = np.empty((3, game.network.nodes), np.int64)
-        self._segments = SegmentPairs.with_room(
-            1 << max(links.bit_length(), 10), game.network.nodes
-        )
+        self._clear_pairs(1 << max(links.bit_length(), 10))
         self._avoidable, self._caution, self._rounds = np.zeros(links, bool), 1.0, 0
-        self._classes: dict[OriginFlows, Travellers] = {}
+        self._classes: dict[OriginFlows, Packed[Travellers]] = {}
         for index, layer in enumerate(game.layers):
             splits, order = start[index] if start else (None, None)
             flows = OriginFlows(layer, by_origin[rows[index] : rows[index + 1]], order)
             extra = layer.costs.free - table.free
-            self._classes[flows] = Travellers(
-                layer.network.graph, flows.trees.via, extra, rows[index]
+            self._classes[flows] = Packed(
+                Travellers(layer.network.graph, flows.trees.via, extra, rows[index])
             )
             if splits:
                 flows.load(flows.origins, self._loads.flow, splits)
         for flows, origins in self._blocks():
             if flows.has_left(origins):
+                self._price()
                 self._search(flows, origins)
                 flows.load(origins, self._loads.flow)
         # Roughly what the classes pay on top of the shared costs: it only sets a scale.
-        extras = ((flows, travellers.extra) for flows, travellers in self._classes.items())
+        extras = ((flows, travellers.value.extra) for flows, travellers in self._classes.items())
         self._spent_extra = sum(dot(flows.by_origin.sum(0), e) for flows, e in extras if e.any())
 
     def solve(self, target: float) -> float:
@@ -156,7 +157,7 @@ class Assignment:
             if measured:
                 for flows in self._classes:
                     self._shift(flows, flows.origins)
-            self._balance(gap, goal, self._spent())
+            self._balance(gap, goal, self._spent(), stalled)
 
     def finish(self, gap: float) -> tuple[float, Start]:
         """Remove flow that goes round in circles. Returns the `gap` after that, and a start."""
@@ -190,60 +191,68 @@ class Assignment:
 
     def _spent(self) -> float:
         spent = dot(self._loads.flow, self._loads.cost) + self._spent_extra
-        return max(spent, np.finfo(float).tiny)
+        return max(spent, sys.float_info.min)
 
     def _measure(self) -> float:
         """Add up the flows afresh, make all trees shortest, and return the gap."""
         self.class_flows = np.array([flows.by_origin.sum(axis=0) for flows in self._classes])
         self._loads.flow[:] = self.class_flows.sum(axis=0) + self._background
+        self._price()
         spent = least = 0.0
         for flows, flow in zip(self._classes, self.class_flows, strict=True):
-            spent += np.sum(flow * self._search(flows, flows.origins))
-            least += np.sum(flows.layer.demand.volume * flows.trees.cheapest)
+            spent += (flow * self._search(flows, flows.origins)).sum()
+            least += (flows.layer.demand.volume * flows.trees.cheapest).sum()
         return gap_of(spent, least)
 
     def _search(self, flows: OriginFlows, origins: range, lean: float = 0.0) -> Floats:
         """Make these trees shortest at the flow plus `lean`, and return the class's link costs."""
-        self._price()
-        cost = self._loads.cost + self._classes[flows].extra
+        cost = self._loads.cost + self._classes[flows].value.extra
         flows.trees.update(cost + lean * self._loads.slope if lean else cost, origins)
         return cost
 
     def _shift_in_blocks(self, lean: float = 0.0) -> float:
         """Move flow onto fresh trees, and return an estimate of the gap before that."""
         lost = 0.0
-        for flows, origins in self._blocks():
+        for block, (flows, origins) in enumerate(self._blocks()):
+            if self._coupling or not block:  # Shifts keep separable costs up to date.
+                self._price()
             self._search(flows, origins, lean)
             lost += self._shift(flows, origins)
         return lost / max(self._spent(), lost)
 
     def _shift(self, flows: OriginFlows, origins: range) -> float:
         """Move flow onto the trees, and return about how much the detours had cost."""
-        lost, state = np.zeros(1), (self._loads, self._segments, self._classes[flows], self._marks)
-        shift_detours(*state, lost, origins.start, origins.stop)()
+        lost, travellers = np.zeros(1), self._classes[flows]
+        shift_detours(*self._state, travellers, self._marks, lost, origins.start, origins.stop)()
         return float(lost[0])
 
-    def _balance(self, gap: float, goal: float, spent: float) -> None:
+    def _balance(self, gap: float, goal: float, spent: float, stalled: int = 3) -> None:
         """Level the listed pairs, far below the `gap` as a part of what is `spent`."""
         loads, segments, pairs = self._loads, self._segments, self._segments.counts[PAIRS]
-        self._avoidable[segments.links[: segments.cuts[2 * pairs]]] = True
+        listed = int(segments.cuts[2 * pairs])
+        self._avoidable[segments.links[:listed]] = True
         enough = max(0.01 * gap, 0.1 * goal, EPSILON) * spent / self._game.demand.total
-        sweeps = np.clip(_CYCLE_WORK // (segments.cuts[2 * pairs] + 1), *_SWEEPS_PER_CYCLE)
+        sweeps = min(max(_CYCLE_WORK // (listed + 1), _FEWEST_SWEEPS), _MOST_SWEEPS)
         self._rounds += 1
-        plain = loads.by_origin.size < _LEAST_BLOCK_WORK and self._rounds <= _PLAIN_ROUNDS
+        plain = loads.by_origin.size < _PLAIN_WORK and self._rounds <= _PLAIN_ROUNDS
         busy, count = np.arange(pairs), 0
         for cycle in range(_MOST_CYCLES if gap < _JOINT_BELOW else _CYCLES_PER_LOOK):
             self._price()
             if count and gap < _JOINT_BELOW and not plain:
-                self._caution = joint_step(loads, segments, busy[:count], enough, self._caution)
+                self._caution = joint_step(
+                    *self._state, busy[:count], enough, self._caution, stalled
+                )
             if look := not count or cycle % _CYCLES_PER_LOOK == 0:
                 if cycle and gap < _KEPT_BELOW and not plain:
-                    search = OriginSearch(busy, np.empty(pairs, np.int32), np.empty(pairs))
-                    find_origins(loads, segments, search, enough, self._rows)()
+                    search = OriginSearch.among(pairs)
+                    find_origins(*self._state, search, enough, self._rows)()
                 busy, count = np.arange(pairs), pairs
-            count = balance(loads, segments, busy[:count], sweeps, enough)()
+            count = balance(*self._state, busy[:count], sweeps, enough)()
             if cycle and look and not count:
                 break
         if gap > _KEPT_BELOW or segments.counts[SKIPPED]:
-            size = len(segments.offset) * (2 if gap <= _KEPT_BELOW else 1)
-            self._segments = SegmentPairs.with_room(size, self._game.network.nodes)
+            self._clear_pairs(len(segments.offset) * (2 if gap <= _KEPT_BELOW else 1))
+
+    def _clear_pairs(self, room: int) -> None:
+        self._segments = SegmentPairs.with_room(room, self._game.network.nodes)
+        self._state = Packed(self._loads), Packed(self._segments)

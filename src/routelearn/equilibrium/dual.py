@@ -14,8 +14,9 @@ from routelearn.errors import TargetMissed
 from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Bools, Floats
 from routelearn.numerics.fixed_point import Mixer
-from routelearn.numerics.krylov import conjugate_gradients, dot, length
+from routelearn.numerics.krylov import dot, length
 from routelearn.routes.base import Loader
+from routelearn.runtime.gradients import conjugate_gradients
 from routelearn.runtime.progress import report_progress
 
 # Errors are root mean squares of flow, relative, with each link weighted by its slope.

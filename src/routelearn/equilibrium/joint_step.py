@@ -8,46 +8,55 @@ import numpy as np
 
 from routelearn.equilibrium.segments import Loads, SegmentPairs, excess_of, least, move, total
 from routelearn.numerics.arrays import Floats, Ints
-from routelearn.numerics.krylov import conjugate_gradients, dot
-from routelearn.runtime.steps import step
+from routelearn.numerics.krylov import dot
+from routelearn.runtime.gradients import conjugate_gradients
+from routelearn.runtime.steps import Packed, step
 
 # A pair moves by all its flow only if this part of a typical difference is left. That keeps most
 # moves within bounds, and gives a size to those that change no cost.
 _DAMPING = 0.3
 # The bounds and the costs' curvature spoil a step that is any more accurate than this.
 _ACCURACY = 0.1
-# Where nearly flat links lie beside steep ones, the gradients need that many steps.
-_MOST_STEPS = 3000
+# The gradients' steps. Where nearly flat links lie beside steep ones, only the most will do.
+_FEWEST_STEPS, _MOST_STEPS = 300, 3000
 # A step was too bold if it has turned the differences round and made them this many times larger.
 _OVERSHOOT, _MOST_CAUTION = 10.0, 1000.0
 _USERS_SURVEYED = 16
 
 
 def joint_step(
-    loads: Loads, segments: SegmentPairs, busy: Ints, enough: float, caution: float
+    loads: Packed[Loads],
+    segments: Packed[SegmentPairs],
+    busy: Ints,
+    enough: float,
+    caution: float,
+    stalled: int,
 ) -> float:
     """Move flow on all the `busy` pairs that have some on both segments.
 
-    The `caution`, from 1 up, multiplies the damping. Returns that for the next step.
+    The `caution`, from 1 up, multiplies the damping. Returns that for the next step. The more
+    rounds the solver has `stalled`, the longer the moves are sought.
     """
     figures = np.empty((3, len(busy)))
-    _survey(loads, segments, busy, np.full(len(loads.by_origin), -1), figures)()
+    _survey(loads, segments, busy, np.full(len(loads.value.by_origin), -1), figures)()
     pairs = busy[figures[2] > 0]
     excess, slope, room = figures[:, figures[2] > 0]
     if not np.any(np.abs(excess) > enough):
         return caution
     size = np.sqrt(dot(excess, excess))
     damping = caution * _DAMPING * size / np.sqrt(len(pairs)) / room
+    slopes, change = loads.value.slope, np.empty(len(loads.value.flow))
     given, image = np.empty((2, len(pairs)))
-    curvature = _curvature(segments, loads.slope, pairs, given, np.empty(len(loads.flow)), image)
+    curvature = _curvature(segments, slopes, pairs, damping, given, change, image)
 
     def operator(moves: Floats) -> Floats:
         given[:] = moves
         curvature()
-        return image + damping * moves
+        return image
 
+    steps = min(_FEWEST_STEPS * 3**stalled, _MOST_STEPS)
     moves = conjugate_gradients(
-        operator, excess, slope + damping, np.ones(len(pairs)), _ACCURACY * size, _MOST_STEPS
+        operator, excess, slope + damping, np.ones(len(pairs)), _ACCURACY * size, steps
     )
     after = np.empty(len(pairs))
     _move_all(loads, segments, pairs, moves, after)()
@@ -80,9 +89,15 @@ def _survey(loads: Loads, segments: SegmentPairs, busy: Ints, seen: Ints, figure
 
 @step
 def _curvature(
-    segments: SegmentPairs, slope: Floats, pairs: Ints, moves: Floats, change: Floats, image: Floats
+    segments: SegmentPairs,
+    slope: Floats,
+    pairs: Ints,
+    damping: Floats,
+    moves: Floats,
+    change: Floats,
+    image: Floats,
 ) -> None:
-    """Fill `image` with how much the `moves` lower each pair's excess, to first order."""
+    """Fill `image` with how much the `moves` lower each pair's excess, to first order, damped."""
     links, cuts = segments.links, segments.cuts
     for link in range(len(change)):
         change[link] = 0.0
@@ -101,6 +116,7 @@ def _curvature(
             cuts[2 * pairs[turn] + 2],
         )
         image[turn] = total(change, links, first, middle) - total(change, links, middle, end)
+        image[turn] += damping[turn] * moves[turn]
 
 
 @step

@@ -28,6 +28,7 @@ from routelearn.game.network import Graph
 from routelearn.numerics.arrays import Floats, Ints, whole
 from routelearn.numerics.compiled import inlined
 from routelearn.numerics.random import hashed
+from routelearn.numerics.vectors import minimum
 from routelearn.runtime.steps import step
 
 _SHIFTS_PER_DETOUR = 8
@@ -45,11 +46,20 @@ class Travellers(NamedTuple):
 
 
 class OriginSearch(NamedTuple):
-    """For `find_origins`: segments, the emptiest link of each, and the flow that is sought."""
+    """For `find_origins`: segments, the flow that is sought on each, and scratch.
+
+    The `probes` of a segment are its emptiest link and its two ends.
+    """
 
     sides: Ints
-    probes: Ints
     needed: Floats
+    probes: Ints
+    likely: Ints
+
+    @classmethod
+    def among(cls, pairs: int) -> "OriginSearch":
+        sides, likely = np.empty((2, pairs + 1), np.int32)
+        return cls(sides, np.empty(pairs), np.empty((pairs, 3), np.uint32), likely)
 
 
 @step
@@ -130,12 +140,8 @@ def find_origins(
 
     Each class has the rows ``rows[c]:rows[c + 1]``.
     """
-    links, cuts, counts, (sides, probes, needed) = (
-        segments.links,
-        segments.cuts,
-        segments.counts,
-        search,
-    )
+    links, cuts, counts = segments.links, segments.cuts, segments.counts
+    sides, needed, probes, likely = search
     for index in range(len(rows) - 1):
         count = 0
         for pair in range(counts[PAIRS]):
@@ -153,35 +159,31 @@ def find_origins(
                 probe = links[place] if loads.flow[links[place]] < loads.flow[probe] else probe
             if user < 0 and loads.flow[probe] > 0.0:
                 slope = total(loads.slope, links, cuts[2 * pair], cuts[2 * pair + 2])
-                sides[count], probes[count], needed[count] = (
-                    side,
-                    probe,
-                    _RESERVE * abs(excess) / slope,
-                )
+                sides[count], needed[count] = side, _RESERVE * abs(excess) / slope
+                probes[count, 0], probes[count, 1] = probe, links[first]
+                probes[count, 2] = links[stop - 1]
                 count += 1
         for row in range(rows[index], rows[index + 1]):
-            origin_flow, turn = loads.by_origin[row], 0
-            while turn < count:
-                if origin_flow[probes[turn]] > 0.0:
-                    side, user = sides[turn], counts[USERS]
-                    there = least(origin_flow, links, cuts[side], cuts[side + 1])
-                    if there > 0.0 and user + 1 < len(segments.row):
-                        segments.row[user], segments.next_user[user] = (
-                            row,
-                            segments.first_user[side >> 1],
-                        )
-                        segments.first_user[side >> 1] = user
-                        counts[USERS] += 1
-                        needed[turn] -= there
-                    if needed[turn] <= 0.0:
-                        count -= 1
-                        sides[turn], probes[turn], needed[turn] = (
-                            sides[count],
-                            probes[count],
-                            needed[count],
-                        )
-                        continue
-                turn += 1
+            origin_flow, found = loads.by_origin[row], whole(0)
+            for turn in range(count):  # No branch here: it could not be predicted.
+                likely[found], ends = turn, origin_flow[probes[turn, 1]]
+                ends = minimum(ends, origin_flow[probes[turn, 2]])
+                found += minimum(ends, origin_flow[probes[turn, 0]]) > 0.0
+            for place in range(found - 1, -1, -1):
+                turn, user = likely[place], counts[USERS]
+                side = sides[turn]
+                there = least(origin_flow, links, cuts[side], cuts[side + 1])
+                if there > 0.0 and user + 1 < len(segments.row):
+                    segments.row[user] = row
+                    segments.next_user[user] = segments.first_user[side >> 1]
+                    segments.first_user[side >> 1] = user
+                    counts[USERS] += 1
+                    needed[turn] -= there
+                if needed[turn] <= 0.0:
+                    count -= 1
+                    sides[turn], needed[turn] = sides[count], needed[count]
+                    for probe in range(3):
+                        probes[turn, probe] = probes[count, probe]
 
 
 @inlined

@@ -21,7 +21,8 @@ from routelearn.game.costs import LinkCosts
 from routelearn.linear.flip import flip_gains, root_slope, symmetric_mode
 from routelearn.linear.linearisation import Linearisation
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.krylov import conjugate_gradients, length
+from routelearn.numerics.krylov import length
+from routelearn.runtime.gradients import conjugate_gradients
 from routelearn.runtime.progress import report_progress
 
 # The residual and the most steps of a solve: for figures, and for ranking the best few links.

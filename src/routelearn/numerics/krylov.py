@@ -9,7 +9,6 @@ from routelearn.numerics.arrays import Floats
 
 Operator = Callable[[Floats], Floats]
 
-_MOST_GRADIENT_STEPS = 300
 _MOST_LANCZOS_STEPS = 500
 
 
@@ -21,36 +20,6 @@ def dot(first: Floats, second: Floats) -> float:
 def length(vector: Floats) -> float:
     """The Euclidean norm, by `dot`."""
     return dot(vector, vector) ** 0.5
-
-
-def conjugate_gradients(
-    operator: Operator,
-    target: Floats,
-    diagonal: Floats,
-    weight: Floats,
-    enough: float,
-    steps: int = _MOST_GRADIENT_STEPS,
-) -> Floats:
-    """Solve ``operator(x) = target`` until Σ weight × residual² is below `enough`².
-
-    The operator is positive definite, and `diagonal` is roughly its diagonal.
-    """
-    solution, residual = np.zeros_like(target), target.copy()
-    direction = residual / diagonal
-    size = dot(residual, direction)
-    for _ in range(steps):
-        image = operator(direction)
-        curvature = dot(direction, image)
-        if curvature <= 0:
-            break
-        solution += size / curvature * direction
-        residual -= size / curvature * image
-        scaled = residual / diagonal
-        size, previous = dot(residual, scaled), size
-        if dot(residual, weight * residual) <= enough**2:
-            break
-        direction = scaled + size / previous * direction
-    return solution
 
 
 def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:

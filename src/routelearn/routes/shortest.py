@@ -30,6 +30,8 @@ THREADED_WORK = 50_000
 # Sorting costs about as much as this many labels per node that have to be corrected.
 _CORRECTIONS_WORTH_A_SORT = 0.04
 _ORIGINS_AT_ONCE = 64
+# In a run of this many origins, each one's first search begins from the order of the one before.
+_RUN = 8
 
 known_orders: WeakKeyDictionary[RoutingGame, Ints] = WeakKeyDictionary()
 """By origin, a game's passable nodes in about the order of their distances at equilibrium."""
@@ -43,7 +45,10 @@ class Trees(NamedTuple):
 
 
 class _Stars(NamedTuple):
-    """The links out of node n are in the slots ``start[n]:start[n + 1]``."""
+    """The links out of node n are in the slots ``start[n]:start[n + 1]``.
+
+    A route can go `through` a node that is no zone and no dead end.
+    """
 
     start: Ints
     link: Ints
@@ -53,8 +58,16 @@ class _Stars(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph, cost: Floats) -> "_Stars":
-        link = graph.out_link
-        return cls(graph.out_start, link, graph.head[link], cost[link], graph.through)
+        ends, others = np.hstack([graph.tail, graph.head]), np.hstack([graph.head, graph.tail])
+        neighbour, branches = np.zeros_like(graph.through, np.int32), np.zeros_like(graph.through)
+        neighbour[ends] = others
+        branches[ends[neighbour[ends] != others]] = True
+        # A lone link is listed twice, since the processor then guesses better where a star ends.
+        degree = graph.out_start[1:] - graph.out_start[:-1]
+        link = graph.out_link.repeat(1 + (degree == 1)[graph.tail[graph.out_link]])
+        start = graph.out_start.astype(np.uint32)
+        start[1:] += (degree == 1).cumsum(dtype=np.uint32)
+        return cls(start, link, graph.head[link], cost[link], graph.through & branches)
 
 
 class _Found(NamedTuple):
@@ -87,8 +100,9 @@ class ShortestTrees:
         origins, self._network = len(self._pairs.origins), game.network
         order = known_orders.get(game) if order is None and not routes else order
         self._stars, self._routes = _Stars.of(graph, np.zeros(len(graph.head))), routes
+        self._links = self._stars.link.astype(np.intp)
         self.via = np.empty((origins * routes, game.network.nodes), np.int32)
-        passable = np.flatnonzero(graph.through).astype(np.int32)
+        passable = np.flatnonzero(self._stars.through).astype(np.int32)
         self.order = np.tile(passable, (origins, 1)) if order is None else order.copy()
         self.cheapest = np.empty(len(self._pairs.volume))
         self._sorted = np.full(origins, order is not None)
@@ -97,10 +111,11 @@ class ShortestTrees:
     def update(self, cost: Floats, origins: range | None = None) -> Floats:
         """Make the trees of these `origins`, or of all, shortest. Returns `cheapest`."""
         origins = range(len(self.order)) if origins is None else origins
-        np.take(self._network.along_arcs(cost), self._stars.link, out=self._stars.cost)
+        self._stars.cost[:] = self._network.along_arcs(cost)[self._links]
 
         def search(first: int, stop: int) -> None:
-            if (span := (origins.start + first, origins.start + stop)) not in self._steps:
+            part = origins[first * _RUN : stop * _RUN]
+            if (span := (part.start, part.stop)) not in self._steps:
                 distance = np.empty((1, self.via.shape[1]))
                 via = self.via if self._routes else np.empty(distance.shape, np.int32)
                 found = _Found(via, distance, self.order, self._sorted, self.cheapest)
@@ -110,7 +125,7 @@ class ShortestTrees:
         if len(origins) * len(cost) < THREADED_WORK:
             search(0, len(origins))
         else:
-            split_over_threads(search, len(origins))
+            split_over_threads(search, -(-len(origins) // _RUN))
         return self.cheapest
 
 
@@ -121,15 +136,15 @@ def shortest_costs(game: RoutingGame, cost: Floats) -> Floats:
 
 def trees_from(graph: Graph, cost: Floats, origins: Ints, order: Ints | None = None) -> Trees:
     """One search. Each row of `order` has some of the passable nodes, the nearest first."""
-    count, nodes = len(origins), len(graph.through)
+    count, nodes, stars = len(origins), len(graph.through), _Stars.of(graph, cost)
     rows = np.empty((count, 0), np.int32)
     if order is not None:
-        others = np.setdiff1d(np.flatnonzero(graph.through), order[0]).astype(np.int32)
+        others = np.setdiff1d(np.flatnonzero(stars.through), order[0]).astype(np.int32)
         rows = np.hstack([order, np.tile(others, (count, 1))])
     via, distance = np.empty((count, nodes), np.int32), np.empty((count, nodes))
     found = _Found(via, distance, rows, np.full(count, order is not None), np.empty(0))
     pairs = Pairs(origins, np.zeros(count + 1, np.int64), origins[:0], np.empty(0))
-    _searching(_Stars.of(graph, cost), pairs, found, 0, count)()
+    _searching(stars, pairs, found, 0, count)()
     return Trees(distance, via)
 
 
@@ -159,6 +174,11 @@ def _search(
         via = found.via[min(origin, len(found.via) - 1)]
         distance = found.distance[min(origin, len(found.distance) - 1)]
         order, afresh = found.order[origin], not found.is_sorted[origin]
+        if afresh and turns and (origin - first) % _RUN:
+            # Zones with neighbouring numbers mostly lie near each other.
+            afresh = False
+            for turn in range(turns):
+                order[turn] = found.order[origin - 1, turn]
         for node in range(len(via)):
             distance[node], via[node] = np.inf, -1
             bar[node] = np.inf if afresh & stars.through[node] else -np.inf

@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, update_wrapper
 from itertools import count
 from types import FunctionType
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numba
 import numpy as np
@@ -26,6 +26,7 @@ from llvmlite import ir
 from numba import types
 from numba.core.ccallback import CFunc
 from numba.extending import intrinsic, models, register_model
+from numba.mviewbuf import memoryview_get_buffer
 
 from routelearn.numerics.arrays import Ints
 from routelearn.numerics.compiled import inlined
@@ -37,6 +38,7 @@ from routelearn.numerics.views import WORD, View, view_or_value
 Runs: TypeAlias = Annotated[Any, "last axis: runs"]
 """A float array whose last axis runs over the runs that go side by side."""
 
+_Tuple = TypeVar("_Tuple", bound=tuple[Any, ...])
 _KERNELS: dict[str, "Kernel"] = {}
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 _compiling = threading.RLock()
@@ -45,14 +47,14 @@ _compiling = threading.RLock()
 class Step:
     """A kernel with its arguments. Calling it runs it once, and returns its status."""
 
-    __slots__ = ("_alive", "_frame", "addresses")
+    __slots__ = ("_alive", "_entry", "_frame", "addresses")
 
-    def __init__(self, address: int, words: list[int], alive: Any) -> None:
-        self._frame, self._alive = array("q", words), alive
-        self.addresses = address, self._frame.buffer_info()[0]
+    def __init__(self, compiled: "_Compiled", words: list[int], alive: Any) -> None:
+        self._frame, self._alive, self._entry = array("q", words), alive, compiled.entry
+        self.addresses = compiled.address, self._frame.buffer_info()[0]
 
     def __call__(self, day: int = 0) -> int:
-        if (status := _ENTRY(self.addresses[0])(self.addresses[1], day)) < 0:
+        if (status := self._entry(self.addresses[1], day)) < 0:
             name = next(name for name in _KERNELS if _fault_status(name) == status)
             raise IndexError(f"The step {name} used an index outside its array, and was stopped.")
         return status
@@ -64,6 +66,20 @@ class Step:
 
     def __reduce__(self) -> Any:
         raise TypeError("A bound step holds addresses, which mean nothing in another process.")
+
+
+class Packed(Generic[_Tuple]):
+    """An argument whose addresses are read once, for steps that are bound to it again and again."""
+
+    def __init__(self, value: _Tuple) -> None:
+        self.value, self.words = value, list[int]()
+        self.key = _pack(value, None, self.words)
+
+
+class _Compiled(NamedTuple):
+    address: int
+    entry: Callable[[int, int], int]
+    code: CFunc
 
 
 class Kernel:
@@ -80,7 +96,7 @@ class Kernel:
         parameters = dict(inspect.signature(function).parameters)
         self.takes_day = parameters.pop("day", None) is not None
         self._annotations = [parameter.annotation for parameter in parameters.values()]
-        self._compiled: dict[tuple[Any, ...], Any] = {}
+        self._compiled: dict[tuple[Any, ...], _Compiled] = {}
         _KERNELS[self.name] = self
 
     def __call__(self, *arguments: Any) -> Step:
@@ -89,10 +105,10 @@ class Kernel:
         key = tuple([_pack(value, annotation, words) for value, annotation in pairs])
         if key not in self._compiled:
             with _compiling:
-                self._compiled.setdefault(key, self._compile(key))
-        return Step(self._compiled[key].address, words, arguments)
+                self._compiled[key] = self._compiled.get(key) or self._compile(key)
+        return Step(self._compiled[key], words, arguments)
 
-    def _compile(self, key: tuple[Any, ...]) -> Any:
+    def _compile(self, key: tuple[Any, ...]) -> _Compiled:
         checked = bool(numba.config.BOUNDSCHECK) or not self.module.startswith("routelearn.")
         frame = _Frame(self.name, tuple(_numba_type(item, checked) for item in key))
         entry = FunctionType(_entry.__code__, globals())
@@ -101,7 +117,7 @@ class Kernel:
         compiled = CFunc(entry, ((frame, types.int64), types.int64), {}, {}, EntryCompiler)
         compiled._cache = KernelCache(entry, self.module)
         hastened(compiled.compile)
-        return compiled
+        return _Compiled(compiled.address, _ENTRY(compiled.address), compiled)
 
 
 def step(function: Callable[..., Any]) -> Kernel:
@@ -123,11 +139,15 @@ def _pack(value: Any, annotation: Any, words: list[int]) -> Any:
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise ValueError("A step takes contiguous arrays.")
-        shape, width = (
-            (value.shape[:-1], value.shape[-1]) if annotation is Runs else (value.shape, 1)
-        )
-        words += (value.ctypes.data, *shape)
+        shape, width = value.shape, 1
+        if annotation is Runs:
+            shape, width = shape[:-1], shape[-1]
+        words.append(memoryview_get_buffer(value, False, True))  # Ten times as quick as `.ctypes`.
+        words += shape
         return value.dtype, len(shape), width
+    if isinstance(value, Packed):
+        words += value.words
+        return value.key
     if isinstance(value, tuple):
         pairs = zip(value, _field_annotations(type(value)), strict=True)
         return type(value), tuple([_pack(item, kind, words) for item, kind in pairs])
