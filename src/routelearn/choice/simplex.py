@@ -15,7 +15,7 @@ from routelearn.runtime.steps import Runs, Step, step
 from routelearn.symbolic.expression import Expression, X, derivative, multiply
 from routelearn.symbolic.floats import float_function
 
-_MAX_ITERATIONS = 200
+_MAX_ITERATIONS, _MANY_ROUTES = 200, 16
 # Newton's method squares the error, so one step from here reaches rounding.
 _ALMOST = 1e-9
 
@@ -110,7 +110,7 @@ class ArimotoForm(SimplexForm):
         self._table = tabulate_inverse(lambda x: self._slope(x) - at_one, log_curvature, 1.0)
 
     def choosing(self, scores: Runs, offsets: Ints, shares: Runs, weights: Runs) -> Step:
-        scratch = np.empty((len(offsets), 6)), np.empty(len(offsets), np.int64)
+        scratch = np.empty((len(offsets), 8)), np.empty(len(offsets), np.int64)
         return _separable_shares(self._table, scores, offsets, shares, weights, *scratch)
 
     def scores(self, shares: Floats, offsets: Ints) -> Floats:
@@ -218,7 +218,7 @@ def _separable_shares(
         row[0], row[1], row[2], row[3], row[4] = least(scores, first, stop), 0.0, 0.0, math.inf, 0.0
         waiting[count] = pair
         count += stop - first > 1
-    for _ in range(_MAX_ITERATIONS):
+    for iteration in range(_MAX_ITERATIONS):
         left = 0
         for index in range(count):
             pair = waiting[index]
@@ -232,7 +232,12 @@ def _separable_shares(
                 slope += change
             low, high = where(total > 1, level, low), where(total > 1, high, level)
             # Newton on 1/Σμ, which is close to linear in λ for tails like a power.
-            row[1] = _within(level - total * (total - 1) / slope, low, high)
+            reach, rise = -total / slope, total - 1
+            if stop - first > _MANY_ROUTES and iteration and abs(rise) > 1e-4:
+                # Here a pass is dear enough to find that power, from the last two.
+                root = (reach - row[7]) / (level - row[6])
+                rise = (total**root - 1) / root if 0.01 < root < 2 else rise
+            row[1], row[6], row[7] = _within(level + reach * rise, low, high), level, reach
             row[2], row[3], row[4], row[5] = low, high, abs(total - 1) < _ALMOST, total
             waiting[left] = pair
             left += (last == 0.0) & (total != 1)

@@ -52,7 +52,8 @@ class ScoreRule(Rule):
     def admit(self, routes: ListedRoutes, state: Floats, shares: Floats, entering: Bools) -> Floats:
         # An entering route takes over the state of its pair's best, a little behind in its score.
         rivals = routes.opened(np.where(entering, np.inf, state[0]))
-        best = np.lexsort((rivals, routes.pair))[routes.offsets[:-1]]
+        leading = np.flatnonzero(~(rivals > routes.pair_min(rivals)))
+        best = leading[np.searchsorted(leading, routes.offsets[:-1])]
         entry = state[:, best[routes.pair]]
         entry[0] += self.form.score_gap(NEWCOMER_SHARE)
         return np.where(entering, entry, state)

@@ -47,7 +47,7 @@ class ListedRoutes(RouteSet):
         self.game, self.kind, self.holds_equilibrium = game, kind, holds_equilibrium
         types = np.int32, np.int64, np.int64
         self.table = RouteTable(
-            *(frozen(np.array(*typed)) for typed in zip(table, types, strict=True))
+            *(frozen(np.ascontiguousarray(*typed)) for typed in zip(table, types, strict=True))
         )
         self.pair: Ints = frozen(np.repeat(np.arange(len(game.demand)), np.diff(table.offsets)))
         self.trips: Floats = frozen(game.demand.volume[self.pair])
@@ -78,7 +78,7 @@ class ListedRoutes(RouteSet):
 
     @cached_property
     def tree(self) -> RouteTree:
-        """For the engine: the routes with their common beginnings merged."""
+        """For the engine: the routes with their common beginnings and endings merged."""
         return RouteTree.of(self.table, self.game.network.links)
 
     def on(self, game: RoutingGame, table: RouteTable | None = None) -> "ListedRoutes":

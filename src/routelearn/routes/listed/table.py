@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from routelearn.numerics.arrays import Ints
-from routelearn.numerics.compiled import kernel
+from routelearn.runtime.steps import step
 
 
 class RouteTable(NamedTuple):
@@ -39,19 +39,19 @@ class RouteTable(NamedTuple):
         """The table of those `routes`, in that order, divided among the pairs by `offsets`."""
         start = np.r_[0, np.cumsum(np.diff(self.start)[routes])]
         links = np.empty(start[-1], self.links.dtype)
-        _gather(self.links, self.start[routes], links, start)
+        _gather(self.links, self.start[routes], links, start)()
         return RouteTable(links, start, offsets)
 
     def extended(self, more: "RouteTable", pair: Ints) -> tuple["RouteTable", Ints]:
         """This table with `more` routes, for these `pair`s, and where its own routes then lie."""
-        pairs = len(self.offsets) - 1
+        pairs, own = len(self.offsets) - 1, len(self.start) - 1
         every = np.r_[np.repeat(np.arange(pairs), np.diff(self.offsets)), pair]
         start = np.r_[self.start, self.start[-1] + more.start[1:]]
-        table = self.sorted_by_pair(np.r_[self.links, more.links], start, every, pairs)
-        return table, np.argsort(np.argsort(every, kind="stable"))[: len(self.start) - 1]
+        table = self.sorted_by_pair(np.concatenate([self.links, more.links]), start, every, pairs)
+        return table, np.arange(own) + (table.offsets - self.offsets)[every[:own]]
 
 
-@kernel
+@step
 def _gather(source: Ints, first: Ints, links: Ints, start: Ints) -> None:
     """NumPy would need an index for each of tens of millions of links."""
     for route in range(len(first)):

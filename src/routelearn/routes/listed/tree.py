@@ -1,4 +1,7 @@
-"""Listed routes as a tree, in which a beginning that many share is walked only once."""
+"""Listed routes as a tree, in which a beginning or an ending that many share is walked only once.
+
+Where ties multiply, as on a grid, the halves of the routes are far fewer than the routes.
+"""
 
 from typing import NamedTuple
 
@@ -12,20 +15,21 @@ from routelearn.runtime.steps import Runs, step
 class RouteTree(NamedTuple):
     """Node n is its `parent`'s route and then one `link`; node 0 is the empty route.
 
-    Parents come before their children. Route r of the table is the node ``end[r]``.
+    Parents come before their children. Route r is the node ``halves[r, 0]``, and then the node
+    ``halves[r, 1]`` backwards.
     """
 
     parent: Ints
     link: Ints
-    end: Ints
+    halves: Ints
 
     @classmethod
     def of(cls, table: RouteTable, links: int) -> "RouteTree":
         # Only the pages that are written take up memory.
         parent, link, child, sibling = (np.empty(len(table.links) + 1, np.int32) for _ in range(4))
-        tree = cls(parent, link, np.empty(len(table.start) - 1, np.int32))
+        tree = cls(parent, link, np.empty((len(table.start) - 1, 2), np.int32))
         count = _grow(table, tree, np.zeros(links, np.int32), child, sibling)()
-        return cls(parent[:count].copy(), link[:count].copy(), tree.end)
+        return cls(parent[:count].copy(), link[:count].copy(), tree.halves)
 
 
 @step
@@ -36,7 +40,9 @@ def link_flows(tree: RouteTree, trips: Floats, shares: Runs, below: Runs, flow: 
     for node in range(len(below)):
         below[node] = 0.0
     for route in range(len(shares)):
-        below[tree.end[route]] += trips[route] * shares[route]
+        amount = trips[route] * shares[route]
+        below[tree.halves[route, 0]] += amount
+        below[tree.halves[route, 1]] += amount
     for node in range(len(below) - 1, 0, -1):
         flow[tree.link[node]] += below[node]
         below[tree.parent[node]] += below[node]
@@ -49,17 +55,18 @@ def route_costs(tree: RouteTree, link_cost: Runs, so_far: Runs, cost: Runs) -> N
     for node in range(1, len(so_far)):
         so_far[node] = so_far[tree.parent[node]] + link_cost[tree.link[node]]
     for route in range(len(cost)):
-        cost[route] = so_far[tree.end[route]]
+        cost[route] = so_far[tree.halves[route, 0]] + so_far[tree.halves[route, 1]]
 
 
 @step
 def _grow(table: RouteTable, tree: RouteTree, first: Ints, child: Ints, sibling: Ints) -> int:
     """A node's children are a chain along `sibling`. The root's are too many: `first` has them."""
     count = whole(1)
-    for route in range(len(tree.end)):
-        node = whole(0)
-        for slot in range(table.start[route], table.start[route + 1]):
-            link = table.links[slot]
+    for half in range(2 * len(tree.halves)):
+        route, back, node = half >> 1, half & 1, whole(0)
+        start, stop = table.start[route], table.start[route + 1]
+        for turn in range((stop - start + 1 - back) >> 1):
+            link = table.links[stop - 1 - turn if back else start + turn]
             onward = latest = whole(child[node] if node else first[link])
             while onward and tree.link[onward] != link:
                 onward = sibling[onward]
@@ -72,5 +79,5 @@ def _grow(table: RouteTable, tree: RouteTree, first: Ints, child: Ints, sibling:
                 else:
                     first[link] = onward
             node = onward
-        tree.end[route] = node
+        tree.halves[route, back] = node
     return count
