@@ -121,8 +121,14 @@ def test_the_report_rounds_as_the_verdict_does_and_has_no_bare_jargon(bridges, t
     assert re.findall(r"Hedge\(\)|route-free|Schedule:", page) == []
 
 
-def test_a_large_network_is_told_the_command_for_its_logit_threshold(monkeypatch, cli_json):
-    monkeypatch.setattr("routelearn.studies.logit_threshold.is_small", lambda game: False)
+@pytest.mark.parametrize("name", ["city", "grid:9", "braess"])
+def test_the_quick_search_for_the_logit_threshold_finds_that_of_the_whole_scan(name):
+    whole = rl.stability(rl.load(name), rl.Logit(0.5, habit=0.5)).critical_rate
+    assert rl.analyze(rl.load(name), days=20).logit.critical_scale == pytest.approx(whole, rel=1e-5)
+
+
+def test_a_huge_network_is_told_the_command_for_its_logit_threshold(monkeypatch, cli_json):
+    monkeypatch.setattr("routelearn.studies.logit_threshold._MOST_WORK", 0)
     command = re.findall("`routelearn (.+?)`", rl.analyze(rl.load("braess"), days=20).verdict())[0]
     expected = rl.stability(rl.load("braess"), rl.Logit(0.5, habit=0.5)).critical_rate
     found = cli_json(*command.replace("NETWORK", "braess").split())

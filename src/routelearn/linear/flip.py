@@ -16,7 +16,7 @@ import numpy as np
 from routelearn.dynamics.model import Model
 from routelearn.dynamics.rests.point import RestPoint
 from routelearn.numerics.arrays import Floats
-from routelearn.numerics.krylov import Operator, top_eigenpair
+from routelearn.numerics.krylov import RESIDUAL, Operator, top_eigenpair
 from routelearn.routes.loading import loader_for
 
 # A link with less than this part of the largest flow has only rounding.
@@ -36,7 +36,9 @@ def flip_gains(model: Model) -> list[float]:
     ]
 
 
-def flip_mode(rest: RestPoint, rate: float, felt: Floats | float) -> tuple[float, Floats]:
+def flip_mode(
+    rest: RestPoint, rate: float, felt: Floats | float, residual: float = RESIDUAL
+) -> tuple[float, Floats]:
     """The largest gain per unit of `rate` with which a flip comes back, and its unit vector.
 
     `felt` is the part of each link's alternating cost that travellers feel. The vector's squares
@@ -55,7 +57,7 @@ def flip_mode(rest: RestPoint, rate: float, felt: Floats | float) -> tuple[float
             parts[index] = parts[index]._replace(loader=loader)
             parts[index].load(0 * rest.flow)
     response = partial(replace(rest, parts=parts).covariance, weights=flip_gains(rest.model))
-    return symmetric_mode(root_slope(rest, felt), response)
+    return symmetric_mode(root_slope(rest, felt), response, residual=residual)
 
 
 def root_slope(rest: RestPoint, felt: Floats | float = 1.0) -> Floats:
@@ -63,8 +65,10 @@ def root_slope(rest: RestPoint, felt: Floats | float = 1.0) -> Floats:
     return np.sqrt(rest.slope * felt) * (rest.exact_flow > _NO_FLOW * rest.flow.max())
 
 
-def symmetric_mode(root: Floats, response: Operator, seed: int = 0) -> tuple[float, Floats]:
+def symmetric_mode(
+    root: Floats, response: Operator, seed: int = 0, residual: float = RESIDUAL
+) -> tuple[float, Floats]:
     """The top eigenvalue of `root` · `response` · `root`, and its unit vector."""
     start = np.random.default_rng(seed).normal(size=len(root))
-    value, mode = top_eigenpair(lambda vector: root * response(root * vector), start)
+    value, mode = top_eigenpair(lambda vector: root * response(root * vector), start, residual)
     return max(value, 0.0), mode

@@ -15,7 +15,7 @@ from routelearn.dynamics.tolls import TollScheme
 from routelearn.errors import InputError, TargetMissed
 from routelearn.linear.flip import flip_mode, root_slope, symmetric_mode
 from routelearn.linear.jacobian import RestingDay
-from routelearn.linear.scan import NO_RESPONSE, Growth, Scan
+from routelearn.linear.scan import BY_DIFFERENCES, NO_RESPONSE, SMOOTH, Growth, Scan
 from routelearn.numerics.arrays import Floats
 from routelearn.numerics.krylov import dot
 from routelearn.numerics.roots import upward_crossing
@@ -282,7 +282,7 @@ class Linearisation:
     def _scan(self, start: str, usual: float) -> Scan:
         whole = self.model.choice_sets.whole and self.has_shortcut
         limit = self.rests.equilibrium.flow if whole else None
-        exact = self.has_shortcut, self.is_declared
+        exact = self.has_shortcut, SMOOTH if self.is_declared else BY_DIFFERENCES
         return Scan(lambda rate, near: self._growth(rate, start, near), usual, *exact, limit)
 
     @remembered

@@ -17,6 +17,9 @@ from routelearn.runtime.progress import report_progress
 NO_RESPONSE = -30.0
 """The `Growth.excess` where no flow answers at all."""
 
+SMOOTH, BY_DIFFERENCES = 1e-7, 1e-5
+"""The tolerances where derivatives are right to rounding, and where they are not."""
+
 # Beyond this multiple of the usual rate, a rest point with memory loss cannot be resolved.
 _HIGHEST = 1e7
 # A rule of unknown response is tried from this factor below the usual rate to as far above.
@@ -53,8 +56,8 @@ class Scan:
         A rate of the right size.
     exact
         Whether the excess is that of a declared response, and not a `Mode.growth`.
-    smooth
-        Whether the rest point and the derivatives are right to rounding, and no differences.
+    tolerance
+        The relative error that the ends of a range may have.
     limit
         The flows that the rest point tends to at high rates, if they are known.
     """
@@ -64,12 +67,12 @@ class Scan:
         growth_at: Callable[[float, Any], tuple[Growth, Any]],
         usual: float,
         exact: bool,
-        smooth: bool,
+        tolerance: float,
         limit: Floats | None,
     ) -> None:
         self._growth_at, self._usual, self._exact, self._limit = growth_at, usual, exact, limit
-        self._tolerance = 1e-7 if smooth else 1e-5
-        self._beyond = 0.0 if exact else 10 * self._tolerance if smooth else _ACCURACY
+        self._tolerance = tolerance
+        self._beyond = 0.0 if exact else 10 * tolerance if tolerance <= SMOOTH else _ACCURACY
         self._found: dict[float, Growth] = {}
         self._hints: dict[float, Any] = {}
         self._ceiling = usual * (_HIGHEST if exact else _REACH)
@@ -87,15 +90,15 @@ class Scan:
             report_progress("Rates", len(self._found), len(self._found) + 5)
         return self._found[rate]
 
-    def ranges(self) -> list[tuple[float, float | None]]:
-        """The ranges, of which the last ends in None if it is open."""
+    def ranges(self, whole: bool = True) -> list[tuple[float, float | None]]:
+        """The ranges, of which the last ends in None if it is open; or not `whole`, their start."""
         lowest = self._lowest()
         grain = _GRAIN_AT_KINK if self.growth(lowest).has_kink else math.inf
         search = partial(
             positive_ranges,
             lambda rate: self.growth(rate).excess,
             lowest,
-            self._is_last,
+            lambda rate, excess: self._is_last(rate, excess) or (excess > 0 and not whole),
             self._tolerance,
             grain,
         )

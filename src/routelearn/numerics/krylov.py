@@ -9,6 +9,9 @@ from routelearn.numerics.arrays import Floats
 
 Operator = Callable[[Floats], Floats]
 
+RESIDUAL = 1e-7
+"""About the error of an eigenvector. That of its eigenvalue is about the square."""
+
 _MOST_LANCZOS_STEPS = 500
 
 
@@ -22,7 +25,9 @@ def length(vector: Floats) -> float:
     return dot(vector, vector) ** 0.5
 
 
-def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:
+def top_eigenpair(
+    operator: Operator, start: Floats, residual: float = RESIDUAL
+) -> tuple[float, Floats]:
     """The largest eigenvalue of a symmetric operator, and its unit vector, by Lanczos' method.
 
     ARPACK would do, but for its failure on operators of low rank, which small networks have.
@@ -37,7 +42,7 @@ def top_eigenpair(operator: Operator, start: Floats) -> tuple[float, Floats]:
             image -= dot(vector, image) * vector
         left = length(image)
         values, mixes = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
-        if left * abs(mixes[-1, -1]) <= 1e-7 * abs(values[-1]) or step + 1 == len(start):
+        if left * abs(mixes[-1, -1]) <= residual * abs(values[-1]) or step + 1 == len(start):
             return float(values[-1]), np.einsum("k,kn->n", mixes[:, -1], basis)
         beside.append(left)
         basis.append(image / left)

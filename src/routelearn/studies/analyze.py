@@ -88,7 +88,7 @@ def analyze(
     at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
     widening = promising_links(linear, rate or rates[0])
     found = linear.rests.equilibrium.shown_in(model.game)
-    logit, damping = logit_threshold(model), _damping(linear, stability)
+    logit, damping = logit_threshold(linear), _damping(linear, stability)
     return Analysis(
         model, found, stability, runs, at_rest, refused, sweep, widening, logit, damping
     )
