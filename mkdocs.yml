@@ -26,26 +26,9 @@ markdown_extensions:
   - pymdownx.superfences
 nav:
   - index.md
-  - tutorial-modeller.md
-  - tutorial-theorist.md
-  - tutorial-sumo.md
-  - model.md
-  - rules.md
-  - classes.md
-  - junctions.md
-  - what-if.md
-  - tolls.md
-  - fitting.md
-  - sweeps.md
-  - figures.md
-  - two-links.md
-  - proofs.md
-  - orbits.md
-  - formats.md
-  - explorer.md
-  - commands.md
-  - glossary.md
-  - api.md
-  - papers.md
-  - benchmarks.md
-  - architecture.md
+  - Tutorials: [tutorial-modeller.md, tutorial-theorist.md, tutorial-sumo.md]
+  - Tasks: [what-if.md, tolls.md, fitting.md, sweeps.md, figures.md, explorer.md]
+  - Travellers and networks: [model.md, rules.md, classes.md, junctions.md]
+  - Theory: [two-links.md, proofs.md, orbits.md, papers.md]
+  - Reference: [formats.md, commands.md, glossary.md, api.md]
+  - The project: [benchmarks.md, architecture.md]

@@ -184,3 +184,9 @@ def test_no_output_replaces_the_counts(cli):
     Path("fit.png").symlink_to("days.csv")
     assert "input" in cli("fit", "braess", "days.csv", "--figure", "fit.png", status=2).stderr
     assert Path("days.csv").read_bytes() == before
+
+
+def test_the_version_is_the_one_that_the_changelog_and_the_citation_name(installed):
+    version, root = installed("--version").stdout.split()[1], Path(__file__).parents[2]
+    assert (root / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")[1].split()[0] == version
+    assert f"\nversion: {version}\n" in (root / "CITATION.cff").read_text(encoding="utf-8")

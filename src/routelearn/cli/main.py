@@ -1,5 +1,7 @@
 """The ``routelearn`` command."""
 
+from typing import Annotated
+
 import typer
 
 from routelearn.cli import sumo, twolink
@@ -44,6 +46,23 @@ for body in (
     app.command(cls=Command)(command(body))
 app.add_typer(sumo.app, name="sumo")
 app.add_typer(twolink.app, name="twolink")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("routelearn", version("routelearn"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Name the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -59,7 +59,7 @@ class Rule(ABC):
     differentiable
         Whether small changes have proportionate effects, as exponents and thresholds presume.
     random
-        Whether the rule draws from `Today.random`.
+        Whether the rule draws from `Today.random`, a seeded generator.
     habit
         The part of the travellers who keep yesterday's route, whatever the shares say.
     """

@@ -100,6 +100,11 @@ def user_equilibrium(game: RoutingGame, gap: float = DEFAULT_GAP) -> Equilibrium
     TargetMissed
         If the gap stops falling first. The message says how far it got.
 
+    Notes
+    -----
+    The solver shifts flow between pairs of alternative segments. Where single shifts crawl, one
+    damped Newton step moves all pairs together, by conjugate gradients.
+
     Examples
     --------
     >>> import routelearn as rl

@@ -132,6 +132,11 @@ def fit_choices(choices: "pd.DataFrame", game: RoutingGame | None = None) -> Cho
     -------
     ChoiceFit
 
+    Notes
+    -----
+    The intervals are cluster-robust by group, with Student's t, and never narrower than for
+    independent choices. With fewer than three groups, the clusters are the travellers.
+
     Examples
     --------
     >>> import numpy as np, pandas as pd, routelearn as rl

@@ -81,7 +81,7 @@ def fit(
         The columns ``day``, ``link_id`` and ``flow``, as `read_counts` checks and returns them.
         Links and days may be missing. With user classes, flows are in car equivalents.
     rule
-        `Hedge` (the default) or `Logit`, with the settings that are known.
+        `Hedge` (the default), `Logit`, `MWU`, `REP` or `Gawron`, with the settings that are known.
     memory_loss, habit
         Whether to estimate these too, or to take the rule's. By default, one that is 0 in the rule
         is estimated if the counts call for it. The memory loss of `Logit` is its smoothing.
@@ -92,6 +92,35 @@ def fit(
     Returns
     -------
     Fit
+
+    Notes
+    -----
+    The state is the scores, and the day is the one that `simulate` runs. Demand has a factor for
+    each weekday and a daily one that persists; among up to 300 routes each pair has a daily factor
+    too. The file's costs may be wrong by an amount that changes slowly. Each counter has relative
+    noise, which is absolute below a tenth of the mean count, and a bias that may drift. A count
+    loses weight beyond four standard deviations, and one that never changes is left out.
+
+    The likelihood is that of an iterated extended Kalman filter, maximised by Fisher's scoring. It
+    carries the scores' uncertainty along the 39 leading modes, or 27 from 250,000 origins × links
+    on, and takes the 80 counters that those move most. The persistence of demand is taken from the
+    filtered days. The model without learning wavers and drifts, but ignores costs.
+
+    The scores before the first count are unknown, so several pasts are tried: at rest for countless
+    days; below that size also for 100 and for 15 days, and recovering from an upheaval; and an
+    empty network, if the first three days look so. The estimate is that of the likeliest. The
+    interval holds the profile intervals of all that Vuong's test does not rule out by four standard
+    errors.
+
+    Memory loss and habit are each kept if they add 2.7 to the log-likelihood; a habit below 0.1
+    must add 10. Among over 300 routes, memory loss is tried only if the mean flows do not fit
+    without it, and `MWU`, `REP` and `Gawron` keep to the equilibrium's routes. A jump is one of 4.5
+    standard deviations at two counters, between the means of ten days.
+
+    There is not even an upper bound if the counts fit clearly better without learning, the errors
+    1, 2 or 7 days apart are correlated by over 0.2, over 10% of the counts are wild, the noise
+    exceeds 30%, the fitted traffic is 10% off, the filter fails on most days, or the counts are not
+    within a factor of 3 of the network's flows.
 
     Examples
     --------

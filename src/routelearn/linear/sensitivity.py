@@ -186,6 +186,14 @@ def sensitivity(
     -------
     Sensitivity
 
+    Notes
+    -----
+    For Hedge, `Logit`, `FoReL` and `REP`, all links come from one linear solve for each figure: the
+    transpose of the equation by which a change of the costs moves the rest point. Other rules,
+    optimal tolls, and mixes with different rest points take a rest point and a threshold for each
+    link in use, 0.1% wider, or 1% at a kink. For those, `analyze` tries the links that would help
+    Hedge. It names three for each figure, and one above 100,000 origins × links.
+
     Examples
     --------
     >>> import routelearn as rl

@@ -38,7 +38,8 @@ class PeriodResult:
         The total travel cost where that network comes to rest.
     settling_days
         The days from its first until the flows, summed over the links, stay within 1% of that
-        rest. None if they do not, or if that rest is unstable.
+        rest. None if they do not, if that rest is unstable, or if chance alone moves the flows of
+        a changed network by 0.5%.
     dropped_trips
         The trips that are cut off on each of its days.
     mean_flow
@@ -94,7 +95,8 @@ class Disruption:
     extra_cost
         The total travel cost beyond the baseline's, over all days.
     losses, pairs
-        Columns with every pair's vehicles and `PairLoss`, for a DataFrame; and the worst ten.
+        Columns with every pair's vehicles and `PairLoss`, for a DataFrame; and the worst ten. A
+        pair is costed by its cheapest route at each period's mean link costs, with tolls.
     populations
         What each lost in each class: see `PopulationLoss`.
     overshoot, overshoot_day
@@ -104,7 +106,8 @@ class Disruption:
         From the day after the last change ends until the flows, summed over the links, stay within
         1% of the baseline's. If another change holds for good, its rest takes the baseline's place.
     link_recovery_days, slowest_link
-        The same until every single link does, and the id of the last to get there.
+        The same until every single link is within 1% of its own flow, or of a tenth of the mean
+        flow if that is more; and the id of the last to get there.
     reason
         Why there are none of these figures from `extra_cost` on, if the baseline swings too.
     """

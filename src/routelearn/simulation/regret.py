@@ -36,9 +36,19 @@ class Regret:
     discounted
         (Σ η μ·ℓ - min Σ η ℓ) / Σ η, with η the rate of each day.
     bound
-        What the rule guarantees for `discounted`; NaN if nothing. For Hedge it is
-        (ln(1/μ₀) + Σ η²ρ²/8) / Σ η, with ρ the spread of the route costs on each day. Exp3's
-        holds in expectation.
+        What the rule guarantees for `discounted`, or NaN.
+
+    Notes
+    -----
+    With the start μ₀, and ρ the spread of a pair's route costs on each day, `bound` × Σ η is:
+
+    - for Hedge, ln(1/μ₀) + Σ η²ρ²/8. Route-free, each change of the subgraphs adds its own jump;
+    - for `REP`, ln(1/μ₀) + Σ η²ρ², while ηρ ≤ ½;
+    - for `Exp3`, in expectation and while no cost is negative, ln(1/μ₀) + Σ (η²/2 Σ (c + δ)² + η
+      max δ). The inner sum and the maximum run over the routes, with c a route's cost and δ what
+      one more traveller would add to it.
+
+    Other rules, memory loss, optimism, habit and lists that have gained routes have no bound.
     """
 
     plain: Floats

@@ -74,6 +74,13 @@ def fluctuations(
     Fluctuations
         The counterpart of a run's ``flow_deviation``.
 
+    Notes
+    -----
+    The prediction is to first order in the noise. Where learning would move a link's flow by over a
+    tenth, the rule has a kink, or the state has over 3,000 entries, four simulations of 5,000 days
+    take its place. A link wanders if its variance still grows by a tenth between 2,000 and 8,000
+    days, or if the simulations disagree by a quarter.
+
     Examples
     --------
     >>> import routelearn as rl

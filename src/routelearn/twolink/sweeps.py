@@ -65,6 +65,14 @@ def bifurcation_diagram(
         ``map_steps`` counts the steps by which orbits advanced in ``seconds``;
         ``computed_steps`` leaves out the skipped repeats of exact cycles.
 
+    Notes
+    -----
+    The `regret` is the social cost, less the mean cost of the link that is cheaper on average.
+    Shannon and the log-barrier have a closed-form Ψ⁻¹, and costs up to degree 4 are evaluated
+    directly. Any other formula gets a table of polynomials that is about as accurate as its own
+    rounding, so it needs no compiling. A step with a table takes about ten times as long, and each
+    q needs its own.
+
     Examples
     --------
     >>> diagram = bifurcation_diagram("shannon", 0.61, np.linspace(5, 25, 5))
