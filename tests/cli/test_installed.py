@@ -188,5 +188,7 @@ def test_no_output_replaces_the_counts(cli):
 
 def test_the_version_is_the_one_that_the_changelog_and_the_citation_name(installed):
     version, root = installed("--version").stdout.split()[1], Path(__file__).parents[2]
-    assert (root / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")[1].split()[0] == version
+    assert (root / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")[1].split()[
+        0
+    ] == version
     assert f"\nversion: {version}\n" in (root / "CITATION.cff").read_text(encoding="utf-8")

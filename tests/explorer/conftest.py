@@ -1,4 +1,4 @@
-"""A real browser, and an explorer of the built-in city for it to visit."""
+"""Real browsers, and an explorer of the built-in city for them to visit."""
 
 import json
 import os
@@ -6,13 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 # The first page compiles the kernels.
-PATIENCE = 300_000
+PATIENCE = 30_000
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
@@ -20,20 +21,29 @@ QUIET = (
 _MODEL = "const it = Bokeh.documents[0].get_model_by_name(name)"
 
 
+def pytest_generate_tests(metafunc):
+    if "browser" in metafunc.fixturenames:
+        names = ["chromium", *["firefox"] * bool(metafunc.definition.get_closest_marker("firefox"))]
+        metafunc.parametrize("browser", names, indirect=True, scope="module")
+
+
 @pytest.fixture(scope="module")
-def browser(unavailable):
-    path = shutil.which("chromium") or unavailable("Chromium is not installed")
+def browser(request, unavailable):
+    path = shutil.which(request.param) or unavailable(f"{request.param} is not installed")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        sandbox = os.geteuid() != 0
-        yield playwright.chromium.launch(
-            executable_path=path, args=QUIET.split(), chromium_sandbox=sandbox
-        )
+        if request.param == "firefox":
+            # This channel drives an unpatched Firefox, by WebDriver BiDi.
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(
+                executable_path=path, args=QUIET.split(), chromium_sandbox=os.geteuid() != 0
+            )
 
 
-@pytest.fixture(scope="module")
-def address(browser):
-    command = [sys.executable, "-m", "routelearn", "explore", "--no-browser", "--json"]
+@contextmanager
+def _serving(*options):
+    command = [sys.executable, "-m", "routelearn", "explore", "--no-browser", "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield json.loads(server.stdout.readline())["address"]
@@ -41,6 +51,18 @@ def address(browser):
             assert server.wait(60) == 130
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Runs an explorer with some options for a ``with`` block, and gives its address."""
+    return _serving
+
+
+@pytest.fixture(scope="session")
+def address():
+    with _serving() as address:
+        yield address
 
 
 class Visit:
@@ -56,7 +78,10 @@ class Visit:
         return self.page.locator(f".{name}").locator("input, select")
 
     def type(self, name, text):
-        self.field(name).fill(text)
+        # Firefox reports no change of a field that `fill` has set.
+        self.field(name).press("ControlOrMeta+a")
+        self.field(name).press("Backspace")
+        self.field(name).press_sequentially(text)
         self.field(name).press("Enter")
 
     def choose(self, name, option):

@@ -16,12 +16,14 @@ def test_it_listens_on_loopback_only(address):
 
 
 @pytest.mark.parametrize("width", [1280, 375])
-def test_the_report_fits_the_screen_and_names_stay_text(browser, tmp_path, width):
+@pytest.mark.firefox
+def test_the_report_fits_the_screen_and_names_stay_text(window, tmp_path, width):
     name = "<script>document.title = 'run'</script> $x^$"
     links = [(name, "b", rl.polynomial(1, 1)), (name, "b", rl.polynomial(1, 2))]
     game = rl.RoutingGame.from_links(links, {(name, "b"): 1}, name=name)
     rl.write_report(rl.analyze(game, days=60), tmp_path / "report.html")
-    page = browser.new_page(viewport={"width": width, "height": 800})
+    page = window.new_page()
+    page.set_viewport_size({"width": width, "height": 800})
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("h1").inner_text() == f"{name}: will it settle?"
     assert page.locator("script").count() == 0

@@ -1,5 +1,7 @@
 """The view of a network, in a real browser."""
 
+from urllib.parse import urlsplit
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -15,6 +17,7 @@ def middle(link):
     return rl.plots.link_paths(CITY.network)[link, 1:3].mean(axis=0)
 
 
+@pytest.mark.firefox
 def test_it_names_the_most_unstable_link_and_any_that_is_pointed_at(visit):
     tab = visit(view=1)
     tab.says("run-status", "periodic, with period 2")
@@ -68,6 +71,7 @@ def test_an_error_takes_the_traffic_off(visit):
     assert len(tab.plotted("history", "y")) == 600
 
 
+@pytest.mark.firefox
 def test_logit_with_habit_recovers_from_a_click_that_closes_a_link(visit):
     tab = visit(view=1, rate=0.5)
     tab.choose("rule", "Logit")
@@ -94,6 +98,7 @@ def test_logit_with_habit_recovers_from_a_click_that_closes_a_link(visit):
 
 
 @pytest.mark.parametrize("view", [0, 1])
+@pytest.mark.firefox
 def test_both_views_fit_a_phone(visit, view):
     tab = visit(view=view)
     tab.page.set_viewport_size({"width": 375, "height": 700})
@@ -102,6 +107,7 @@ def test_both_views_fit_a_phone(visit, view):
     assert tab.page.locator([".diagram", ".map"][view]).bounding_box()["width"] > 300
 
 
+@pytest.mark.firefox
 def test_a_slider_acts_when_it_returns_to_an_earlier_value(visit):
     tab, with_habit = visit(view=1), rl.stability(CITY, rl.Hedge(habit=0.5)).critical_rate
     tab.says("run-status", CRITICAL)
@@ -140,14 +146,15 @@ def test_a_closure_may_cut_trips_off_if_that_was_asked_for():
     assert found.run.disruption.dropped_trips == 5 * 30
 
 
-def test_a_page_that_was_cut_off_says_so_and_comes_back(visit):
-    tab = visit()
-    tab.page.add_init_script(
-        "window.WebSocket = class extends WebSocket "
-        "{ constructor(...given) { super(...given); window.socket = this } }"
-    )
-    tab = visit(view=1, rate=0.7)
-    tab.says("run-status", "At rate 0.7:")
-    tab.page.evaluate("window.socket.close()")
-    expect(tab.page.get_by_text("The explorer has stopped")).to_be_visible()
-    tab.says("run-status", "At rate 0.7:")
+def test_a_page_says_that_its_server_has_stopped_and_returns_with_it(window, serving):
+    page = window.new_page()
+    with serving() as address:
+        page.goto(f"{address}?view=1&rate=0.7")
+        expect(page.locator(".run-status")).to_contain_text("At rate 0.7:")
+    expect(page.get_by_text("The explorer has stopped")).to_be_visible()
+    with serving("--port", str(urlsplit(address).port)):
+        expect(page.locator(".run-status")).to_contain_text("At rate 0.7:")
+        page.locator(".rate input").fill("0.8")
+        page.locator(".rate input").press("Enter")
+        expect(page.locator(".run-status")).to_contain_text("At rate 0.8:")
+        page.close()

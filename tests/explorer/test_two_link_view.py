@@ -13,6 +13,7 @@ def barrier_threshold(b):
     return 2 * (1 / b**2 + 1 / (1 - b) ** 2)
 
 
+@pytest.mark.firefox
 def test_it_says_what_the_orbit_does_and_which_attractors_coexist(visit):
     tab = visit(formula="log-barrier", a=40)
     tab.says("fate", "The orbit from 0.3 is periodic")
@@ -48,6 +49,7 @@ def test_any_value_can_be_typed_and_the_ranges_follow_the_threshold(visit):
     assert tab.plotted("orbit", "y")[-1] == pytest.approx(0.95, abs=1e-3)
 
 
+@pytest.mark.firefox
 def test_two_attractors_have_two_colours_and_a_click_chooses_the_start(visit):
     tab = visit(formula="log-barrier", a=94)
     tab.type("a_from", "92")
@@ -70,6 +72,7 @@ def test_two_attractors_have_two_colours_and_a_click_chooses_the_start(visit):
     tab.until("orbit", "Math.abs(it.renderers[0].data_source.data.y[0] - 0.2) < 0.01")
 
 
+@pytest.mark.firefox
 def test_zooming_in_and_out(visit):
     tab, whole = visit(), "from 4.2034468 to 67.255149"
     image = "it.renderers[0].data_source.data"

@@ -17,7 +17,6 @@ _NEEDLESS = {
     "WithLifting",
     "InlineClosureLikes",
     "RewriteSemanticConstants",
-    "DeadBranchPrune",
     "RewriteDynamicRaises",
     "MakeFunctionToJitFunction",
     "InlineInlinables",

@@ -6,7 +6,7 @@ import time
 import traceback
 import uuid
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
@@ -15,9 +15,8 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from contextlib import contextmanager
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from routelearn.errors import InputError, TargetMissed
 from routelearn.runtime.interrupts import raise_if_interrupted
@@ -33,8 +32,6 @@ _WORTH_PROCESSES = 3.0
 # Workers leave after this long without a task, so none outlives a parent that was killed.
 _IDLE_SECONDS = 30
 
-_First = TypeVar("_First")
-_Second = TypeVar("_Second")
 _job_of_this_process: list[Job] = []
 
 
@@ -83,34 +80,6 @@ def results(job: Job, tasks: Sequence[int], client: Any, spread: Spread) -> Resu
             spread = "in turn"
 
 
-def together(first: Callable[[], _First], second: Callable[[], _Second]) -> tuple[_First, _Second]:
-    """Both results. Given the cores, one runs while the other is in its serial parts.
-
-    An error of the `first` comes before any of the `second`, as if they had run in turn.
-    """
-    if (cores := thread_count()) == 1:
-        return first(), second()
-    with _helping(1) as (pool, listener):
-
-        def beside() -> _First:
-            with progress(listener), threads(cores):
-                return first()
-
-        future = pool.submit(beside)
-
-        def awaited() -> _First:
-            while not wait([future], 0.1).done:
-                raise_if_interrupted()
-            return future.result()
-
-        try:
-            later = second()
-        except Exception:
-            awaited()
-            raise
-        return awaited(), later
-
-
 def _attempt(
     job: Job, task: int, cores: int | None = None, listener: Listener | None = None
 ) -> Any:
@@ -138,14 +107,6 @@ def _on_pool(pool: Executor, work: Job, waiting: deque[int], workers: int) -> Re
 
 
 def _on_threads(job: Job, waiting: deque[int], workers: int) -> Results:
-    with _helping(workers) as (pool, listener):
-        work = partial(_attempt, job, cores=thread_count() // workers, listener=listener)
-        yield from _on_pool(pool, work, waiting, workers)
-
-
-@contextmanager
-def _helping(workers: int) -> Iterator[tuple[Executor, Listener]]:
-    """A pool of threads, and a listener that ends their work once the block is left."""
     ended = threading.Event()
 
     def leave_if_ended(*_progress: object) -> None:
@@ -153,8 +114,9 @@ def _helping(workers: int) -> Iterator[tuple[Executor, Listener]]:
             raise _Abandoned
 
     pool = ThreadPoolExecutor(workers)
+    work = partial(_attempt, job, cores=thread_count() // workers, listener=leave_if_ended)
     try:
-        yield pool, leave_if_ended
+        yield from _on_pool(pool, work, waiting, workers)
     finally:
         ended.set()
         pool.shutdown(cancel_futures=True)

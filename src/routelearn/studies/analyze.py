@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -16,13 +15,12 @@ from routelearn.linear.scan import NO_RESPONSE
 from routelearn.linear.sensitivity import promising_links
 from routelearn.linear.stability import Stability, described, linearised
 from routelearn.numerics.digits import plain
-from routelearn.runtime.executors import together
 from routelearn.runtime.interrupts import interruptible
 from routelearn.runtime.progress import report_progress
 from routelearn.simulation.run import Run
-from routelearn.simulation.runner import Plan, require_days, run_together
+from routelearn.simulation.runner import HUGE_WORK, Plan, require_days, run_together
 from routelearn.simulation.simulate import advice, is_small
-from routelearn.studies.batches import spread_for, unstable_links, width_for
+from routelearn.studies.batches import unstable_links, width_for
 from routelearn.studies.logit_threshold import logit_threshold
 from routelearn.studies.sweep import sweep_over
 from routelearn.studies.verdict import Analysis
@@ -75,16 +73,14 @@ def analyze(
         rates.append(rate)
     elif not rates:
         rates.append(linear.hedge.threshold.critical_rate or 1.0)
-    plan = Plan(days, days, links, linear.threshold.start, checks=200 if small else 12)
+    # A gap takes shortest paths from all origins, and the verdict needs only the last.
+    checks = 200 if small else 2 if model.game.work > HUGE_WORK else 12
+    plan = Plan(days, days, links, linear.threshold.start, checks)
     # Which links swing most is only known afterwards.
     roads = model.game.network.roads
     others = np.setdiff1d(np.arange(roads if roads * days <= _MOST_KEPT_FLOWS else 0), links)
-    running = partial(_runs, linear, rates, replace(plan, links=np.r_[links, others]), rate)
-    sweeping = partial(_sweep, linear, plan, 76 if small else 14)
-    # Only on the largest networks does the sweep leave cores idle.
-    huge = spread_for(model) == "in turn"
-    both = together(running, sweeping) if huge else (running(), sweeping())
-    (runs, refused), sweep = both
+    runs, refused = _runs(linear, rates, replace(plan, links=np.r_[links, others]), rate)
+    sweep = _sweep(linear, plan, 76 if small else 14)
     at_rest = [linear.cost_at_rest(run.rate, run.rest_flow) for run in runs]
     widening = promising_links(linear, rate or rates[0])
     found = linear.rests.equilibrium.shown_in(model.game)
