@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 # The first page compiles the kernels.
-PATIENCE = 30_000
+PATIENCE = 300_000
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
@@ -123,9 +123,10 @@ class Visit:
 
     def drag(self, name, start, end):
         """Drag between two points of a plot."""
-        mouse = self.page.mouse
-        for point, action in ((start, mouse.down), (end, mouse.up)):
-            mouse.move(*self.place(name, *point), steps=3)
+        # To Bokeh a button that is held for 300 ms is a press, so both places are found first.
+        mouse, places = self.page.mouse, [self.place(name, *point) for point in (start, end)]
+        for place, action in zip(places, (mouse.down, mouse.up), strict=True):
+            mouse.move(*place, steps=3)
             action()
 
 

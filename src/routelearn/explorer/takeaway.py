@@ -21,7 +21,7 @@ class Takeaway:
         button.js_on_click(CustomJS(args={"source": source, "name": name}, code=_DOWNLOAD))
         self._program = words(f"{name}-program")
         self._program.styles |= {"font-family": "monospace"}
-        hint = note("The disk below a plot saves its picture. This Python gives the same numbers:")
+        hint = note("The arrow below a plot saves its picture. This Python gives the same numbers:")
         self.layout = Column(children=[button, hint, self._program], sizing_mode="stretch_width")
 
     def show(self, *lines: str) -> None:
