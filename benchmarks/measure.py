@@ -72,7 +72,7 @@ def peer_equilibrium(
     links["beta"] = np.maximum(costs.power[:, 0], 1)
     if conical:
         links |= {"alpha": conical, "beta": (2 * conical - 1) / (2 * conical - 2)}
-    pces = [own.pce for own in game.classes] or [1.0]
+    pces = game.class_pces
     classes = [
         {"origin": own.demand.origin + 1, "destination": own.demand.destination + 1}
         | {"trips": own.demand.volume / pce, "pce": pce, "banned": own.network.blocked}

@@ -1,7 +1,9 @@
 """The manual's examples run as written, and what it names exists."""
 
+import os
 import re
-import shlex
+import subprocess
+import sysconfig
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,7 +23,7 @@ def blocks(page):
     [page for page in PAGES if {"python", "sh"} & {kind for kind, *_ in blocks(page)}],
     ids=lambda page: page.name,
 )
-def test_the_examples_run_and_print_what_is_shown(page, installed, capsys, tmp_path, monkeypatch):
+def test_the_examples_run_and_print_what_is_shown(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for (kind, title, text), (next_kind, _, shown) in pairwise([*blocks(page), ("", "", "")]):
@@ -32,12 +34,22 @@ def test_the_examples_run_and_print_what_is_shown(page, installed, capsys, tmp_p
             assert next_kind == "text", f"The page does not show what this prints:\n{text}"
             assert capsys.readouterr().out.split() == shown.split()
         elif kind == "sh":
-            commands = [shlex.split(line, comments=True) for line in text.splitlines()]
-            printed = "".join(
-                installed(*words[1:]).stdout for words in commands if words[:1] == ["routelearn"]
-            )
+            printed = shell(text.replace("pip install .\n", ""))
             if next_kind == "text":
                 assert_holds_in_order(printed, re.split(r"…|\n", shown))
+
+
+def shell(script):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    finished = subprocess.run(
+        ["bash", "-ec", script],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PATH": path, "PYTHONIOENCODING": "utf-8"},
+        check=False,
+    )
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
 
 
 def assert_holds_in_order(printed, excerpts):
@@ -65,7 +77,6 @@ def test_every_option_that_the_manual_shows_is_run_by_the_installed_command():
     assert shown - options("".join(run)) <= {
         "--nthreads",
         "--nworkers",
-        "--mesosim",
         "--weight-memory",
         "--convergence-steps",
     }

@@ -134,7 +134,7 @@ def test_the_classical_rules_and_the_kind_of_bifurcation(visit):
     tab.says(
         "run-status", f"Critical rate: {rl.stability(CITY, rl.Gawron()).critical_rate:.3g}"[:-1]
     )
-    tab.says("run-status", "Rest is lost to a flip")
+    tab.says("run-status", "alternates by the day (a flip)")
 
 
 def test_a_closure_may_cut_trips_off_if_that_was_asked_for():

@@ -67,12 +67,10 @@ def prove(
     as_json: AsJson = False,
 ) -> None:
     """Prove chaos, a cycle, or the rest point's stability on a network."""
-    from routelearn.storage.certificate import require_certificate_name
 
     game, scheme = tolling.with_game(source)
     if out:
-        require_certificate_name(out)
-        require_writable(out)
+        require_writable(out, ".json")
     with no_claims_on_failure(as_json):
         arguments = learning.arguments(tolls=scheme)
         certificate = rl.prove(game, rate=rate, claim=claim, period=period, **arguments)

@@ -44,19 +44,19 @@ class EquilibriumOutputs:
     def check(self, game: "rl.RoutingGame", logit: bool) -> None:
         """Refuse what could not be written, before the work is done."""
         from routelearn.io.links import check_links_path, require_own_files
-        from routelearn.io.pairs import check_pairs_path
+        from routelearn.runtime.atomic import require_writable
 
         require_own_files(game, self.flows, self.skims, self.turn_flows, self.select_pairs)
         if self.flows:
             check_links_path(game, self.flows)
         if self.skims:
-            check_pairs_path(self.skims, ".csv", ".omx")
+            require_writable(self.skims, ".csv", ".omx")
         if self.turn_flows:
-            check_pairs_path(self.turn_flows, ".csv")
+            require_writable(self.turn_flows, ".csv")
         if self.select_pairs:
             if self.select_link is None:
                 raise InputError("--select-pairs goes with --select-link; give that too.")
-            check_pairs_path(self.select_pairs, ".csv")
+            require_writable(self.select_pairs, ".csv")
         if self.select_link is not None:
             if logit:
                 raise InputError("--select-link traces a Wardrop equilibrium. Leave out --logit.")

@@ -71,7 +71,8 @@ def simulate(
     """Let the travellers learn, and say what it comes to."""
     from routelearn.io.counts import write_daily_flows
     from routelearn.io.links import require_own_files
-    from routelearn.io.pairs import check_pairs_path, write_pairs
+    from routelearn.io.pairs import write_pairs
+    from routelearn.runtime.atomic import require_writable
     from routelearn.simulation.simulate import is_small
 
     with source.reading():
@@ -83,9 +84,9 @@ def simulate(
         raise InputError("--report and --losses are about events. Give --changes that have days.")
     require_own_files(game, flows, report, losses)
     if report:
-        check_pairs_path(report, ".html", ".htm")
+        require_writable(report, ".html", ".htm")
     if losses:
-        check_pairs_path(losses, ".csv")
+        require_writable(losses, ".csv")
     details = details or (is_small(game) and not events["changes"])
     arguments = learning.arguments(tolls=scheme, regret_by_pair=details or None, spectrum=spectrum)
     arguments |= events | {"shares": shares or draw in ("simplex", "shares")}
@@ -144,10 +145,9 @@ def checkpoint_for(out: Path | None, resume: bool) -> AbstractContextManager[Any
 def check_figure(path: Path | None) -> None:
     """Refuse a figure that could not be saved, before the work is done."""
     if path:
-        from routelearn.plots.style import require_figure_name
+        from routelearn.plots.style import FIGURE_SUFFIXES
 
-        require_figure_name(path)
-        require_writable(path)
+        require_writable(path, *FIGURE_SUFFIXES)
 
 
 def _comparisons(run: "rl.Run", wanted: bool) -> dict[str, float | None]:

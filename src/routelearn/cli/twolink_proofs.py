@@ -39,14 +39,13 @@ def prove(
     """Prove chaos, convergence, cycles and entropy bounds, in ball arithmetic."""
     from routelearn import twolink
     from routelearn.runtime.atomic import require_writable
-    from routelearn.storage.certificate import require_certificate_name, save_certificate
+    from routelearn.storage.certificate import save_certificate
 
     values = a_range if a is None else a
     if values is None or (a is not None and a_range is not None):
         raise InputError("Give either -a A or --range LO HI.")
     if out is not None:
-        require_certificate_name(out)
-        require_writable(out)
+        require_writable(out, ".json")
     with no_claims_on_failure(as_json):
         certificate = twolink.prove(a=values, claim=claim, period=period, **options.exact())
         theorem = twolink.verify(certificate)

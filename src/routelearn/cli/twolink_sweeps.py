@@ -137,9 +137,7 @@ def _parameters(
 
 def _is_figure(out: Path) -> bool:
     """Whether `out` names a figure and not the data. Any other name is refused."""
-    if out.suffix.lower() not in (".png", ".svg", ".pdf", ".nc"):
-        raise InputError(f"{out}: the name must end in .png, .svg, .pdf or .nc.")
-    require_writable(out)
+    require_writable(out, ".png", ".svg", ".pdf", ".nc")
     return out.suffix.lower() != ".nc"
 
 

@@ -52,9 +52,7 @@ def compare(
     if flows:
         check_table_path(scenario.network, flows, scenario.name)
     if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: give a name that ends in .html.")
-        require_writable(report)
+        require_writable(report, ".html", ".htm")
     found = rl.compare(base, scenario, rate=rate, **arguments)
     if flows:
         write_link_table(found.network, flows, found.columns)

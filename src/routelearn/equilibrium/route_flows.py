@@ -64,7 +64,7 @@ def route_flows(game: RoutingGame, user_class: str | None = None) -> RouteFlows:
     loaders, solution = maximum_entropy(game, best_equilibrium(game), by_pair=True)
     routes = listed_ties(loaders[index].routes)
     shares = SHANNON.shares(routes.costs(solution.scores[index]), routes.offsets)
-    trips = routes.trips / (game.classes[index].pce if game.classes else 1.0)
+    trips = routes.trips / game.class_pces[index]
     return RouteFlows(routes, trips * shares, float(np.sum(trips * entr(shares))))
 
 

@@ -32,11 +32,6 @@ DAYS = 600
 FIRST_CLOSED_DAY, LAST_CLOSED_DAY = 10, 39
 # The first run is this far above the critical rate, so that there is an oscillation to see.
 _FIRST_RATE = 1.3
-_ONSETS = {
-    "flip": "Rest is lost to a flip, in which days alternate.",
-    "neimark-sacker": "Rest is lost to a wave of {:.3g} days (Neimark-Sacker).",
-    "fold": "Rest is lost to a fold, without an oscillation.",
-}
 
 
 class Source(NamedTuple):
@@ -74,7 +69,7 @@ class Result(NamedTuple):
                 f"with {limit.weights[link]:.0%} of the first oscillation."
             )
         if limit.bifurcation:
-            lines[-1] += f" {_ONSETS[limit.bifurcation].format(limit.period)}"
+            lines[-1] += f" {limit.onset}."
         lines[-1] += f" Route set: {route_set_label(run.route_set)}."
         if run.disruption and self.closed is not None:
             lines[0] = (

@@ -71,6 +71,11 @@ class GameParts:
         return tuple(part.name for part in self.classes) or (None,)
 
     @property
+    def class_pces(self) -> tuple[float, ...]:
+        """The car equivalents of one vehicle in each of the `layers`."""
+        return tuple(part.pce for part in self.classes) or (1.0,)
+
+    @property
     def layers(self) -> tuple[Self, ...]:
         """The game as each user class sees it. All share the links' flows."""
         return self._layers or (self,)

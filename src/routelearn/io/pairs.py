@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from routelearn.errors import InputError
 from routelearn.io.tables.ids import as_spreadsheet_text
 from routelearn.io.tables.writing import write_csv
 from routelearn.numerics.arrays import Floats
@@ -22,13 +21,6 @@ class Matrices(Protocol):
 
     @property
     def by_class(self) -> Mapping[str | None, Floats]: ...
-
-
-def check_pairs_path(path: str | Path, *suffixes: str) -> None:
-    """Refuse a `path` with none of these `suffixes`, or that cannot be written."""
-    if Path(path).suffix.lower() not in suffixes:
-        raise InputError(f"{path}: give a name that ends in {' or '.join(suffixes)}.")
-    require_writable(path)
 
 
 def write_skims(skims: Matrices, path: str | Path) -> None:
@@ -48,7 +40,7 @@ def write_skims(skims: Matrices, path: str | Path) -> None:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     rl.write_skims(rl.skims(rl.load("city")), f"{folder}/skims.omx")
     """
-    check_pairs_path(path, ".csv", ".omx")
+    require_writable(path, ".csv", ".omx")
     matrices = {
         f"cost_{name}" if name else "cost": matrix for name, matrix in skims.by_class.items()
     }

@@ -26,9 +26,9 @@ _MOST_DIGITS, _BY_DIFFERENCES = 6, 4
 # Flows are off by about the root of the gap, and the critical rate by up to this many times more.
 _ERROR_PER_FLOW_ERROR = 5.0
 _ONSETS: dict[str | None, str] = {
-    "flip": "The oscillation alternates by the day (a flip), and",
-    "neimark-sacker": "The oscillation is a wave of {:.4g} days (Neimark-Sacker), and",
-    "fold": "Traffic moves away without oscillating (a fold). That",
+    "flip": "The oscillation alternates by the day (a flip)",
+    "neimark-sacker": "The oscillation is a wave of {:.4g} days (Neimark-Sacker)",
+    "fold": "Traffic moves away without oscillating (a fold)",
 }
 # A mode that turns by less than this in a day, or by that much less than a flip, is real.
 _REAL = 1e-3
@@ -99,6 +99,11 @@ class Stability:
     bifurcation: str | None = None
     period: float | None = None
 
+    @property
+    def onset(self) -> str:
+        """The `bifurcation` and its `period` in words, if there is one."""
+        return _ONSETS.get(self.bifurcation, "").format(self.period)
+
     def sentences(self, cost_unit: str) -> list[str]:
         """The findings in plain words, for a game with that `cost_unit`."""
         if self.critical_rate is None:
@@ -114,7 +119,7 @@ class Stability:
                 f"The critical learning rate is {self.rounded(self.critical_rate)} per "
                 f"{cost_unit}. Below it, traffic that starts near rest returns there; "
                 f"{self._above()}. {_DRIFT * self.may_drift}Starts far away may end elsewhere.",
-                f"{_ONSETS[self.bifurcation].format(self.period)} starts on "
+                f"{self.onset}{'. That' if self.bifurcation == 'fold' else ', and'} starts on "
                 f"{', '.join(self.named_links) or 'many links at once'}.",
             ]
         if self.critical_rate and self.digits == _digits_of(self.relative_gap) < _MOST_DIGITS:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from routelearn.errors import InputError
-from routelearn.runtime.atomic import written_whole
+from routelearn.runtime.atomic import require_ending, written_whole
 
 BLUE = "#1f5fa8"
 RED = "#c8322b"
@@ -71,12 +71,6 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def require_figure_name(path: str | Path) -> None:
-    """Refuse a name whose ending is no format of figure."""
-    if Path(path).suffix.lower() not in FIGURE_SUFFIXES:
-        raise InputError(f"{path}: a figure's name must end in {', '.join(FIGURE_SUFFIXES)}.")
-
-
 def save_figure(figure: Figure, path: str | Path) -> None:
     """Write `figure`, whole or not at all. A PDF embeds TrueType fonts.
 
@@ -87,6 +81,6 @@ def save_figure(figure: Figure, path: str | Path) -> None:
     path
         Its ending names the format: ``.png``, ``.svg`` or ``.pdf``.
     """
-    require_figure_name(path)
+    require_ending(path, *FIGURE_SUFFIXES)
     with written_whole(path) as scratch, rc_context(_TRUETYPE):
         figure.savefig(scratch, dpi=200)

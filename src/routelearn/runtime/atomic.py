@@ -58,8 +58,20 @@ def written_whole(path: str | Path) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {cause}. Choose another place.") from error
 
 
-def require_writable(path: str | Path) -> None:
-    """Refuse a place that cannot be written, before long work, by a trial that changes nothing."""
+def require_ending(path: str | Path, *suffixes: str) -> None:
+    """Refuse a name that would hide what the file is, or overwrite a file of another kind."""
+    if Path(path).suffix.lower() not in suffixes:
+        choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise InputError(f"{path}: the name must end in {choices}.")
+
+
+def require_writable(path: str | Path, *suffixes: str) -> None:
+    """Refuse a place that cannot be written, before long work, by a trial that changes nothing.
+
+    If there are `suffixes`, the name must have one.
+    """
+    if suffixes:
+        require_ending(path, *suffixes)
     with suppress(_TrialOver), written_whole(path) as scratch:
         scratch.touch()
         raise _TrialOver

@@ -55,7 +55,7 @@ def pair_losses(game: RoutingGame, by_class: Sequence[Floats]) -> dict[str, np.n
     """Columns with a row for each class and pair, from its extra cost and that of one trip."""
     ids, parts = np.fromiter(game.network.node_ids, object), []
     for layer, (name, (lost, most)) in enumerate(zip(game.class_names, by_class, strict=True)):
-        demand, pce = game.layers[layer].demand, _pce(game, layer)
+        demand, pce = game.layers[layer].demand, game.class_pces[layer]
         who = ids[demand.origin], ids[demand.destination], np.full(len(demand), name, object)
         parts.append((*who, demand.volume / pce, lost / pce, most))
     return dict(zip(_COLUMNS, map(np.concatenate, zip(*parts, strict=True)), strict=True))
@@ -68,12 +68,8 @@ def population_losses(model: Model, spent: Floats) -> list[PopulationLoss]:
         PopulationLoss(
             model.populations.index(population),
             game.class_names[layer],
-            population.share * game.layers[layer].demand.total / _pce(game, layer),
-            extra / _pce(game, layer),
+            population.share * game.layers[layer].demand.total / game.class_pces[layer],
+            extra / game.class_pces[layer],
         )
         for (population, _, layer, _), extra in zip(model.members, spent.tolist(), strict=True)
     ]
-
-
-def _pce(game: RoutingGame, layer: int) -> float:
-    return game.classes[layer].pce if game.classes else 1.0

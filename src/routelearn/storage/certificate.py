@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from routelearn.errors import InputError
-from routelearn.runtime.atomic import written_whole
+from routelearn.runtime.atomic import require_ending, written_whole
 from routelearn.storage.fields import exact, require_keys, typed
 from routelearn.symbolic.formula import number_text
 from routelearn.symbolic.statements import Rejected
@@ -35,7 +35,7 @@ def save_certificate(certificate: "Certificate | NetworkCertificate", path: str 
     from routelearn.orbits.proofs.certificate import NetworkCertificate
     from routelearn.storage.network_certificate import network_fields
 
-    require_certificate_name(path)
+    require_ending(path, ".json")
     if not isinstance(certificate, Certificate | NetworkCertificate):
         raise InputError(f"A {type(certificate).__name__} is no certificate; get one from prove.")
     if isinstance(certificate, Certificate):
@@ -60,12 +60,6 @@ def _two_link_fields(certificate: Certificate) -> dict[str, Any]:
         "open": [_interval_text(part) for part in certificate.open],
         "claims": [_claim_fields(claim) for claim in certificate.claims],
     }
-
-
-def require_certificate_name(path: str | Path) -> None:
-    """Refuse a name that would hide what the file is, or overwrite a file of another kind."""
-    if Path(path).suffix.lower() != ".json":
-        raise InputError(f"{path}: a certificate is JSON; give a name that ends in .json.")
 
 
 def _claim_fields(claim: Claim) -> dict[str, Any]:

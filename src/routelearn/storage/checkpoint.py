@@ -11,12 +11,11 @@ import xarray as xr
 from filelock import FileLock, Timeout
 
 from routelearn.errors import InputError
-from routelearn.runtime.atomic import require_writable
+from routelearn.runtime.atomic import require_ending, require_writable
 from routelearn.runtime.state import Arrays, Stateful
 from routelearn.simulation.datasets import as_variables
 from routelearn.storage import migrations
 from routelearn.storage.netcdf import open_dataset, save_dataset
-from routelearn.storage.results import require_netcdf_name
 
 # Checkpoints come at most this often, and take at most a twentieth of the time.
 _LEAST_SECONDS, _WORK_PER_WRITE = 1.0, 20
@@ -38,7 +37,7 @@ class Checkpoint:
     """
 
     def __init__(self, result: str | Path, resume: bool = False) -> None:
-        require_netcdf_name(result)
+        require_ending(result, ".nc")
         self._result, self._resume = Path(result), resume
         self.path = Path(f"{result}.checkpoint")
         self._provenance: Mapping[str, str] | None = None
