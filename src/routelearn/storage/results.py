@@ -5,6 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from routelearn.errors import InputError
+from routelearn.runtime.atomic import require_ending
 from routelearn.simulation.run import Run
 from routelearn.storage.netcdf import save_dataset
 
