@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/.has-routelearn
 	$(BIN)/routelearn analyze city --out city-report
 
+# Hundreds of tests start a process, which would compile the sources anew where no .pyc is written.
 test: .venv/.has-test
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m compileall -q src
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 # A quick set of tests, on the lowest version of each dependency that pyproject.toml allows.
 oldest: .venv-oldest/.has-routelearn

@@ -23,7 +23,7 @@ _BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | r
 _TIMING = """
 import sys, time, dataclasses, routelearn as rl
 loaded, times = rl.load(sys.argv[1]), []
-while len(times) < 3 or sum(times[1:]) < 1:
+while len(times) < 2 or sum(times[1:]) < 2:
     game, began = dataclasses.replace(loaded), time.perf_counter()
     with rl.threads({threads}):
         answer = {call}
@@ -31,7 +31,7 @@ while len(times) < 3 or sum(times[1:]) < 1:
 print(min(times), answer)
 """
 _SOLVE = "rl.user_equilibrium(game).potential"
-_FOREL = "rl.simulate(game, rl.FoReL('tsallis:0.5'), rate=1e-3, days=200).flows[-1].sum()"
+_FOREL = "rl.simulate(game, rl.FoReL('tsallis:0.5'), rate=0.9, days=300).mean_flow.sum()"
 
 Row = tuple[str, float, float]
 """The work, and its seconds at the earlier commit and here."""
@@ -81,7 +81,7 @@ def rows(section: str, sides: Sides, networks: Path) -> Iterator[Row]:
         case "tutorials":
             for name in ("modeller", "theorist"):
                 page = sides.trees[0] / "docs" / f"tutorial-{name}.md"
-                yield sides.cold(f"The {name}'s tutorial", _steps(page, sides.work), 1)
+                yield sides.cold(f"The {name}'s tutorial", steps_of(page, sides.work), 1)
         case "equilibrium":
             for name in SMALL + LARGE:
                 yield sides.warm(f"Equilibrium, {name}", networks / name, _SOLVE)
@@ -97,7 +97,7 @@ def rows(section: str, sides: Sides, networks: Path) -> Iterator[Row]:
                 yield sides.warm(f"`analyze`, {name}", networks / name, call)
 
 
-def _steps(page: Path, work: Path) -> list[list[str]]:
+def steps_of(page: Path, work: Path) -> list[list[str]]:
     """Write the files of a tutorial, and return its commands and then its program."""
     commands, program = [], ""
     for kind, title, text in _BLOCK.findall(page.read_text(encoding="utf-8")):

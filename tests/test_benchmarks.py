@@ -33,3 +33,13 @@ def test_the_survey_measures_the_work_that_is_named(data):
 def test_the_study_of_the_fit_counts_its_trials(data):
     lines = printed("fit_accuracy.py", data, "2", "0", "no learning, town")
     assert lines[-1].startswith("| no learning, town | 2 | 0 |")
+
+
+def test_the_tutorials_steps_are_taken_from_their_page(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    from release import steps_of
+
+    *commands, program = steps_of(BENCHMARKS.parent / "docs" / "tutorial-modeller.md", tmp_path)
+    assert commands[0][:4] == ["-m", "routelearn", "analyze", "links.csv"]
+    assert program[1].startswith("import routelearn")
+    assert (tmp_path / "links.csv").read_text().startswith("link_id")

@@ -191,8 +191,8 @@ def test_a_closure_on_sioux_falls_is_followed(sioux_falls, cli_json, data, tmp_p
 
 @pytest.mark.parametrize(
     ("multiple", "before", "options", "error"),
-    [(2, 0, {}, 0.05), (1.3, 120, {}, 0.01), (0.5, 150, NOISY | {"start": "free-flow"}, 0.15)],
-    ids=["from the first day", "periodic", "noisy"],
+    [(1.3, 120, {}, 0.01), (0.5, 150, NOISY | {"start": "free-flow"}, 0.15)],
+    ids=["periodic", "noisy"],
 )
 def test_sioux_falls_is_fitted_while_it_recovers_from_an_empty_network(
     sioux_falls, multiple, before, options, error
@@ -203,6 +203,16 @@ def test_sioux_falls_is_fitted_while_it_recovers_from_an_empty_network(
     assert found.rate == pytest.approx(rate, rel=error)
     assert found.noise == pytest.approx(0.02, rel=0.1)
     assert len(found.days) == days
+
+
+def test_chaos_is_fitted_from_the_first_day_and_routes_that_return_are_no_jump(sioux_falls):
+    flows = flows_of(sioux_falls, rate=2 * CRITICAL, days=60, before=0)
+    fits = [rl.fit(sioux_falls, counted(sioux_falls, flows, part=0.5, seed=n)) for n in (0, 1)]
+    for found in fits:
+        assert found.rate == pytest.approx(2 * CRITICAL, rel=0.05)
+        assert (len(found.days), found.jump_day) == (60, None)
+    # With the first counters the filter loses some days, which it books as noise.
+    assert fits[1].noise == pytest.approx(0.02, rel=0.1)
 
 
 def test_more_counters_than_the_filter_takes_give_the_rate_and_a_fitted_flow_for_each():

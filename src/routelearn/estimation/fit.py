@@ -19,7 +19,7 @@ from routelearn.estimation.kalman import OUTLIER
 from routelearn.estimation.likelihood import Point
 from routelearn.estimation.result import Fit
 from routelearn.estimation.rivals import ModelChoice, choose_model, misfits
-from routelearn.estimation.search import SIGNIFICANT, with_learning, without_learning
+from routelearn.estimation.search import SIGNIFICANT, begins_empty, with_learning, without_learning
 from routelearn.estimation.series import FEWEST_DAYS, Series
 from routelearn.estimation.state_space import MOST_ROUNDS, SETTINGS, StateSpace, cost_noise
 from routelearn.game.changes import in_force
@@ -153,7 +153,8 @@ def fit(
     space_with = partial(StateSpace, model, series, scale, level)
     candidates = with_learning(space_with(settings))
     # A jump matters only if the model cannot make it without wrong costs or biased counters.
-    if misfits(candidates[0]):
+    # After an empty network, routes come into use by jumps of their own for hundreds of days.
+    if misfits(candidates[0]) and not begins_empty(candidates[0].space):
         known_days = [day - series.first for day in in_force(model.changes) if day]
         if jump := find_break(candidates[0].space.series, known_days):
             day = int(series.days[0]) + jump.day

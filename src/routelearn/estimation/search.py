@@ -68,9 +68,7 @@ class Candidate(NamedTuple):
 def with_learning(space: StateSpace) -> list[Candidate]:
     """The best candidate, and after it those that the counts do not clearly rule out."""
     usual, found = space.rests.usual, []
-    starts = _empty(space), _at_rest(space, usual)
-    empty, resting = (_try(space, usual, start, _SCANNED, _OPENING_DAYS)[0] for start in starts)
-    if empty > resting:
+    if begins_empty(space):
         found.append(_from_the_first_day(space))
     listed = usual.is_listed
     # Among few routes a day of chaos can look like an empty network. Among many it cannot.
@@ -82,6 +80,14 @@ def with_learning(space: StateSpace) -> list[Candidate]:
             found.append(_far_from_rest(space, at, None))
     best, *others = sorted(found, key=lambda one: -one.penalised_value)
     return [best, *(other for other in others if not is_ruled_out(other, best))]
+
+
+def begins_empty(space: StateSpace) -> bool:
+    """Whether the first days look as if the network had been empty the day before."""
+    usual = space.rests.usual
+    starts = _empty(space), _at_rest(space, usual)
+    empty, resting = (_try(space, usual, start, _SCANNED, _OPENING_DAYS)[0] for start in starts)
+    return bool(empty > resting)
 
 
 def without_learning(space: StateSpace, learning: Point) -> Point:
