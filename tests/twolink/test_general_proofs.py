@@ -206,7 +206,7 @@ def test_certificates_of_format_1_still_verify(name, statement):
 
 def test_a_certificate_is_not_written_over_another_kind_of_file(tmp_path):
     (table := tmp_path / "links.csv").write_text("from,to\n")
-    with pytest.raises(InputError, match=r"ends in \.json"):
+    with pytest.raises(InputError, match=r"must end in \.json"):
         rl.save_certificate(prove("shannon", 1, 0.61), table)
     assert table.read_text() == "from,to\n"
 

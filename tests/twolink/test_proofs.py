@@ -107,6 +107,19 @@ def test_enclosures_contain_the_true_orbits(a, y, log_width, along_a, along_y):
         assert multiplier.overlaps(arb(str(product)))
 
 
+@pytest.mark.parametrize("y", ["0", "1e-9", "-0.7", "40", "-3e7"])
+def test_a_step_from_a_point_is_enclosed_tightly_however_steep_the_regularizer(y):
+    with precision(192), mp.workdps(90):
+        a_range = Fraction(3), Fraction(3)
+        g = checked_difference(Certificate("log-barrier", a_range, Fraction(61, 100), ()))
+        f = BallMap(ExactMap(checked_regularizer("log-barrier"), g, Fraction(0)), a_range)
+        image = f.iterate(arb(y), 1)[0][1]
+        score = mp.mpf(y)
+        x = 2 / (2 + score + mp.sqrt(4 + score**2))  # The root of 1/x - 1/(1 - x) = score.
+        assert image.overlaps(arb(str(score + 3 * (x - mp.mpf("0.61")))))
+        assert image.rad() < 1e-40
+
+
 def test_a_whole_range():
     theorem = verify(prove("shannon", (25, 60), 0.61))
     assert (theorem.claims, theorem.proved) == (["chaos"], [(25, 60)])

@@ -15,7 +15,7 @@ from routelearn.symbolic.statements import Rejected
 from routelearn.twolink.proofs.certificate import Interval
 from routelearn.twolink.proofs.premises import ExactMap, require
 
-_BISECTIONS = 128
+_MOST_TRIALS, _LEAST_MARGIN = 256, 2.0**-160
 
 
 class BallMap:
@@ -108,14 +108,20 @@ def _beyond(rising: Callable[[arb], arb], y: arb, side: int) -> arb:
         reach *= 2
         if reach > 2**50:
             raise Rejected("a score is too large to invert")
-    beyond, other = side * reach, -side * reach
-    for _ in range(_BISECTIONS):
-        middle = ((beyond + other) / 2).mid()
-        gap = side * (rising(middle) - y)
-        if not gap > 0:
-            other = middle
-            continue
-        beyond = middle
-        if gap.lower() < y.rad() / 256:
-            break
+    beyond, other, edge = side * reach, -side * reach, y.upper() if side > 0 else y.lower()
+    # Secants only propose. A z is kept when its own ball lies beyond the edge.
+    z, stride, tried = arb(0), 2 * reach, []
+    for _ in range(_MOST_TRIALS):
+        gap = side * (rising(z) - edge)
+        margin = y.rad() / 2**20 + 4 * gap.rad() + _LEAST_MARGIN
+        if gap > 0 and gap < 2 * margin:
+            return z
+        beyond, other = (z, other) if gap > 0 else (beyond, z)
+        tried = sorted([*tried[:2], ((gap - margin).mid(), z)], key=lambda one: abs(one[0]))
+        (miss, near), (far_miss, far) = tried[0], tried[:2][-1]
+        z = (near - miss * (near - far) / (miss - far_miss)).mid()
+        if side * other < side * z < side * beyond and abs(z - near) < stride / 2:
+            stride = abs(z - near)
+        else:
+            z, stride = ((beyond + other) / 2).mid(), abs(beyond - other)
     return beyond
