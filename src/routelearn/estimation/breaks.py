@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Collection
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.stats import median_abs_deviation
 
 from routelearn.estimation.series import Series
 
@@ -18,6 +18,7 @@ _CLEAR_JUMP = 4.5
 _FINEST = 2e-3
 # Traffic may take this many days to answer a change that the model knows.
 _AFTERMATH = 30
+_QUARTILE = NormalDist().inv_cdf(0.75)
 
 
 class Break(NamedTuple):
@@ -40,7 +41,7 @@ def find_break(series: Series, known_days: Collection[int]) -> Break | None:
         means = np.where(counted > _WINDOW / 2, inner / (counted - 2), np.nan)
         jumps = means[_WINDOW:] - means[:-_WINDOW]
         # Slow swings and the counters' noise both set the usual size of such a difference.
-        usual = median_abs_deviation(jumps, scale="normal", nan_policy="omit")
+        usual = np.nanmedian(np.abs(jumps - np.nanmedian(jumps, axis=0)), axis=0) / _QUARTILE
         least = np.nanmedian(np.abs(np.diff(shares, axis=0)), axis=0) * np.sqrt(2 / _WINDOW)
         sizes = np.nan_to_num(np.abs(jumps) / np.fmax(usual, least).clip(_FINEST))
     days = np.arange(len(jumps)) + _WINDOW

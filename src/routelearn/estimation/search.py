@@ -4,7 +4,7 @@ The scores before the first count are unknown, and they decide which routes are 
 cannot find a route that it gives no flow, so each kind of past is searched on its own.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,8 @@ _SCORE_PRIOR_SD = 1.0
 _QUIET = FIRST._replace(score_noise=0.01, demand_noise=0.002, bias=0.001, drift=1e-5)
 # A fit that leaves less noise than this on the counts has followed them.
 _FOLLOWED = 0.04
+# Only simulated counts are foretold within this part of their swing.
+_EXACT = 1e-3
 # A model whose log-likelihood stays this far behind needs no exact maximum.
 _OUT_OF_REACH = 20.0
 
@@ -67,19 +69,33 @@ class Candidate(NamedTuple):
 
 def with_learning(space: StateSpace) -> list[Candidate]:
     """The best candidate, and after it those that the counts do not clearly rule out."""
-    usual, found = space.rests.usual, []
-    if begins_empty(space):
-        found.append(_from_the_first_day(space))
-    listed = usual.is_listed
-    # Among few routes a day of chaos can look like an empty network. Among many it cannot.
-    if listed or not found or found[0].best.details.parameters.count_noise > _FOLLOWED:
-        found += _near_rest(space)
-    if listed and space.series.swing > _LARGE_SWING:
-        for spacing in _SPACINGS:
-            at = _scan(space, usual, _analogues_by_rate(space), spacing, FIRST.count_noise)[1]
-            found.append(_far_from_rest(space, at, None))
+    found = []
+    for one in _pasts(space):
+        found.append(one)
+        if _is_exact(space, one.best):
+            break
     best, *others = sorted(found, key=lambda one: -one.penalised_value)
     return [best, *(other for other in others if not is_ruled_out(other, best))]
+
+
+def _pasts(space: StateSpace) -> Iterator[Candidate]:
+    usual, followed = space.rests.usual, False
+    if begins_empty(space):
+        yield (first := _from_the_first_day(space))
+        followed = first.best.details.parameters.count_noise <= _FOLLOWED
+    # Among few routes a day of chaos can look like an empty network. Among many it cannot.
+    if usual.is_listed or not followed:
+        yield from _near_rest(space)
+    if usual.is_listed and space.series.swing > _LARGE_SWING:
+        for spacing in _SPACINGS:
+            at = _scan(space, usual, _analogues_by_rate(space), spacing, FIRST.count_noise)[1]
+            yield _far_from_rest(space, at, None)
+
+
+def _is_exact(space: StateSpace, point: Point) -> bool:
+    """Whether each count is foretold so well that no other past could do better."""
+    errors = point.details.track.error[..., 0][space.series.present > 0]
+    return bool(np.sqrt(np.mean(errors**2)) < _EXACT * space.series.swing)
 
 
 def begins_empty(space: StateSpace) -> bool:
@@ -197,7 +213,10 @@ def _from_the_first_day(space: StateSpace) -> Candidate:
     while days < space.series.span:
         surface = _smoothed(space.surface(rest, start, free, MOST_ROUNDS, days))
         at, days = surface._replace(most_steps=4).maximum(at).at, max(days + 1, days * 3 // 2)
-    best = _smoothed(space.surface(rest, start, free, MOST_ROUNDS)).maximum(at)
+    surface = space.surface(rest, start, free, MOST_ROUNDS)
+    best = _smoothed(surface).maximum(at)
+    if _is_exact(space, best):  # It stands on the right peak, however narrow.
+        return candidate(space, start, free, surface.maximum(best.at))
     found = candidate(space, start, free, best)
     return found._replace(surface=_smoothed(found.surface))
 
