@@ -175,6 +175,7 @@ def test_a_known_closure_is_followed_on_the_days_of_the_file(river_town, rule):
     )
     assert found.rate == pytest.approx(rate, rel=0.1)
     assert found.noise < 0.03
+    assert found.memory_loss is None  # The ring road enters by the rule of entry.
     assert found.fitted[30:38, 2] == pytest.approx(0, abs=50)
 
 
@@ -203,6 +204,15 @@ def test_sioux_falls_is_fitted_while_it_recovers_from_an_empty_network(
     assert found.rate == pytest.approx(rate, rel=error)
     assert found.noise == pytest.approx(0.02, rel=0.1)
     assert len(found.days) == days
+
+
+def test_routes_that_are_still_out_of_use_are_not_taken_for_biased_counters(sioux_falls):
+    options = NOISY | {"start": "free-flow", "seed": 1}
+    flows = flows_of(sioux_falls, rate=0.5 * CRITICAL, days=60, **options)
+    counts = counted(sioux_falls, flows, part=0.5, seed=1)
+    found = rl.fit(sioux_falls, counts, habit=False, memory_loss=False)
+    assert found.jump_day is None
+    assert found.interval == pytest.approx((0.5 * CRITICAL,) * 2, rel=0.15)
 
 
 def test_chaos_is_fitted_from_the_first_day_and_routes_that_return_are_no_jump(sioux_falls):

@@ -78,7 +78,8 @@ class Visit:
         return self.page.locator(f".{name}").locator("input, select")
 
     def type(self, name, text):
-        # Firefox reports no change of a field that `fill` has set.
+        # Firefox reports no change of a field that `fill` has set, and keys wait for no field.
+        expect(self.field(name)).to_be_visible()
         self.field(name).press("ControlOrMeta+a")
         self.field(name).press("Backspace")
         self.field(name).press_sequentially(text)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routelearn.dynamics.days import Days
+from routelearn.dynamics.events.entry import UNUSED_LAG
 from routelearn.dynamics.rests.solver import RestPoints
 from routelearn.dynamics.starts.beginnings import Beginning
 from routelearn.dynamics.upkeep.base import NEVER, Upkeep
@@ -17,6 +18,7 @@ from routelearn.numerics.arrays import Floats
 from routelearn.routes.bushes.order import order_by_distance
 from routelearn.routes.bushes.routes import Bushes
 from routelearn.runtime.program import WIDTH, Program, per_run, zeros
+from routelearn.runtime.state import Stateful
 from routelearn.runtime.steps import Runs
 
 # Scores that stay near their course need no new bushes for this many days.
@@ -82,9 +84,11 @@ class FilterDay(LinearDay):
         if len(self.pairs):
             self.supply.demand_tangent[self.pairs] = rest.pair_effects[..., None]
             self.supply.link_levels = zeros(*self.supply.slope.shape)
+        self._watchers: list[Stateful] = []
+        self._watched: list[tuple[Floats, Floats]] = []
         cuts = np.cumsum([group.routes.size for group in self._groups])[:-1]
         for index, first_scores in enumerate(np.split(scores, cuts)):
-            self._begin(index, rates, first_scores, rest.cost, empty)
+            self._begin(index, rates, first_scores, rest, empty)
         self.scores, self.flows = map(self._rows, rest.modes)
         modes = rest.modes.on([group.routes for group in self._groups])
         self._modes = list(
@@ -107,6 +111,7 @@ class FilterDay(LinearDay):
         if is_new := super().turn_to(day):
             self._bind()
         self._first = [block.state.copy() for block in self._blocks]
+        self._watched = [(sums, sums.copy()) for w in self._watchers for sums in w.state().values()]
         return is_new
 
     def linearise(self, inputs: Floats) -> None:
@@ -162,6 +167,8 @@ class FilterDay(LinearDay):
 
     def _run_with(self, inputs: Floats, with_tangents: bool) -> None:
         self._move(self._first, inputs)
+        for sums, before in self._watched:  # However often the day is run, it counts once.
+            sums[...] = before
         self.supply.level[0] = self.supply.usual_level * np.exp(inputs[-1])
         if self.supply.link_levels is not None:
             self.supply.link_levels[:] = np.exp(self._pair_effects.T @ inputs[self.pairs])
@@ -173,7 +180,7 @@ class FilterDay(LinearDay):
         for habit in self._blocks[len(self._groups) :]:
             np.maximum(habit.state, 0.0, out=habit.state)
 
-    def _begin(self, index: int, rates: Floats, scores: Floats, cost: Floats, empty: bool) -> None:
+    def _begin(self, index: int, rates: Floats, scores: Floats, rest: Rest, empty: bool) -> None:
         group, upkeeps = self._groups[index], self.days.upkeeps
         routes: Any = group.routes
         group.rate[:], group.memory[0] = rates, scores
@@ -185,8 +192,11 @@ class FilterDay(LinearDay):
                 routes.rows.order[:] = order_by_distance(routes.game, typical, 0.0).order
                 large = routes.game.work >= LARGE
                 routes.shares, kind = large and not routes.by_pair, _CoarseUpkeep
-            upkeep = kind(group, Beginning(routes, group.memory, per_run(cost, WIDTH), None))
+            upkeep = kind(group, Beginning(routes, group.memory, per_run(rest.cost, WIDTH), None))
             upkeeps[index] = upkeep if rates.any() else Upkeep(group)
+        elif rest.holds_back and self.days.model.changes:
+            upkeeps[index].hold_back(routes.recentred(scores[:, 0]) > UNUSED_LAG, 0)
+            self._watchers += [upkeeps[index], self.days.timeline.admissions[index]]
         group.form_habit()
 
     def _rows(self, matrix: Floats, first: int = 0) -> Floats:

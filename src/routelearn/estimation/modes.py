@@ -75,6 +75,8 @@ class Rest(NamedTuple):
     pair_effects: Floats
     class_parts: Floats
     """Each class's part of each link's flow."""
+    holds_back: bool = False
+    """Whether dearer routes are out of sight, so that an event brings the rule of entry."""
 
     @property
     def is_listed(self) -> bool:
@@ -113,7 +115,7 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
         # There are more modes than can be followed, so none is spent on routes that are not in use.
         modes, reach = _modes(point)
     # On the largest networks only the ties let origins share enough of their bushes.
-    tied = _rest(point, _LIMIT_DAYS * rate, modes)
+    tied = _rest(point, _LIMIT_DAYS * rate, modes)._replace(holds_back=True)
     return Rests(early, usual or tied, tied, reach)
 
 

@@ -118,14 +118,15 @@ def without_learning(space: StateSpace, learning: Point) -> Point:
 
 
 def is_ruled_out(other: Candidate, best: Candidate) -> bool:
-    """Vuong's test, which holds even if neither is the truth: a few odd days rule nothing out."""
-    if not np.isfinite(other.penalised_value):
+    """Vuong's test, which holds even if neither is the truth: a few odd days rule nothing out.
+
+    The few days of a known event are not odd. They are what tells one past from another.
+    """
+    behind = best.penalised_value - other.penalised_value
+    if not np.isfinite(behind) or (best.space.model.changes and behind > _OUT_OF_REACH):
         return True
     lead = best.best.details.daily - other.best.details.daily
-    return bool(
-        best.penalised_value - other.penalised_value
-        > SIGNIFICANT * np.std(lead) * np.sqrt(len(lead))
-    )
+    return bool(behind > SIGNIFICANT * np.std(lead) * np.sqrt(len(lead)))
 
 
 def _near_rest(space: StateSpace) -> list[Candidate]:
@@ -145,10 +146,11 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
         return found
     parameters = first.details.parameters
     if tied is not usual and not large:
-        found.append(_from_rest(space, tied, first.at))
+        # The two answer an event so differently that the fit of one is a bad start for the other.
+        found.append(_from_rest(space, tied, at if space.model.changes else first.at))
     if parameters.score_bias and parameters.bias > MISFIT and early.modes is not usual.modes:
         found.append(_from_rest(space, early, first.at, restarts=1))
-    if parameters.score_bias and tied is not usual:
+    if (parameters.score_bias or parameters.bias > MISFIT) and tied is not usual:
         like = max(found, key=lambda one: one.penalised_value).best
         found.append(_far_from_rest(space, like.at, like))
     return found
