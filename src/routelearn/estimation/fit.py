@@ -109,8 +109,8 @@ def fit(
     The scores before the first count are unknown, so several pasts are tried: at rest for countless
     days; below that size also for 100 and for 15 days, and recovering from an upheaval; and an
     empty network, if the first three days look so. Among up to 300 routes, an event after countless
-    days brings the rule of entry. The estimate is that of the likeliest past. The interval holds the
-    profile intervals of all that Vuong's test does not rule out by four standard errors; with a
+    days brings the rule of entry. The estimate is that of the likeliest past. The interval holds
+    the profile intervals of all that Vuong's test does not rule out by four standard errors; with a
     known event, they must also be within 20 of its log-likelihood.
 
     Memory loss and habit are each kept if they add 2.7 to the log-likelihood; a habit below 0.1

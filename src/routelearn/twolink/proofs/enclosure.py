@@ -110,7 +110,7 @@ def _beyond(rising: Callable[[arb], arb], y: arb, side: int) -> arb:
             raise Rejected("a score is too large to invert")
     beyond, other, edge = side * reach, -side * reach, y.upper() if side > 0 else y.lower()
     # Secants only propose. A z is kept when its own ball lies beyond the edge.
-    z, stride, tried = arb(0), 2 * reach, []
+    z, stride, tried = arb(0), 2 * reach, list[tuple[arb, arb]]()
     for _ in range(_MOST_TRIALS):
         gap = side * (rising(z) - edge)
         margin = y.rad() / 2**20 + 4 * gap.rad() + _LEAST_MARGIN
