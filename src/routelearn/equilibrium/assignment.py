@@ -3,13 +3,14 @@
 import math
 import sys
 from collections.abc import Iterator
+from operator import call
 
 import numpy as np
 
 from routelearn.equilibrium.gap import gap_of
 from routelearn.equilibrium.joint_step import joint_step
 from routelearn.equilibrium.origin_flows import OriginFlows, Splits
-from routelearn.equilibrium.segments import PAIRS, SKIPPED, Loads, SegmentPairs
+from routelearn.equilibrium.segments import PAIRS, SKIPPED, USERS, Loads, SegmentPairs
 from routelearn.equilibrium.tapas import (
     OriginSearch,
     Travellers,
@@ -24,6 +25,7 @@ from routelearn.numerics.fixed_point import Mixer
 from routelearn.numerics.krylov import dot
 from routelearn.runtime.progress import report_progress
 from routelearn.runtime.steps import Packed
+from routelearn.runtime.threads import on_threads
 
 EPSILON = float(np.finfo(float).eps)
 """The gap is a difference of rounded sums, so a smaller one could not be vouched for."""
@@ -44,6 +46,8 @@ _CYCLE_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 30_000, 4, 100
 _CYCLES_PER_LOOK, _MOST_CYCLES = 3, 10
 # Sweeps alone solve most small games in this many rounds, and then the rest is never compiled.
 _PLAIN_WORK, _PLAIN_ROUNDS = 30_000, 10
+# From this many origins × links on, the search for origins is worth two threads.
+_HALVED_WORK = 5_000_000
 # With links that delay each other: a gap that is not worth mixing for, and how long to mix.
 _ROUNDING, _MIXES_TO_HALVE_THE_GAP = 1e-14, 130
 
@@ -244,14 +248,22 @@ class Assignment:
                 )
             if look := not count or cycle % _CYCLES_PER_LOOK == 0:
                 if cycle and gap < _KEPT_BELOW and not plain:
-                    search = OriginSearch.among(pairs)
-                    find_origins(*self._state, search, enough, self._rows)()
+                    self._find_origins(enough)
                 busy, count = np.arange(pairs), pairs
             count = balance(*self._state, busy[:count], sweeps, enough)()
             if cycle and look and not count:
                 break
         if gap > _KEPT_BELOW or segments.counts[SKIPPED]:
             self._clear_pairs(len(segments.offset) * (2 if gap <= _KEPT_BELOW else 1))
+
+    def _find_origins(self, enough: float) -> None:
+        counts, parts = self._segments.counts, 1 + (self._loads.by_origin.size > _HALVED_WORK)
+        searches = [OriginSearch.among(counts[PAIRS]) for _ in range(parts)]
+        steps = [
+            find_origins(*self._state, search, enough, self._rows, part, parts)
+            for part, search in enumerate(searches)
+        ]
+        counts[USERS] = max(on_threads(call, steps))
 
     def _clear_pairs(self, room: int) -> None:
         self._segments = SegmentPairs.with_room(room, self._game.network.nodes)

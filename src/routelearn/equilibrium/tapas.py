@@ -134,17 +134,25 @@ def balance(loads: Loads, segments: SegmentPairs, busy: Ints, sweeps: int, enoug
 
 @step
 def find_origins(
-    loads: Loads, segments: SegmentPairs, search: OriginSearch, enough: float, rows: Ints
-) -> None:
+    loads: Loads,
+    segments: SegmentPairs,
+    search: OriginSearch,
+    enough: float,
+    rows: Ints,
+    part: int,
+    parts: int,
+) -> int:
     """Find more origins for the pairs of segments whose listed ones have left the dear side.
 
-    Each class has the rows ``rows[c]:rows[c + 1]``.
+    Each class has the rows ``rows[c]:rows[c + 1]``. The `parts` take the pairs and the places for
+    users in turn, so they can run side by side. Returns this part's next free place.
     """
     links, cuts, counts = segments.links, segments.cuts, segments.counts
     sides, needed, probes, likely = search
+    free = counts[USERS] + part
     for index in range(len(rows) - 1):
         count = 0
-        for pair in range(counts[PAIRS]):
+        for pair in range(part, counts[PAIRS], parts):
             user, excess = segments.first_user[pair], excess_of(loads, segments, pair)
             if abs(excess) <= enough or not rows[index] <= segments.row[user] < rows[index + 1]:
                 continue
@@ -170,20 +178,21 @@ def find_origins(
                 ends = minimum(ends, origin_flow[probes[turn, 2]])
                 found += minimum(ends, origin_flow[probes[turn, 0]]) > 0.0
             for place in range(found - 1, -1, -1):
-                turn, user = likely[place], counts[USERS]
+                turn = likely[place]
                 side = sides[turn]
                 there = least(origin_flow, links, cuts[side], cuts[side + 1])
-                if there > 0.0 and user + 1 < len(segments.row):
-                    segments.row[user] = row
-                    segments.next_user[user] = segments.first_user[side >> 1]
-                    segments.first_user[side >> 1] = user
-                    counts[USERS] += 1
+                if there > 0.0 and free + parts < len(segments.row):
+                    segments.row[free] = row
+                    segments.next_user[free] = segments.first_user[side >> 1]
+                    segments.first_user[side >> 1] = free
+                    free += parts
                     needed[turn] -= there
                 if needed[turn] <= 0.0:
                     count -= 1
                     sides[turn], needed[turn] = sides[count], needed[count]
                     for probe in range(3):
                         probes[turn, probe] = probes[count, probe]
+    return min(free, len(segments.row) - 1)
 
 
 @inlined
