@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Iterator
-from operator import call
 
 import numpy as np
 
@@ -23,9 +22,10 @@ from routelearn.game.game import RoutingGame
 from routelearn.numerics.arrays import Floats, Ints
 from routelearn.numerics.fixed_point import Mixer
 from routelearn.numerics.krylov import dot
+from routelearn.routes.shortest import THREADED_WORK
 from routelearn.runtime.progress import report_progress
 from routelearn.runtime.steps import Packed
-from routelearn.runtime.threads import on_threads
+from routelearn.runtime.threads import split_over_threads
 
 EPSILON = float(np.finfo(float).eps)
 """The gap is a difference of rounded sums, so a smaller one could not be vouched for."""
@@ -46,8 +46,6 @@ _CYCLE_WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 30_000, 4, 100
 _CYCLES_PER_LOOK, _MOST_CYCLES = 3, 10
 # Sweeps alone solve most small games in this many rounds, and then the rest is never compiled.
 _PLAIN_WORK, _PLAIN_ROUNDS = 30_000, 10
-# From this many origins × links on, the search for origins is worth two threads.
-_HALVED_WORK = 5_000_000
 # With links that delay each other: a gap that is not worth mixing for, and how long to mix.
 _ROUNDING, _MIXES_TO_HALVE_THE_GAP = 1e-14, 130
 
@@ -257,13 +255,18 @@ class Assignment:
             self._clear_pairs(len(segments.offset) * (2 if gap <= _KEPT_BELOW else 1))
 
     def _find_origins(self, enough: float) -> None:
-        counts, parts = self._segments.counts, 1 + (self._loads.by_origin.size > _HALVED_WORK)
-        searches = [OriginSearch.among(counts[PAIRS]) for _ in range(parts)]
-        steps = [
-            find_origins(*self._state, search, enough, self._rows, part, parts)
-            for part, search in enumerate(searches)
-        ]
-        counts[USERS] = max(on_threads(call, steps))
+        counts = self._segments.counts
+        free = counts[USERS] + np.arange(2)
+
+        def search(first: int, stop: int) -> None:
+            scratch, halves = OriginSearch.among(counts[PAIRS]), 2**stop - 2**first
+            find_origins(*self._state, scratch, enough, self._rows, free, halves)()
+
+        if self._loads.by_origin.size < THREADED_WORK:
+            search(0, 2)
+        else:
+            split_over_threads(search, 2)
+        counts[USERS] = min(free.max(), len(self._segments.row) - 1)
 
     def _clear_pairs(self, room: int) -> None:
         self._segments = SegmentPairs.with_room(room, self._game.network.nodes)

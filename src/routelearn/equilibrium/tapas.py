@@ -139,20 +139,22 @@ def find_origins(
     search: OriginSearch,
     enough: float,
     rows: Ints,
-    part: int,
-    parts: int,
-) -> int:
+    free: Ints,
+    halves: int,
+) -> None:
     """Find more origins for the pairs of segments whose listed ones have left the dear side.
 
-    Each class has the rows ``rows[c]:rows[c + 1]``. The `parts` take the pairs and the places for
-    users in turn, so they can run side by side. Returns this part's next free place.
+    Each class has the rows ``rows[c]:rows[c + 1]``. The even pairs and the odd ones each have
+    their next `free` place for a user, so they can be done apart: `halves` has a bit for each.
     """
     links, cuts, counts = segments.links, segments.cuts, segments.counts
     sides, needed, probes, likely = search
-    free = counts[USERS] + part
+    last_free = len(segments.row) - counts[PAIRS] - 3  # Beyond it a row's users may not all fit.
     for index in range(len(rows) - 1):
         count = 0
-        for pair in range(part, counts[PAIRS], parts):
+        for pair in range(counts[PAIRS]):
+            if not halves >> (pair & 1) & 1:
+                continue
             user, excess = segments.first_user[pair], excess_of(loads, segments, pair)
             if abs(excess) <= enough or not rows[index] <= segments.row[user] < rows[index + 1]:
                 continue
@@ -173,6 +175,7 @@ def find_origins(
                 count += 1
         for row in range(rows[index], rows[index + 1]):
             origin_flow, found = loads.by_origin[row], whole(0)
+            with_room = (free[0] < last_free) + 2 * (free[1] < last_free)
             for turn in range(count):  # No branch here: it could not be predicted.
                 likely[found], ends = turn, origin_flow[probes[turn, 1]]
                 ends = minimum(ends, origin_flow[probes[turn, 2]])
@@ -181,18 +184,18 @@ def find_origins(
                 turn = likely[place]
                 side = sides[turn]
                 there = least(origin_flow, links, cuts[side], cuts[side + 1])
-                if there > 0.0 and free + parts < len(segments.row):
-                    segments.row[free] = row
-                    segments.next_user[free] = segments.first_user[side >> 1]
-                    segments.first_user[side >> 1] = free
-                    free += parts
+                pair = side >> 1
+                if there > 0.0 and with_room >> (pair & 1) & 1:
+                    user = free[pair & 1]
+                    segments.row[user], free[pair & 1] = row, user + 2
+                    segments.next_user[user] = segments.first_user[pair]
+                    segments.first_user[pair] = user
                     needed[turn] -= there
                 if needed[turn] <= 0.0:
                     count -= 1
                     sides[turn], needed[turn] = sides[count], needed[count]
                     for probe in range(3):
                         probes[turn, probe] = probes[count, probe]
-    return min(free, len(segments.row) - 1)
 
 
 @inlined
