@@ -71,6 +71,7 @@ class Survey:
         yield "stability, Logit", 10 * THRESHOLD, lambda g: rl.stability(g, rl.Logit(0.5))
         yield "stability, REP", THRESHOLD, lambda g: rl.stability(g, rl.REP())
         yield "sensitivity", 3 * THRESHOLD, rl.sensitivity
+        yield "sensitivity, Logit", 12 * THRESHOLD, lambda g: rl.sensitivity(g, rl.Logit(0.5))
         yield "compare", 2 * THRESHOLD, lambda g: rl.compare(g, g.with_changes([self.narrowed]))
         yield "logit_region", THRESHOLD, lambda g: rl.logit_region(g, theta)
         scales = {"rate": wild, "parameter": "demand_scale", "values": [0.5, 1]}
@@ -82,6 +83,7 @@ class Survey:
         yield "simulate, an event", DAYS, lambda g: rl.simulate(g, changes=event, **run)
         yield "sweep", 8 * DAYS, lambda g: rl.sweep(g, rate=rates, days=DAYS)
         yield "attractors", 8 * DAYS, lambda g: rl.attractors(g, starts=8, **run)
+        yield "orbit", 2000, lambda g: rl.orbit(g, rate=1.1 * self.critical)
         yield "compare_tolls", 4 * DAYS, lambda g: rl.compare_tolls(g, **run)
         yield "analyze", 10 * DAYS, lambda g: rl.analyze(g, days=DAYS)
         # A filter follows some 40 directions through 20 passes.
@@ -119,6 +121,9 @@ class Survey:
         comparison = rl.compare(self.game, self.game.with_changes([self.narrowed]))
         yield "write_report", 5, lambda: rl.write_report(analysis, page)
         yield "write_comparison", 1, lambda: rl.write_comparison(comparison, page)
+        event = [replace(self.narrowed, first_day=50, last_day=80)]
+        disrupted = rl.simulate(self.game, rate=0.8 * self.critical, days=DAYS, changes=event)
+        yield "write_disruption", 3, lambda: rl.write_disruption(disrupted, page)
         for draw, count, *shown in [
             (plots.map_figure, 1, self.game, self.found.flow, analysis.stability),
             (plots.run_figure, 4, self.run),

@@ -83,11 +83,12 @@ def test_a_blocked_link_costs_infinitely_much():
         assert found.cost.tolist() == pytest.approx([20, 45, 45, 20, np.inf])
 
 
-def test_the_bits_do_not_depend_on_the_threads(real):
+@pytest.mark.parametrize("name", ["Winnipeg", "Chicago-Sketch"])
+def test_the_bits_do_not_depend_on_the_threads(real, name):
     flows = []
     for count in (1, 3):
         with rl.threads(count):
-            flows.append(rl.user_equilibrium(replace(real("Winnipeg"))).flow)
+            flows.append(rl.user_equilibrium(replace(real(name))).flow)
     assert np.array_equal(*flows)
 
 

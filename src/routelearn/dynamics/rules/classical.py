@@ -9,13 +9,15 @@ from routelearn.dynamics.rules.scores import ScoreRule, recentring
 from routelearn.dynamics.rules.share_rule import ShareRule
 from routelearn.numerics.arrays import Bools, Floats, Ints
 from routelearn.numerics.simd import exp_minus
-from routelearn.numerics.vectors import maximum, minimum, where
+from routelearn.numerics.vectors import lanes_where, maximum, minimum, where
 from routelearn.routes.listed.routes import ListedRoutes
 from routelearn.runtime.program import Stage, copy, zeros
 from routelearn.runtime.steps import Runs, step
 
 # A day of Gawron's rule is worked out on shares. These keep its products clear of underflow.
 _LEAST_SHARE, _LONGEST_SHIFT = 1e-100, 200.0
+# Under Smith's rule so small a share stays where it is, which spares most routes of a long list.
+_NOBODY = 1e-18
 
 
 class InnovativeRule(ShareRule):
@@ -144,11 +146,14 @@ def _swap_pairwise(offsets: Ints, shares: Runs, cost: Runs, rate: Runs, moved: R
     for pair in range(len(offsets) - 1):
         first, stop = offsets[pair], offsets[pair + 1]
         for route in range(first, stop):
+            if not lanes_where(shares[route] > _NOBODY):
+                continue
             paid, savings = where(cost[route] < math.inf, cost[route], -math.inf), 0.0
             for other in range(first, stop):
                 savings += maximum(paid - cost[other], 0.0)
-            per_saving = shares[route] * minimum(1.0 / savings, rate)
-            moved[route] -= shares[route] * minimum(rate * savings, 1.0)
+            driving = where(shares[route] > _NOBODY, shares[route], 0.0)
+            per_saving = driving * minimum(1.0 / savings, rate)
+            moved[route] -= driving * minimum(rate * savings, 1.0)
             for other in range(first, stop):
                 moved[other] += per_saving * maximum(paid - cost[other], 0.0)
         for route in range(first, stop):
