@@ -83,7 +83,7 @@ class Survey:
         yield "simulate, an event", DAYS, lambda g: rl.simulate(g, changes=event, **run)
         yield "sweep", 8 * DAYS, lambda g: rl.sweep(g, rate=rates, days=DAYS)
         yield "attractors", 8 * DAYS, lambda g: rl.attractors(g, starts=8, **run)
-        yield "orbit", 2000, lambda g: rl.orbit(g, rate=1.1 * self.critical)
+        yield "orbit", 2000, lambda g: rl.orbit(g, rate=1.1 * self.critical, period=2)
         yield "compare_tolls", 4 * DAYS, lambda g: rl.compare_tolls(g, **run)
         yield "analyze", 10 * DAYS, lambda g: rl.analyze(g, days=DAYS)
         # A filter follows some 40 directions through 20 passes.

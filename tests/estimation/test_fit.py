@@ -217,7 +217,8 @@ def test_routes_that_are_still_out_of_use_are_not_taken_for_biased_counters(siou
 
 def test_chaos_is_fitted_from_the_first_day_and_routes_that_return_are_no_jump(sioux_falls):
     flows = flows_of(sioux_falls, rate=2 * CRITICAL, days=60, before=0)
-    fits = [rl.fit(sioux_falls, counted(sioux_falls, flows, part=0.5, seed=n)) for n in (0, 1)]
+    first, second = (counted(sioux_falls, flows, part=0.5, seed=seed) for seed in (0, 1))
+    fits = [rl.fit(sioux_falls, first, habit=False, memory_loss=False), rl.fit(sioux_falls, second)]
     for found in fits:
         assert found.rate == pytest.approx(2 * CRITICAL, rel=0.05)
         assert (len(found.days), found.jump_day) == (60, None)
