@@ -52,7 +52,7 @@ def _warm_start(game: rl.RoutingGame) -> Row:
         capacity = 1 + 0.5 * (np.arange(len(flow)) == link)
         wider = replace(game, travel_costs=game.travel_costs.scaled(capacity**0, capacity))
         cold += best_seconds(lambda wider=wider: best_equilibrium(replace(wider)))[0]
-        seconds, found = best_seconds(lambda wider=wider: best_equilibrium(wider, near=game))
+        seconds, found = best_seconds(lambda new=wider: best_equilibrium(replace(new), near=game))
         require_agreement(found.relative_gap <= 1e-12, "the warm start misses the gap")
         warm += seconds
     measured = f"{warm / cold:.2f} of a cold solve"

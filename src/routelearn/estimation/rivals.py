@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.estimation.likelihood import DROP_95
-from routelearn.estimation.search import MISFIT, Candidate, candidate, with_learning
+from routelearn.estimation.modes import HUGE
+from routelearn.estimation.search import MISFIT, SIGNIFICANT, Candidate, candidate, with_learning
 from routelearn.estimation.state_space import (
     FIRST,
     MOST_ROUNDS,
@@ -29,6 +30,8 @@ _SLIGHT_HABIT, _SPURIOUS_GAIN = 0.1, 10.0
 _LEAST_MEMORY_LOSS = 1e-3
 # The likelihood can have a second peak near this habit.
 _STRONG_HABIT = 0.5
+# The modes that a large network's filter leaves out pass for a bias of a few percent, but no more.
+_GROSS_BIAS = 0.1
 _RATE, _HABIT, _MEMORY_LOSS = map(NAMES.index, ("rate", "habit", "memory_loss"))
 
 
@@ -64,8 +67,7 @@ def choose_model(
 ) -> ModelChoice:
     """Set those `candidates` against models with the settings that are still `open_`."""
     fitted = [name for name in SETTINGS if name in candidates[0].free]
-    # Among many routes, memory loss moves the mean flows.
-    if "memory_loss" in open_ and (_is_small(candidates[0]) or misfits(candidates[0])):
+    if "memory_loss" in open_ and _may_forget(candidates[0]):
         forgetting = with_learning(space_with([*fitted, "memory_loss"]))
         gain = forgetting[0].penalised_value - candidates[0].penalised_value
         if forgetting[0].best.at[_MEMORY_LOSS] > _LEAST_MEMORY_LOSS and gain > -DROP_95:
@@ -80,6 +82,16 @@ def choose_model(
     ):
         return ModelChoice(habitual, [])
     return ModelChoice(chosen, others, habitual)
+
+
+def _may_forget(plain: Candidate) -> bool:
+    """Among many routes, memory loss moves the mean flows."""
+    if plain.space.model.game.work < HUGE or np.isinf(plain.best.value):
+        return _is_small(plain) or misfits(plain)
+    # The modes that are not followed always look like biased counters, and a pass with memory loss
+    # takes twenty times as long. But travellers who forget wreck a fit without it.
+    found, spread = plain.best.details.parameters, plain.surface.variance(plain.best, _RATE) ** 0.5
+    return bool(plain.best.at[_RATE] < SIGNIFICANT * spread or found.bias > _GROSS_BIAS)
 
 
 def _is_small(plain: Candidate) -> bool:

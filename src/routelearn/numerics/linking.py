@@ -34,6 +34,14 @@ class _Uncounted(codegen.JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
 
+class _Counted(codegen.JITCodeLibrary):
+    """Code whose loops are only vectorised after a first round has cut its reference counts."""
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        super()._optimize_final_module()
+
+
 class _Unfinished(_Uncounted):
     """Code that is only ever linked into other code."""
 
@@ -71,10 +79,18 @@ class CalleeCompiler(compiler.Compiler):
 class EntryCompiler(compiler.Compiler):
     """For the entry of a step."""
 
+    library_class: Any = _Uncounted
+
     def define_pipelines(self) -> Any:
-        self.state.library = _Uncounted(self.state.targetctx.codegen(), "step")
+        self.state.library = self.library_class(self.state.targetctx.codegen(), "entry")
         self.state.library.enable_object_caching()
         return super().define_pipelines()
+
+
+class _KernelCompiler(EntryCompiler):
+    """For a kernel that Python calls, with NumPy's arrays."""
+
+    library_class = _Counted
 
 
 class _Callee(registry.CPUDispatcher):
@@ -87,7 +103,7 @@ class Compiled(registry.CPUDispatcher):
     """A Numba function, with a second form that other kernels take in."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        super().__init__(function, {}, {"nopython": True, **options})
+        super().__init__(function, {}, {"nopython": True, **options}, _KernelCompiler)
 
     @cached_property
     def callee(self) -> Any:
