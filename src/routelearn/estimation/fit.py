@@ -115,8 +115,8 @@ def fit(
 
     Memory loss and habit are each kept if they add 2.7 to the log-likelihood; a habit below 0.1
     must add 10. Among over 300 routes, memory loss is tried only if the mean flows do not fit
-    without it, and `MWU`, `REP` and `Gawron` keep to the equilibrium's routes. From 250,000 origins
-    × links on, it is tried only if no clear rate is found without it. A jump is one of 4.5
+    without it, and `MWU`, `REP` and `Gawron` keep to the equilibrium's routes. From 20,000 origins
+    × links on, a slight bias of the counters is no such misfit. A jump is one of 4.5
     standard deviations at two counters, between the means of ten days.
 
     There is not even an upper bound if the counts fit clearly better without learning, the errors

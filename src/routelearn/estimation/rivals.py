@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routelearn.estimation.likelihood import DROP_95
-from routelearn.estimation.modes import HUGE
+from routelearn.estimation.modes import LARGE
 from routelearn.estimation.search import MISFIT, SIGNIFICANT, Candidate, candidate, with_learning
 from routelearn.estimation.state_space import (
     FIRST,
@@ -86,12 +86,13 @@ def choose_model(
 
 def _may_forget(plain: Candidate) -> bool:
     """Among many routes, memory loss moves the mean flows."""
-    if plain.space.model.game.work < HUGE or np.isinf(plain.best.value):
+    if plain.space.model.game.work < LARGE or np.isinf(plain.best.value):
         return _is_small(plain) or misfits(plain)
     # The modes that are not followed always look like biased counters, and a pass with memory loss
-    # takes twenty times as long. But travellers who forget wreck a fit without it.
+    # takes twenty times as long. Travellers who forget look like wrong costs, or wreck the fit.
     found, spread = plain.best.details.parameters, plain.surface.variance(plain.best, _RATE) ** 0.5
-    return bool(plain.best.at[_RATE] < SIGNIFICANT * spread or found.bias > _GROSS_BIAS)
+    is_wrecked = plain.best.at[_RATE] < SIGNIFICANT * spread or found.bias > _GROSS_BIAS
+    return bool(found.score_bias or is_wrecked)
 
 
 def _is_small(plain: Candidate) -> bool:

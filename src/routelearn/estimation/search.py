@@ -150,7 +150,8 @@ def _near_rest(space: StateSpace) -> list[Candidate]:
         found.append(_from_rest(space, tied, at if space.model.changes else first.at))
     if parameters.score_bias and parameters.bias > MISFIT and early.modes is not usual.modes:
         found.append(_from_rest(space, early, first.at, restarts=1))
-    if (parameters.score_bias or parameters.bias > MISFIT) and tied is not usual:
+    is_biased = parameters.bias > MISFIT and not large  # There the modes left out look so.
+    if (parameters.score_bias or is_biased) and tied is not usual:
         like = max(found, key=lambda one: one.penalised_value).best
         found.append(_far_from_rest(space, like.at, like))
     return found
