@@ -107,7 +107,7 @@ def rests(model: Model, rate: float, forgets: bool) -> Rests:
     more = point.model.choice_sets.route_free and _cycles(model.game.network)
     early = _rest(point, _FEW_DAYS * rate, more or modes)
     if forgets or work < HUGE:
-        usual = _rest(solver.at(_MANY_DAYS * rate, near=point), _MANY_DAYS * rate, modes)
+        usual = _rest(solver.at(_MANY_DAYS * rate, near=point.solution), _MANY_DAYS * rate, modes)
         if forgets:
             return Rests(early, usual, usual, reach)
     point = solver.at(_LIMIT_DAYS * rate)

@@ -260,7 +260,7 @@ class Linearisation:
         excess = (
             min(max(math.log(rate * value), NO_RESPONSE), -NO_RESPONSE) if value else NO_RESPONSE
         )
-        return Growth(excess, weights, rest.flow), rest
+        return Growth(excess, weights, rest.flow), rest.solution
 
     def resting_day(self, rate: float, start: str, near: RestingDay | None = None) -> RestingDay:
         """The linearised day at that `rate`, at the rest point of that `start`."""

@@ -4,9 +4,8 @@ import math
 from typing import NamedTuple
 
 from routelearn.dynamics.model import Model
-from routelearn.dynamics.rests.point import RestPoint
 from routelearn.dynamics.rules.logit import Logit
-from routelearn.equilibrium.dual import TOLERANCE
+from routelearn.equilibrium.dual import TOLERANCE, Solution
 from routelearn.errors import InputError, TargetMissed
 from routelearn.linear.flip import flip_mode
 from routelearn.linear.linearisation import Linearisation
@@ -67,14 +66,13 @@ def logit_threshold(linear: Linearisation) -> LogitThreshold | None:
 def _lowest(linear: Linearisation, usual: float) -> float | None:
     """The critical scale, if there is one, without the higher ranges that `threshold` lists."""
 
-    def growth(scale: float, near: RestPoint | None) -> tuple[Growth, RestPoint]:
+    def growth(scale: float, near: Solution | None) -> tuple[Growth, Solution | None]:
         for tolerance, residual in (_ROUGHLY, (TOLERANCE, _CLOSELY)):
-            near = linear.rests.at(scale, near=near, tolerance=tolerance)
-            value, mode = flip_mode(near, scale, 1.0, residual)
+            rest = linear.rests.at(scale, near=near, tolerance=tolerance)
+            (value, mode), near = flip_mode(rest, scale, 1.0, residual), rest.solution
             if abs(excess := math.log(max(scale * value, math.exp(NO_RESPONSE)))) > _CLEAR:
                 break
-        assert near
-        return Growth(excess, mode**2, near.flow), near
+        return Growth(excess, mode**2, rest.flow), near
 
     limit = linear.rests.equilibrium.flow if linear.model.choice_sets.whole else None
     ranges = Scan(growth, usual, True, _TOLERANCE, limit).ranges(whole=False)

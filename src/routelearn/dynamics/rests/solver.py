@@ -81,17 +81,17 @@ class RestPoints:
         self,
         rate: float,
         settled: bool = False,
-        near: RestPoint | None = None,
+        near: Solution | None = None,
         tolerance: float = TOLERANCE,
     ) -> RestPoint:
         """Where the model rests when learning at `rate`, which matters only with memory loss.
 
         Those who forget nothing all have the same shares or, if `settled`, those that they reach
-        from the empty network. The search begins `near` another rest point, if one is given.
+        from the empty network. The search begins `near` another rest point's solution, if given.
         """
         settled = settled and self.is_mixed
         if self.model.forgets:
-            return self._find(rate, settled, near.solution if near else None, tolerance)
+            return self._find(rate, settled, near, tolerance)
         if settled not in self._fixed:
             self._fixed[settled] = self._find(rate, settled, None, tolerance)
         return self._fixed[settled]

@@ -71,8 +71,8 @@ def beginnings(
         if set(names) & set(AT_REST):
             for run, rate in enumerate(rates):
                 near = points[run - 1] if run and 0.5 <= rate / rates[run - 1] <= 2 else None
-                same = near and rate == rates[run - 1]
-                points[run] = near if same else rests.at(rate, "settled" in names, near)
+                same, begun = near and rate == rates[run - 1], near.solution if near else None
+                points[run] = near if same else rests.at(rate, "settled" in names, begun)
         return [
             _beginning(model, index, start, points, rates, seeds, by_pair)
             for index, start in enumerate(starts)
