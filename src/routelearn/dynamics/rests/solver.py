@@ -1,5 +1,6 @@
 """Find where a model comes to rest."""
 
+import gc
 import threading
 from collections.abc import Sequence
 from copy import copy
@@ -91,6 +92,8 @@ class RestPoints:
         """
         settled = settled and self.is_mixed
         if self.model.forgets:
+            # The last rate's loaders refer to themselves, and may hold a hundred megabytes each.
+            gc.collect(1)
             return self._find(rate, settled, near, tolerance)
         if settled not in self._fixed:
             self._fixed[settled] = self._find(rate, settled, None, tolerance)
