@@ -43,6 +43,27 @@ def open_dataset(path: str | Path) -> xr.Dataset:
     ------
     InputError
         If the file is damaged, or is of a later version.
+
+    Notes
+    -----
+    A run has these variables, by dimension:
+
+    - `day`, `link`: `flow` on the last 200 days (`keep`, or ``--keep``; fewer above 10,000 links),
+      and `mean_flow`.
+    - `sample_day`, which is every day up to 10,000 and then evenly spaced: `rate`, `potential`,
+      `total_cost`, `max_toll`.
+    - `check_day`, up to 100 and fewer on large networks: `relative_gap`, `regret`, `regret_bound`.
+    - `pair`: `pair_regret_plain`, `pair_regret_discounted`, `pair_regret_bound`.
+    - None: `outcome`, `period` (0 if none), `lyapunov`, `lyapunov_error`, `late_total_cost`.
+    - `exponent`, with a `spectrum`: `lyapunov_spectrum`, `lyapunov_spectrum_error`.
+    - `population`, with `shares`: `link_share`, by `day` and `link` too.
+    - `user_class`, with classes: `class_flow`, by `link` too, and `class_total_cost`.
+
+    A sweep's dimensions are its further parameters (capacities are `capacity`, `capacity_2`, …),
+    `demand_scale` and `rate`. It has `outcome`, `reason`, `period`, `lyapunov`, `lyapunov_error`,
+    `relative_gap`, `cost_ratio` (mean total cost over that at rest), `critical_rate` and `regret`.
+    By `day` and `link` too it has the `flow` on the last 64 days, on the 3 most unstable links
+    unless you choose others (``--link``).
     """
     damaged = InputError(f"{path} is missing, damaged or not a NetCDF file.")
     try:

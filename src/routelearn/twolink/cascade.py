@@ -82,7 +82,13 @@ def period_doubling(
     Raises
     ------
     TargetMissed
-        If the cycle is lost before the cascade has shown Feigenbaum's ratio.
+        If the cycle is lost before the cascade has shown Feigenbaum's ratio: it may end in a fold,
+        or with memory loss undo its doublings.
+
+    Notes
+    -----
+    A second attractor may turn chaotic first. For Shannon at b = 0.4 the cascade ends at
+    a = 21.644, and the entropy is already positive at a = 21.
 
     Examples
     --------
